@@ -1,0 +1,20 @@
+"""Judge a scoring model from a polars or pandas frame. Importing this gives both a `.roc` namespace."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rocframe.accessor import Roc
+from rocframe.errors import RocError, RocWarning
+from rocframe.example import example_cohort
+from rocframe.expressions import RocExpr
+
+__all__ = ["Roc", "RocError", "RocExpr", "RocWarning", "example_cohort", "plot"]
+
+if TYPE_CHECKING:
+    from rocframe import plot
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "plot":  # on first use, because Altair is slow to import
+            return import_module("rocframe.plot")
+        raise AttributeError(f"module 'rocframe' has no attribute {name!r}")

@@ -1,0 +1,52 @@
+"""The `.roc` namespace of polars and pandas frames."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import polars as pl
+
+from rocframe.verbs.decisions import DecisionVerbs
+from rocframe.verbs.driver import FrameT
+from rocframe.verbs.ranking import RankingVerbs
+
+if TYPE_CHECKING:
+    from rocframe.plot.one_step import Plots
+
+
+class Roc(RankingVerbs[FrameT], DecisionVerbs[FrameT]):
+    """The verbs that judge a scoring model. `Roc(df)` is `df.roc`, in a form that type checkers can see.
+
+    Every verb is `verb(truth, score, *, ...)` and returns a plain frame of the kind that came in. An
+    option means the same in every verb that takes it. On polars frames a column may be an expression.
+
+    - `truth`: the outcome column.
+    - `score`: a column, a list of them or a polars selector. Each is one `model` in the result.
+    - `by`: a column or a list of them. There is a result for each combination present.
+    - `positive`, `negative`: the labels of the classes; either may be a list. Boolean, 0/1 and -1/1
+      outcomes need neither, other pairs need `positive`, and three or more labels need both.
+    - `direction`: whether `"higher"` or `"lower"` scores mean positive, or a mapping from score column
+      to either. It is never guessed.
+    - `weights`: sampling weights. Rescaling them changes no rate, estimate or interval.
+    - `counts`: frequency counts. The result equals that of the rows repeated.
+    - `cluster`: the unit that rows share, such as a patient. Variances and resampling go by unit.
+    - `missing`: what to do with rows that lack a value: `"warn"` (drop, count and warn), `"drop"` (drop
+      and count) or `"raise"`.
+    - `ci`, `level`: the interval: `"auto"` (never resamples), `"bootstrap"` (percentile), `"bca"` or `None`.
+    - `n_boot`, `seed`: the bootstrap's replicates. The same call gives the same numbers, whatever the row
+      order, the thread count or the other groups present.
+    - `progress`: `None` shows a bar after two seconds in a terminal or notebook; `True` always; `False` never.
+    """
+
+    @property
+    def plot(self) -> Plots[FrameT]:
+        """Compute and draw in one step, as in `df.roc.plot.curve("died", "risk")`."""
+        from rocframe.plot.one_step import Plots  # Altair is slow to import
+
+        return Plots(self)
+
+
+pl.api.register_dataframe_namespace("roc")(Roc)
+pl.api.register_lazyframe_namespace("roc")(Roc)
+pd.api.extensions.register_dataframe_accessor("roc")(Roc)

@@ -1,0 +1,140 @@
+"""pandas frames, with or without pyarrow."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from pandas.api.types import infer_dtype
+
+from rocframe.errors import RocError
+from rocframe.frames.result import Result, ResultColumn, Thresholds
+from rocframe.frames.source import Inputs, Roles, no_such_column, not_a_name
+from rocframe.stats.arrays import Array
+from rocframe.stats.text import Text
+
+_TEXT = pd.Series([], dtype="str").dtype
+
+
+class PandasSource:
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+
+    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pd.DataFrame:
+        given = {
+            role: [self._column(role, name) for name in self._names(value)] for role, value in roles.items()
+        }
+        result = compute(
+            {
+                role: [(_key if role == "by" else _values)(each).alias(str(each.name)) for each in columns]
+                for role, columns in given.items()
+            }
+        )
+        rows = result.key_rows if result.groups is None or not given["by"] else result.key_rows[result.groups]
+        columns: dict[Hashable, Any] = {key.name: _taken(key, rows) for key in given["by"]}
+        for name, column in result.columns.items():
+            columns[name] = _array(column, given["score"])
+        return pd.DataFrame(columns, copy=False)
+
+    def _names(self, value: Any) -> list[Any]:
+        if isinstance(value, list | pd.Index) or (isinstance(value, tuple) and value not in self._frame.columns):
+            return list(value)
+        return [] if value is None else [value]
+
+    def _column(self, role: str, name: Any) -> "pd.Series[Any]":
+        if isinstance(name, pl.Expr) or not isinstance(name, Hashable):
+            raise not_a_name(role, name, "Add it to the frame with assign(), and pass its name.")
+        if name not in self._frame.columns:
+            if name in self._frame.index.names:
+                raise RocError(f"{role}={name!r} is in the index, not a column. Call reset_index() first.")
+            raise no_such_column(role, name, self._frame.columns)
+        column = self._frame[name]
+        if not isinstance(column, pd.Series):
+            raise RocError(f"{role}={name!r} names several columns of the frame. Give them distinct names.")
+        return column
+
+
+def _taken(key: "pd.Series[Any]", rows: Array) -> Any:
+    taken = key.array.take(rows)
+    # pandas would infer a new dtype from bare objects.
+    return pd.Series(taken, dtype=object) if key.dtype == object else taken
+
+
+def _values(column: "pd.Series[Any]") -> pl.Series:
+    """The column's values, as polars would hold them."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        categories = pd.Series(dtype.categories)
+        if dtype.ordered:
+            labels = [str(label) for label in categories]
+            return _decoded(pl.Series(labels, dtype=pl.Enum(list(dict.fromkeys(labels)))), column.cat.codes)
+        return _decoded(_values(categories), column.cat.codes)
+    if isinstance(dtype, pd.ArrowDtype) or (isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow"):
+        return pl.from_pandas(column.rename(""))
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return _values(column.dt.tz_convert(None))
+    if isinstance(dtype, pd.SparseDtype):
+        return _values(column.sparse.to_dense())
+    if isinstance(dtype, np.dtype) and dtype.kind in "mM":
+        return pl.Series((column.dt.as_unit("ms") if column.dt.unit == "s" else column).to_numpy())
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return pl.Series(column.to_numpy(dtype.newbyteorder("=")))
+    if dtype.kind in "biuf":
+        plain = pl.Series(column.to_numpy(getattr(dtype, "numpy_dtype", float), na_value=0))
+        return plain.scatter(np.flatnonzero(column.isna()), None)
+    return _objects(column)
+
+
+def _objects(column: "pd.Series[Any]") -> pl.Series:
+    """Python objects as the one type that they share, or else as the text that they print as."""
+    objects = column.to_numpy(object, na_value=None)
+    kind = infer_dtype(objects)
+    if kind in ("floating", "mixed-integer-float", "decimal", "empty"):
+        return pl.Series(objects.astype(float))
+    if kind in ("string", "boolean", "integer", "date", "datetime"):
+        return pl.Series(objects.tolist(), strict=False)
+    return pl.Series([None if each is None else str(each) for each in objects], dtype=pl.String)
+
+
+def _key(column: "pd.Series[Any]") -> pl.Series:
+    """Values that group and sort as the column does, with null for what is missing."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+    elif column.dtype.kind in "biumM" or infer_dtype(column) == "string":
+        return _values(column)
+    elif column.dtype.kind == "f":
+        return _values(column).fill_nan(None)
+    else:
+        codes = column.factorize(sort=True)[0]
+    return pl.Series(codes).scatter(np.flatnonzero(codes < 0), None)
+
+
+def _decoded(labels: pl.Series, codes: "pd.Series[Any]") -> pl.Series:
+    return labels.extend_constant(None, 1).gather(codes.to_numpy(np.int64))  # the code -1 finds the null
+
+
+def _array(column: ResultColumn, scores: "list[pd.Series[Any]]") -> Any:
+    if isinstance(column, Thresholds):
+        return _thresholds(column.values, scores[0].dtype)
+    if isinstance(column, Text):
+        return pd.array(list(column.labels), dtype=_TEXT).take(column.codes)
+    if isinstance(column, np.ma.MaskedArray):
+        return _nullable(column.data, np.ma.getmaskarray(column))
+    return column
+
+
+def _nullable(values: Array, missing: Array) -> Any:
+    """Whole numbers and Booleans have no NaN, and floats would not hold large ones exactly."""
+    return (pd.arrays.BooleanArray if values.dtype == bool else pd.arrays.IntegerArray)(values, missing)
+
+
+def _thresholds(values: pl.Series, score_dtype: Any) -> Any:
+    if values.dtype == pl.Enum:
+        codes = values.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(codes, dtype=score_dtype)
+    if values.dtype.is_integer() or values.dtype == pl.Boolean:
+        return _nullable(values.fill_null(strategy="zero").to_numpy(writable=True), values.is_null().to_numpy())
+    if isinstance(score_dtype, pd.DatetimeTZDtype):
+        return pd.DatetimeIndex(values.to_numpy(), tz="UTC").tz_convert(score_dtype.tz).array
+    return values.to_numpy(writable=True)

@@ -1,0 +1,102 @@
+"""polars frames, eager and lazy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from rocframe.errors import RocError
+from rocframe.frames.result import Result, ResultColumn, Thresholds
+from rocframe.frames.source import Inputs, Roles, no_such_column, not_a_name
+from rocframe.options import as_list
+from rocframe.stats.text import Text
+
+
+class EagerSource:
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+
+    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pl.DataFrame:
+        inputs = {
+            role: [column for each in _arguments(role, value) for column in self._columns(role, each)]
+            for role, value in roles.items()
+        }
+        return _build(compute(inputs), inputs)
+
+    def _columns(self, role: str, argument: str | pl.Expr) -> list[pl.Series]:
+        if isinstance(argument, pl.Expr):
+            lazy = self._frame.lazy()
+            names = _output_names(lazy, role, argument)
+            return lazy.with_columns(argument).select(cs.by_name(names)).collect().get_columns()
+        column = self._frame.get_column(argument, default=None)
+        if column is None:
+            raise no_such_column(role, argument, self._frame.columns)
+        return [column]
+
+
+class LazySource:
+    def __init__(self, frame: pl.LazyFrame) -> None:
+        self._frame = frame
+
+    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pl.LazyFrame:
+        available = self._frame.collect_schema()
+        selected: list[pl.Expr] = []
+        aliases: dict[str, dict[str, str]] = {role: {} for role in roles}
+        for role, value in roles.items():
+            for argument in _arguments(role, value):
+                if isinstance(argument, pl.Expr):
+                    expression, names = argument, _output_names(self._frame, role, argument)
+                elif argument in available:
+                    expression, names = cs.by_name(argument).as_expr(), [argument]
+                else:
+                    raise no_such_column(role, argument, available)
+                # Two arguments may give columns of one name, as "age" and pl.col("age") > 65 do.
+                prefix = f"{len(selected)}:"
+                selected.append(pl.struct(expression).struct.unnest().name.prefix(prefix))
+                aliases[role].update({prefix + name: name for name in names})
+
+        def run_on(rows: pl.DataFrame) -> pl.DataFrame:
+            inputs = {
+                role: [rows.get_column(alias).alias(name) for alias, name in names.items()]
+                for role, names in aliases.items()
+            }
+            return _build(compute(inputs), inputs)
+
+        needed = self._frame.select(selected)
+        return needed.map_batches(run_on, schema=run_on(pl.DataFrame(schema=needed.collect_schema())).schema)
+
+
+def _arguments(role: str, value: Any) -> list[str | pl.Expr]:
+    arguments = [] if value is None else as_list(value) if isinstance(value, list | tuple) else [value]
+    for argument in arguments:
+        if not isinstance(argument, str | pl.Expr):
+            raise not_a_name(role, argument, "Add it to the frame with with_columns(), and pass its name.")
+    return arguments
+
+
+def _output_names(frame: pl.LazyFrame, role: str, expression: pl.Expr) -> list[str]:
+    try:
+        return frame.select(expression).collect_schema().names()
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise RocError(f"The expression given as {role}= does not fit the frame: {cause}") from error
+
+
+def _build(result: Result, inputs: Inputs) -> pl.DataFrame:
+    keys = [key.gather(result.key_rows) for key in inputs["by"]]
+    if keys and result.groups is not None:
+        keys = [key.gather(result.groups) for key in keys]
+    return pl.DataFrame([*keys, *(to_series(name, column) for name, column in result.columns.items())])
+
+
+def to_series(name: str, column: ResultColumn) -> pl.Series:
+    if isinstance(column, Thresholds):
+        return column.values.alias(name)
+    if isinstance(column, Text):
+        labels = pl.Series(name, column.labels, pl.String)
+        return labels.new_from_index(0, len(column.codes)) if len(labels) == 1 else labels.gather(column.codes)
+    if isinstance(column, np.ma.MaskedArray):
+        return pl.Series(name, column.data).scatter(np.flatnonzero(column.mask), None)
+    return pl.Series(name, column, nan_to_null=True)

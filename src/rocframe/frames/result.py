@@ -1,0 +1,83 @@
+"""The one assembling of results: keys first, then the model, then the verb's columns, in key order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from rocframe.errors import RocError, listed
+from rocframe.stats.arrays import Array
+from rocframe.stats.segments import Segments
+from rocframe.stats.text import Text
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Observed scores, in their own type."""
+
+    values: pl.Series
+
+
+ResultColumn: TypeAlias = Array | Text | Thresholds
+"""Null is NaN in an array of floats. Other arrays that may hold null are masked arrays."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One model's part of a result, group by group."""
+
+    model: str | None
+    columns: Mapping[str, ResultColumn]
+    groups: Segments | None = None
+    """The rows of each group, unless each has exactly one."""
+
+
+@dataclass(frozen=True)
+class Result:
+    key_rows: Array
+    """For each group, an input row that has its keys."""
+    groups: Array | None
+    """The group of each row, unless there are no keys or each group has exactly one row."""
+    columns: dict[str, ResultColumn]
+
+
+def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scores: int) -> Result:
+    is_long = "model" in keys and n_scores == 1
+    if clashes := [key for key in keys if key in parts[0].columns or (key == "model" and not is_long)]:
+        remedy = "Rename it, or pass one score column." if clashes == ["model"] else "Rename it."
+        raise RocError(f"by= has {listed(clashes)}, which is also a column of the result. {remedy}")
+    n_groups = len(key_rows)
+    sizes = np.array([np.ones(n_groups, np.int64) if part.groups is None else part.groups.sizes for part in parts])
+    columns = {name: _concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+    if not is_long:
+        codes = np.repeat(np.arange(len(parts), dtype=np.min_scalar_type(len(parts))), sizes.sum(axis=1))
+        columns = {"model": Text(codes, tuple(part.model for part in parts)), **columns}
+    if len(parts) > 1 and n_groups > 1:
+        firsts = Segments.of_sizes(sizes.ravel()).starts.reshape(sizes.shape)
+        order = Segments.of_sizes(sizes.T.ravel()).indices_from(firsts.T.ravel())
+        columns = {name: take(column, order) for name, column in columns.items()}
+    if not keys or (len(parts) == 1 and parts[0].groups is None):
+        return Result(key_rows, None, columns)
+    return Result(key_rows, np.repeat(np.arange(n_groups, dtype=np.uint32), sizes.sum(axis=0)), columns)
+
+
+def take(column: ResultColumn, rows: Array) -> ResultColumn:
+    return Thresholds(column.values.gather(rows)) if isinstance(column, Thresholds) else column.take(rows)
+
+
+def _concatenate(columns: Sequence[ResultColumn]) -> ResultColumn:
+    if len(columns) == 1:
+        return columns[0]
+    if texts := [column for column in columns if isinstance(column, Text)]:
+        shifts = np.cumsum([0, *(len(text.labels) for text in texts[:-1])])
+        codes = np.concatenate([text.codes + shift for text, shift in zip(texts, shifts, strict=True)])
+        return Text(codes, tuple(label for text in texts for label in text.labels))
+    if series := [column.values for column in columns if isinstance(column, Thresholds)]:
+        if any(each.dtype != series[0].dtype for each in series):
+            series = [each.to_physical().cast(pl.Float64) for each in series]
+        return Thresholds(pl.concat(series))
+    arrays = [column for column in columns if isinstance(column, np.ndarray)]
+    joined: Array = (np.ma if isinstance(arrays[0], np.ma.MaskedArray) else np).concatenate(arrays)
+    return joined

@@ -1,0 +1,89 @@
+"""Reading a score column, and translating thresholds to and from its own type and direction."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rocframe.errors import RocError, listed
+from rocframe.frames.values import as_numbers, to_values
+from rocframe.options import refuse
+from rocframe.stats.arrays import Array
+from rocframe.stats.confusion import Cuts
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    array: Array
+    missing: Array | None
+    dtype: pl.DataType
+    """The type of its thresholds."""
+    lower: bool
+
+    @staticmethod
+    def read(column: pl.Series, lower: bool) -> Score:
+        is_coded = column.dtype == pl.Enum or column.dtype.is_temporal()
+        column = column if is_coded else as_numbers(column, "score")
+        values = to_values(column.to_physical() if is_coded else column)
+        array = values.array.view(np.uint8) if values.array.dtype == bool else values.array
+        return Score(column.name, array, values.missing, column.dtype, lower)
+
+    @property
+    def is_number(self) -> bool:
+        return self.dtype.is_numeric() or self.dtype == pl.Boolean
+
+    def orient(self, values: Array) -> Array:
+        """To or from the form in which higher means positive. Reversing is exact, and undoes itself."""
+        if not self.lower:
+            return values
+        return np.subtract(0, values) if values.dtype.kind == "f" else ~values
+
+    def require_probabilities(self, subject: str) -> None:
+        refuse(self.lower, "lower", subject)
+        if problem := self.why_not_probabilities():
+            raise RocError(f"Column {self.name!r} must hold probabilities for {subject}, but {problem}")
+
+    def why_not_probabilities(self) -> str | None:
+        if not self.is_number:
+            return f"it has type {self.dtype}. Give each level its risk, from 0 to 1."
+        present = self.array if self.missing is None else self.array[~self.missing]
+        if len(present) == 0:
+            return None
+        low, high = present.min().item(), present.max().item()
+        if low >= 0 and high <= 1:
+            return None
+        remedy = "If they are percentages, divide by 100." if low >= 0 and high <= 100 else "Convert them to risks."
+        return f"its values run from {low:g} to {high:g}, outside [0, 1]. {remedy}"
+
+    def cuts(self, thresholds: Sequence[float]) -> Cuts:
+        """The thresholds in the score's own precision, so that a Float32 0.7 meets 0.7."""
+        if not self.is_number:
+            raise RocError(
+                f"Column {self.name!r} has type {self.dtype}, which cannot be compared with the thresholds "
+                f"{listed(thresholds)}. Cast it to a number first."
+            )
+        dtype = self.array.dtype
+        if dtype.kind == "f":
+            return Cuts(self.orient(np.array(thresholds).astype(dtype)), np.ones(len(thresholds), bool))
+        least, most = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+        whole = [(math.floor if self.lower else math.ceil)(min(max(t, least - 1), most + 1)) for t in thresholds]
+        reachable = np.array([t >= least if self.lower else t <= most for t in whole], bool)
+        return Cuts(self.orient(np.array([min(max(t, least), most) for t in whole], dtype)), reachable)
+
+    def thresholds(self, oriented: Array, null_rows: Array) -> pl.Series:
+        """Observed scores, back in the column's own type."""
+        values = self.orient(oriented)
+        if isinstance(self.dtype, pl.Enum):
+            levels = self.dtype.categories.cast(self.dtype).extend_constant(None, 1)
+            codes = values.astype(np.int64)
+            codes[null_rows] = -1
+            return levels.gather(codes)
+        if values.dtype.kind == "f":
+            values[null_rows] = np.nan
+            return pl.Series(values, nan_to_null=True)
+        return pl.Series(values).scatter(null_rows, None).cast(self.dtype)

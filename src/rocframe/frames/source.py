@@ -1,0 +1,30 @@
+"""What a kind of frame must do: hand over columns, and build its own frame from a result."""
+
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, Protocol, TypeAlias
+
+import polars as pl
+
+from rocframe.errors import RocError, listed
+from rocframe.frames.result import Result
+
+Roles: TypeAlias = Mapping[str, Any]
+"""The column arguments of a call, by the argument's name. Each is a column, several, or None."""
+Inputs: TypeAlias = dict[str, list[pl.Series]]
+"""The columns that those arguments name."""
+
+
+class Source(Protocol):
+    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> Any: ...
+
+
+def no_such_column(role: str, name: object, available: Iterable[object]) -> RocError:
+    names = {str(each).strip().casefold(): each for each in available}
+    close = get_close_matches(str(name).strip().casefold(), names, n=1)
+    remedy = f"Did you mean {names[close[0]]!r}?" if close else f"Its columns are {listed(names.values(), 12)}."
+    return RocError(f"{role}={name!r} is not a column of the frame. {remedy}")
+
+
+def not_a_name(role: str, value: object, remedy: str) -> RocError:
+    return RocError(f"{role}= takes column names, not a value of type {type(value).__name__}. {remedy}")

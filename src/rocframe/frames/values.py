@@ -1,0 +1,104 @@
+"""Reading columns of numbers: weights and counts, and the casts that scores share with them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rocframe.errors import RocError, listed
+from rocframe.stats.arrays import Array
+
+_MAX_TOTAL_COUNT = 2**53
+
+
+@dataclass(frozen=True)
+class Values:
+    """A column as an array. What stands in a missing row has no meaning."""
+
+    array: Array
+    missing: Array | None
+
+
+def is_text(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def as_numbers(column: pl.Series, role: str) -> pl.Series:
+    """The column as floats, integers or Booleans, with text of plain numbers cast and blank text null."""
+    dtype = column.dtype
+    if is_text(column):
+        return _parsed(column, role)
+    if dtype.is_decimal() or dtype == pl.Null:
+        return column.cast(pl.Float64)
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return column
+    raise RocError(f"Column {column.name!r} has type {dtype}, but {role}= needs one number in each row. Cast it.")
+
+
+def _parsed(column: pl.Series, role: str) -> pl.Series:
+    text = column.cast(pl.String).str.strip_chars()
+    numbers = text.cast(pl.Float64, strict=False)
+    unread = text.filter(numbers.is_null() & (text != ""))
+    if len(unread) == 0:
+        return numbers
+    values = unread.unique(maintain_order=True).head(7)
+    if values.str.contains("%", literal=True).any():
+        remedy = "Remove the % sign and divide by 100."
+    elif values.str.contains(r"\d,\d").any():
+        remedy = "If the comma is a decimal mark, read the file with that setting; if it groups digits, remove it."
+    else:
+        remedy = "Replace them with numbers, or with null where they mean missing."
+        if role == "score":
+            remedy += " For ordered grades, use a polars Enum or an ordered pandas categorical."
+    raise RocError(f"Column {column.name!r} ({role}=) has text that is not a number: {listed(values)}. {remedy}")
+
+
+def to_values(column: pl.Series) -> Values:
+    """A column of floats, integers or Booleans. Null and NaN are missing."""
+    if column.dtype in (pl.Int128, pl.UInt128):
+        narrow = column.cast(pl.Int64, strict=False)
+        if narrow.null_count() > column.null_count():
+            raise RocError(f"Column {column.name!r} has integers beyond 64 bits. Rank or rescale it first.")
+        column = narrow
+    if column.dtype.is_float():
+        array = column.to_numpy()
+        return Values(array, np.isnan(array) if len(array) and np.isnan(array.min()) else None)
+    if column.null_count():
+        return Values(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
+    return Values(column.to_numpy(), None)
+
+
+def _amounts(column: pl.Series, role: str) -> Values:
+    """Finite numbers, zero or more, with 1 in the missing rows."""
+    values = to_values(as_numbers(column, role))
+    array = values.array if values.missing is None else np.where(values.missing, 1, values.array)
+    if len(array) and not (array.min() >= 0 and np.isfinite(array.max())):
+        raise RocError(
+            f"Column {column.name!r} has negative or infinite {role}: "
+            f"{listed(np.unique(array[(array < 0) | np.isinf(array)]).tolist())}. Correct or remove those rows."
+        )
+    return Values(array, values.missing)
+
+
+def read_weights(column: pl.Series) -> tuple[Values, float]:
+    """The weights, and the unit that they are in: 1, unless their squares would overflow or vanish."""
+    values = _amounts(column, "weights")
+    weights = values.array.astype(np.float64, copy=False)
+    largest = weights.max(initial=0) if values.missing is None else weights[~values.missing].max(initial=0)
+    if largest == 0 or 1e-30 < largest < 1e30:
+        return Values(weights, values.missing), 1.0
+    unit = float(np.ldexp(0.5, np.frexp(largest)[1]))  # dividing by a power of two is exact
+    return Values(weights / unit, values.missing), unit
+
+
+def read_counts(column: pl.Series) -> Values:
+    values = _amounts(column, "counts")
+    counts = values.array
+    if counts.dtype.kind == "f" and (fractional := counts != np.floor(counts)).any():
+        raise RocError(
+            f"Column {column.name!r} has counts that are not whole numbers: {listed(counts[fractional].tolist())}. "
+            "For sampling weights, use weights= instead of counts=."
+        )
+    if counts.sum(dtype=np.float64) > _MAX_TOTAL_COUNT:
+        raise RocError(f"The counts in column {column.name!r} add up to more than 2^53. Use weights= instead.")
+    return Values(counts.astype(np.int64, copy=False), values.missing)

@@ -1,0 +1,138 @@
+"""The area under the ROC curve, its influence values and its analytic intervals."""
+
+import numpy as np
+
+from rocframe.stats import intervals
+from rocframe.stats.arrays import Array
+from rocframe.stats.influence import Spread
+from rocframe.stats.intervals import Interval
+from rocframe.stats.statistic import Fit
+from rocframe.stats.tally import Entries, Tallies, Tally
+from rocframe.stats.text import Text
+
+CHANCE = 0.5
+_LITTLE_DATA = 5
+
+
+class Auc:
+    """The chance that a positive outscores a negative, a tie counting one half."""
+
+    fixes_classes = True
+
+    def fit(self, tallies: Tallies) -> Fit:
+        positives, negatives = tallies.totals
+        wins, not_won = tallies.sum(_pairs)
+        pairs = positives * negatives
+        # Weighted sums round, and perfect separation must give exactly 1.
+        auc = np.where((not_won == 0) & (pairs > 0), 1.0, np.minimum(wins / pairs, 1))
+        per_pair = 1 / pairs
+
+        def influence(tally: Tally) -> tuple[Array, Array]:
+            """DeLong's placements, centred and divided by the class's weight."""
+            scale = tally.spread(per_pair)
+            of_positive = tally.spread((1 - auc) * negatives) - _midway(tally.fp(), tally.neg)
+            of_negative = _midway(tally.tp(), tally.pos) - tally.spread(auc * positives)
+            return of_positive * scale, of_negative * scale
+
+        return Fit(auc, influence)
+
+    def kinds(self, entries: Entries) -> Array:
+        return class_runs(entries)
+
+
+def class_runs(entries: Entries) -> Array:
+    """Labels under which neighbours of one class merge, and an entry with both classes stands alone."""
+    has_pos = entries.pos > 0
+    return np.where(has_pos & (entries.neg > 0), np.arange(2, len(has_pos) + 2), has_pos)
+
+
+def _midway(running: Array, tied: Array) -> Array:
+    """The weight above each score plus half of that tied with it."""
+    midway: Array = tied * -0.5
+    midway += running
+    return midway
+
+
+def _pairs(tally: Tally) -> Array:
+    """The weight of the pairs that the positive wins, and a sum that is zero only if it wins them all."""
+    wins = _midway(tally.tp(), tally.pos)
+    wins *= tally.neg
+    if tally.pos.dtype.kind != "f":  # whole counts do not round
+        return np.array([tally.groups.sum(wins), np.ones(len(tally.groups))])
+    return np.array([tally.groups.sum(wins), tally.groups.sum(tally.pos * tally.fp())])
+
+
+def delong_interval(auc: Array, spread: Spread, level: float) -> Interval:
+    """The Wald interval, clipped to [0, 1], as pROC gives it."""
+    se = np.sqrt(spread.variance)
+    reach = intervals.critical(level) * se
+    p_value = intervals.two_sided_p(intervals.z_score(auc - CHANCE, se))
+    method = Text.constant("delong", len(auc))
+    return Interval(se, np.maximum(auc - reach, 0), np.minimum(auc + reach, 1), method, p_value)
+
+
+def default_interval(auc: Array, spread: Spread, level: float) -> Interval:
+    """DeLong's variance on the logit scale, widened to Newcombe's interval where there is little data."""
+    smaller = spread.sizes.min(axis=0)
+    sizes = np.array([smaller, smaller])
+    widened = is_widened(auc, spread)
+    z, t = intervals.critical(level), intervals.critical(level, spread.df)
+    low, high = widened_limits(auc, spread.variance, widened, sizes, t, z)
+    logit_z = intervals.logit(auc) / intervals.logit_se(auc, spread.variance)
+    p_value = intervals.two_sided_p(logit_z, spread.df)
+    if widened.any():
+        score_z = (auc - CHANCE) / np.sqrt(newcombe_variance(np.array(CHANCE), sizes))
+        p_value = np.where(widened, np.fmax(p_value, intervals.two_sided_p(score_z)), p_value)
+    method = Text(widened.view(np.uint8), ("delong_logit", "delong_logit+newcombe"))
+    return Interval(np.sqrt(spread.variance), low, high, method, p_value)
+
+
+def evidence(auc: Array, spread: Spread) -> Array:
+    """How much data stands behind an AUC: the smaller class, times the distance to the nearer bound."""
+    # Rounded, so that weights of 0.1 and of 1 fall on the same side of a limit.
+    return np.round(spread.sizes.min(axis=0) * np.minimum(auc, 1 - auc), 9)
+
+
+def is_widened(auc: Array, spread: Spread) -> Array:
+    widened: Array = (evidence(auc, spread) < _LITTLE_DATA) | ~(spread.variance > 0)
+    return widened
+
+
+def widened_limits(
+    auc: Array, variance: Array, widened: Array, sizes: Array, logit_z: Array, score_z: Array
+) -> tuple[Array, Array]:
+    """The logit limits, stretched in the groups `widened` to contain Newcombe's."""
+    low, high = intervals.logit_limits(auc, variance, logit_z)
+    if widened.any():
+        few = np.flatnonzero(widened)
+        auc, sizes, z = auc[few], sizes[:, few], np.broadcast_to(score_z, widened.shape)[few]
+        low[few] = np.fmin(low[few], _newcombe_lower(auc, sizes, z))
+        high[few] = np.fmax(high[few], 1 - _newcombe_lower(1 - auc, sizes, z))
+    return low, high
+
+
+def newcombe_variance(auc: Array, sizes: Array) -> Array:
+    """The variance of the estimate if the true AUC were `auc` (Newcombe, Stat Med 2006, method 5)."""
+    variance: Array = auc * (1 - auc) / _newcombe_trials(auc, sizes)
+    return variance
+
+
+def _newcombe_trials(auc: Array, sizes: Array) -> Array:
+    m, n = sizes
+    trials: Array = m * n / (1 + ((m + n) / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc)))
+    return trials
+
+
+def _newcombe_lower(auc: Array, sizes: Array, z: Array) -> Array:
+    """Solve (auc - t)^2 = z^2 V(t) below `auc`.
+
+    It is Wilson's equation with a number of trials that hardly changes with t, so iterating Wilson's
+    solution converges. Aitken's extrapolation makes each round square the error.
+    """
+    limit = auc
+    for _ in range(4):
+        first = intervals.wilson(auc, _newcombe_trials(limit, sizes), z)[0]
+        second = intervals.wilson(auc, _newcombe_trials(first, sizes), z)[0]
+        bend = second - 2 * first + limit
+        limit = np.where(np.abs(bend) > 1e-14, second - (second - first) ** 2 / bend, second)
+    return limit

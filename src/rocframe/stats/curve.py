@@ -1,0 +1,77 @@
+"""The points of a curve over all thresholds, whole or thinned."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocframe.stats import parallel
+from rocframe.stats.arrays import Array
+from rocframe.stats.segments import Segments
+from rocframe.stats.tally import Tallies, Tally
+
+
+@dataclass(frozen=True)
+class Points:
+    """For each group, the corner where nobody tests positive and then its thresholds from high to low."""
+
+    thresholds: Array
+    """Meaningless at a corner."""
+    tp: Array
+    fp: Array
+    groups: Segments
+
+    def rate(self, running: Array) -> Array:
+        """A running sum as a share of its last value, so that every curve ends at exactly 1."""
+        rate: Array = running / self.groups.spread(running[self.groups.ends - 1])
+        return rate
+
+
+def points(tallies: Tallies, max_points: int | None) -> Points:
+    """Every point; or, of a curve with more than `max_points`, those nearest to even steps along it."""
+    if max_points is None:
+        return _join(tallies, tallies.map(lambda tally: _points(tally, None, 0)))
+    too_long = tallies.sum(lambda tally: tally.groups.sizes) >= max_points
+    # Thinning each part first bounds the memory. The parts keep their ends, so the choice is the same.
+    curve = _join(tallies, tallies.map(lambda tally: _points(tally, too_long[tally.which], max_points)))
+    return _thin(curve, tallies.totals, too_long, max_points)
+
+
+def _points(tally: Tally, too_long: Array | None, max_points: int) -> Points:
+    """One tally's points, without corners."""
+    part = Points(tally.scores, tally.tp(), tally.fp(), tally.groups)
+    return part if too_long is None else _thin(part, tally.totals, too_long, max_points)
+
+
+def _join(tallies: Tallies, parts: list[Points]) -> Points:
+    sizes = np.ones(tallies.n_groups, np.int64)
+    filled = []
+    for place, part in zip(tallies.places, parts, strict=True):
+        filled.append(sizes[place].copy())
+        sizes[place] += part.groups.sizes
+    groups = Segments.of_sizes(sizes)
+    thresholds = np.zeros(groups.length, parts[0].thresholds.dtype)
+    curve = Points(thresholds, np.zeros(groups.length), np.zeros(groups.length), groups)
+
+    def fill(number: int) -> None:
+        part, firsts = parts[number], groups.starts[tallies.places[number]] + filled[number]
+        whole = len(firsts) == 1
+        rows = slice(firsts[0], firsts[0] + len(part.tp)) if whole else part.groups.indices_from(firsts)
+        curve.thresholds[rows], curve.tp[rows], curve.fp[rows] = part.thresholds, part.tp, part.fp
+
+    parallel.each(fill, range(len(parts)))
+    return curve
+
+
+def _thin(curve: Points, totals: Array, too_long: Array, max_points: int) -> Points:
+    """Keep each group's ends, and the point nearest to each of `max_points` even steps of tpr + fpr."""
+    groups, present = curve.groups, totals > 0
+    scales = np.where(present, (max_points - 1) / (totals * present.sum(axis=0)), 0)
+    along = curve.tp * groups.spread(scales[0]) + curve.fp * groups.spread(scales[1])
+    steps_passed = np.clip(np.floor((along[1:] + along[:-1]) / 2), 0, max_points - 2)
+    keep = np.ones(len(along), bool)
+    keep[1:-1] = steps_passed[1:] > steps_passed[:-1]
+    keep |= groups.spread(~too_long)
+    filled = groups.sizes > 0
+    keep[groups.starts[filled]] = keep[groups.ends[filled] - 1] = True
+    rows = np.flatnonzero(keep)
+    return Points(curve.thresholds[rows], curve.tp[rows], curve.fp[rows], groups.select(rows))

@@ -1,0 +1,40 @@
+"""Columns of text as small codes, which are far cheaper than strings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocframe.stats.arrays import Array
+
+
+@dataclass(frozen=True)
+class Text:
+    codes: Array
+    labels: tuple[str | None, ...]
+
+    @staticmethod
+    def constant(label: str | None, length: int) -> Text:
+        return Text(np.zeros(length, np.uint8), (label,))
+
+    @staticmethod
+    def joined(remarks: Mapping[str, Array], length: int) -> Text:
+        """For each row, the remarks whose mask is true there; null where there are none."""
+        made = [remark for remark, mask in remarks.items() if mask.any()]
+        codes = np.zeros(length, np.int64)
+        for bit, remark in enumerate(made):
+            codes += remarks[remark] * (1 << bit)
+        labels = (
+            "; ".join(remark for bit, remark in enumerate(made) if code >> bit & 1) or None
+            for code in range(1 << len(made))
+        )
+        return Text(codes, tuple(labels))
+
+    def take(self, rows: Array) -> Text:
+        return Text(self.codes.take(rows), self.labels)
+
+    def only(self, keep: Array) -> Text:
+        """The same text where `keep`, and null elsewhere."""
+        return Text(np.where(keep, self.codes, len(self.labels)), (*self.labels, None))
