@@ -70,7 +70,7 @@ def _aggregate(data: Data, statistic: Callable[[Tallies], Array]) -> pl.Expr:
             cohort = Cohort(inputs, data, Grouping(None, Segments.of_sizes(sizes.to_numpy())))
             job = Job(cohort, Progress("", 1, False))
             (model,) = job.models()
-            ranking = Ranking(model.sample, trace=False)
+            ranking = Ranking(model.sample, merge=True)
             job.remark(notes.absent_classes(model, ranking.totals))
             values = statistic(ranking)
         for message in job.warnings(data):

@@ -49,7 +49,11 @@ class Progress:
 
             layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
             self._bar = tqdm(
-                desc=self._label, total=self._steps, initial=self._done, bar_format=layout, leave=bool(self._show)
+                desc=self._label,
+                total=self._steps,
+                initial=self._done,
+                bar_format=layout,
+                leave=bool(self._show),
             )
 
     def _is_wanted(self) -> bool:

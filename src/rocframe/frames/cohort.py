@@ -54,6 +54,7 @@ class Cohort:
             # A row that occurs no times must not bring in its label or its group.
             self._input_rows = np.flatnonzero(counts)
             inputs = {role: [each.gather(self._input_rows) for each in inputs[role]] for role in inputs}
+            grouping = grouping and Grouping(None, grouping.groups.select(self._input_rows))
         self.inputs = inputs
         (truth,) = inputs["truth"]
         names = [column.name for column in inputs["score"]]
@@ -81,7 +82,12 @@ class Cohort:
             raise RocError(f"{gaps} Fill them in, or pass missing='drop' to leave those rows out.")
         positive = self.grouping.arrange(outcome.positive)
         self._rows = Sample(
-            positive, positive, *(optional.get(role) for role in ("weights", "counts", "cluster")), self.grouping.groups
+            positive,
+            positive,
+            optional.get("weights"),
+            optional.get("counts"),
+            optional.get("cluster"),
+            self.grouping.groups,
         )
 
     def __len__(self) -> int:

@@ -7,7 +7,7 @@ import polars as pl
 
 from rocframe.errors import RocError
 from rocframe.frames.values import Values, is_text
-from rocframe.stats import parallel
+from rocframe.stats import ordering, parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.segments import Segments
 
@@ -31,6 +31,9 @@ def group_rows(keys: list[pl.Series], height: int) -> Grouping:
             raise RocError(f"Column {key.name!r} has type {key.dtype}, which cannot be a key. Use plain values.")
     if not keys or height == 0:
         return Grouping(None, Segments(np.array([0, height] if height else [0])))
+    if len(keys) == 1 and (codes := _falling_codes(keys[0])) is not None:
+        rows, ordered = ordering.argsort(codes, Segments.whole(height))
+        return Grouping(rows, Segments.whole(height).runs(ordered)[0])
     names = [str(number) for number in range(len(keys))]
     members = (
         pl.DataFrame(dict(zip(names, keys, strict=True)))
@@ -41,6 +44,35 @@ def group_rows(keys: list[pl.Series], height: int) -> Grouping:
         .get_column("row")
     )
     return Grouping(members.explode().to_numpy(), Segments.of_sizes(members.list.len().to_numpy()))
+
+
+def _falling_codes(key: pl.Series) -> Array | None:
+    """Whole numbers that fall as the key rises, where they come cheaply. Sorting those beats hashing."""
+    if key.null_count():
+        return None
+    if key.dtype in (pl.String, pl.Categorical) and _has_few_values(key):
+        dictionary = pl.Categories.random()
+        coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
+        ranks = dictionary.to_series().rank("ordinal", descending=True).fill_null(0).to_numpy()
+        return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), coded.to_physical().to_numpy())
+    is_coded = key.dtype.is_integer() or key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Boolean)
+    if not is_coded or key.dtype in (pl.Int128, pl.UInt128):
+        return None
+    values = (key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()).to_numpy()
+    highest = values.max()
+    codes = np.empty(len(values), np.min_scalar_type(int(highest) - int(values.min())))
+    if codes.itemsize >= values.itemsize:
+        return ~values
+    np.subtract(highest, values, out=codes, casting="unsafe")
+    return codes
+
+
+def _has_few_values(key: pl.Series) -> bool:
+    """Whether a long column repeats itself so much that a dictionary of its values stays in cache."""
+    if len(key) < parallel.BLOCK:
+        return False
+    sample = key.gather_every(8 * len(key) // parallel.BLOCK)
+    return sample.n_unique() < len(sample) // 2
 
 
 def read_units(column: pl.Series) -> Values:

@@ -28,10 +28,23 @@ class Outcome:
 def read_outcome(column: pl.Series, positive: Labels, negative: Labels) -> Outcome:
     if column.dtype.is_nested() or column.dtype == pl.Object:
         raise RocError(f"Column {column.name!r} has type {column.dtype}, but an outcome is one label a row.")
-    rows_of = _RowFinder(column)
-    if negative is None and len(rows_of.values) > _MAX_SPELLINGS:
-        raise _too_many_labels(column, rows_of.values.head(7).to_list(), len(rows_of.values))
-    values = rows_of.values.to_list()
+    if (few := _one_or_two_values(column)) is not None:
+        values = list(few)
+    else:
+        distinct = column.unique().drop_nulls()
+        if negative is None and len(distinct) > _MAX_SPELLINGS:
+            raise _too_many_labels(column, distinct.head(7).to_list(), len(distinct))
+        values = distinct.to_list()
+
+    def rows_of(chosen: list[bool]) -> Array:
+        if not any(chosen):
+            return np.zeros(len(column), bool)
+        if few is None:
+            rows = column.is_in(distinct.filter(chosen).implode())
+        else:
+            rows = column.is_not_null() if all(chosen) else few[values[chosen.index(True)]]
+        return (rows.fill_null(False) if rows.null_count() else rows).to_numpy()
+
     meanings = [_meaning(value) for value in values]
     found = {meaning: value for meaning, value in zip(meanings, values, strict=True) if meaning is not None}
     positives, negatives = _classes(column, found, positive, negative)
@@ -44,33 +57,19 @@ def read_outcome(column: pl.Series, positive: Labels, negative: Labels) -> Outco
     )
 
 
-class _RowFinder:
-    """A column's distinct values, and the rows that hold any chosen ones."""
-
-    def __init__(self, column: pl.Series) -> None:
-        self._column = column
-        self._masks: list[pl.Series] | None = None
-        # Most outcomes have two values, and two comparisons cost far less than hashing.
-        firsts: list[int] = []
-        masks: list[pl.Series] = []
-        unseen = column.is_not_null()
-        while unseen.any() and len(firsts) < 2:
-            firsts.append(unseen.arg_max() or 0)
-            masks.append(column == column.slice(firsts[-1], 1))
-            unseen &= ~masks[-1]
-        if unseen.any():
-            self.values = column.unique().drop_nulls()
-        else:
-            self.values, self._masks = column.gather(firsts), masks
-
-    def __call__(self, chosen: list[bool]) -> Array:
-        if not any(chosen):
-            return np.zeros(len(self._column), bool)
-        if self._masks is None:
-            rows = self._column.is_in(self.values.filter(chosen).implode())
-        else:
-            rows = self._column.is_not_null() if all(chosen) else self._masks[chosen.index(True)]
-        return (rows.fill_null(False) if rows.null_count() else rows).to_numpy()
+def _one_or_two_values(column: pl.Series) -> dict[Any, pl.Series] | None:
+    """Each value with its rows, unless there are more than two. Comparing costs far less than hashing."""
+    if column.dtype == pl.Boolean:
+        return {value: rows for value, rows in ((True, column), (False, ~column)) if rows.any()}
+    found: dict[Any, pl.Series] = {}
+    unseen = column.is_not_null()
+    while unseen.any():
+        if len(found) == 2:
+            return None
+        first = unseen.arg_max() or 0
+        rows = found[column[first]] = column == column.slice(first, 1)
+        unseen &= ~rows
+    return found
 
 
 def _meaning(label: Any) -> Hashable:
@@ -99,7 +98,7 @@ def _classes(
     if positive is None:
         if labels <= {0, 1} or labels <= {-1, 1}:
             return {1}, {0, -1}
-        shown = sorted(list(found.values()))
+        shown = sorted(found.values())
         raise RocError(
             f"Column {column.name!r} has the labels {listed(shown)}, and which is positive is never guessed. "
             f"Name it, as in positive={shown[-1]!r}."
@@ -114,7 +113,7 @@ def _classes(
         if given is not None and left_over and not named & labels:
             raise RocError(
                 f"{name}={given!r} is not in column {column.name!r}, whose labels are "
-                f"{listed(sorted(list(found.values())))}. Use one of those."
+                f"{listed(sorted(found.values()))}. Use one of those."
             )
     return positives, negatives
 

@@ -1,6 +1,7 @@
 """pandas frames, with or without pyarrow."""
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,13 @@ from rocframe.frames.source import Inputs, Roles, no_such_column, not_a_name
 from rocframe.stats.arrays import Array
 from rocframe.stats.text import Text
 
-_TEXT = pd.Series([], dtype="str").dtype
-
 
 class PandasSource:
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame
 
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pd.DataFrame:
-        given = {
-            role: [self._column(role, name) for name in self._names(value)] for role, value in roles.items()
-        }
+        given = {role: [self._column(role, name) for name in self._names(value)] for role, value in roles.items()}
         result = compute(
             {
                 role: [(_key if role == "by" else _values)(each).alias(str(each.name)) for each in columns]
@@ -55,6 +52,11 @@ class PandasSource:
         return column
 
 
+def to_polars(frame: pd.DataFrame) -> pl.DataFrame:
+    """A whole frame, such as a result to be drawn."""
+    return pl.DataFrame([_values(column).alias(str(name)) for name, column in frame.items()]).fill_nan(None)
+
+
 def _taken(key: "pd.Series[Any]", rows: Array) -> Any:
     taken = key.array.take(rows)
     # pandas would infer a new dtype from bare objects.
@@ -64,6 +66,8 @@ def _taken(key: "pd.Series[Any]", rows: Array) -> Any:
 def _values(column: "pd.Series[Any]") -> pl.Series:
     """The column's values, as polars would hold them."""
     dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return pl.Series(np.asarray(column.values, dtype.newbyteorder("=")))
     if isinstance(dtype, pd.CategoricalDtype):
         categories = pd.Series(dtype.categories)
         if dtype.ordered:
@@ -75,11 +79,9 @@ def _values(column: "pd.Series[Any]") -> pl.Series:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return _values(column.dt.tz_convert(None))
     if isinstance(dtype, pd.SparseDtype):
-        return _values(column.sparse.to_dense())
+        return _values(pd.Series(column.to_numpy()))
     if isinstance(dtype, np.dtype) and dtype.kind in "mM":
         return pl.Series((column.dt.as_unit("ms") if column.dt.unit == "s" else column).to_numpy())
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return pl.Series(column.to_numpy(dtype.newbyteorder("=")))
     if dtype.kind in "biuf":
         plain = pl.Series(column.to_numpy(getattr(dtype, "numpy_dtype", float), na_value=0))
         return plain.scatter(np.flatnonzero(column.isna()), None)
@@ -88,7 +90,7 @@ def _values(column: "pd.Series[Any]") -> pl.Series:
 
 def _objects(column: "pd.Series[Any]") -> pl.Series:
     """Python objects as the one type that they share, or else as the text that they print as."""
-    objects = column.to_numpy(object, na_value=None)
+    objects = column.to_numpy(object, na_value=None)  # type: ignore[call-overload]
     kind = infer_dtype(objects)
     if kind in ("floating", "mixed-integer-float", "decimal", "empty"):
         return pl.Series(objects.astype(float))
@@ -118,10 +120,16 @@ def _array(column: ResultColumn, scores: "list[pd.Series[Any]]") -> Any:
     if isinstance(column, Thresholds):
         return _thresholds(column.values, scores[0].dtype)
     if isinstance(column, Text):
-        return pd.array(list(column.labels), dtype=_TEXT).take(column.codes)
+        return _labels(column.labels).take(column.codes)
     if isinstance(column, np.ma.MaskedArray):
         return _nullable(column.data, np.ma.getmaskarray(column))
     return column
+
+
+@lru_cache(64)
+def _labels(labels: tuple[str | None, ...]) -> Any:
+    """Cached, because making text arrays is a large part of a call on a small frame."""
+    return pd.array(list(labels), dtype="str")
 
 
 def _nullable(values: Array, missing: Array) -> Any:

@@ -1,6 +1,7 @@
 """polars frames, eager and lazy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,9 @@ class EagerSource:
 
     def _columns(self, role: str, argument: str | pl.Expr) -> list[pl.Series]:
         if isinstance(argument, pl.Expr):
-            lazy = self._frame.lazy()
-            names = _output_names(lazy, role, argument)
-            return lazy.with_columns(argument).select(cs.by_name(names)).collect().get_columns()
+            names = _output_names(self._frame.lazy(), role, argument)
+            with _explained(role):
+                return list(map(self._frame.with_columns(argument).get_column, names))
         column = self._frame.get_column(argument, default=None)
         if column is None:
             raise no_such_column(role, argument, self._frame.columns)
@@ -54,7 +55,8 @@ class LazySource:
                     raise no_such_column(role, argument, available)
                 # Two arguments may give columns of one name, as "age" and pl.col("age") > 65 do.
                 prefix = f"{len(selected)}:"
-                selected.append(pl.struct(expression).struct.unnest().name.prefix(prefix))
+                is_single = len(names) == 1
+                selected.append(expression.alias(prefix + names[0]) if is_single else expression.name.prefix(prefix))
                 aliases[role].update({prefix + name: name for name in names})
 
         def run_on(rows: pl.DataFrame) -> pl.DataFrame:
@@ -77,11 +79,17 @@ def _arguments(role: str, value: Any) -> list[str | pl.Expr]:
 
 
 def _output_names(frame: pl.LazyFrame, role: str, expression: pl.Expr) -> list[str]:
-    try:
+    with _explained(role):
         return frame.select(expression).collect_schema().names()
+
+
+@contextmanager
+def _explained(role: str) -> Iterator[None]:
+    try:
+        yield
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0]
-        raise RocError(f"The expression given as {role}= does not fit the frame: {cause}") from error
+        raise RocError(f"The expression given as {role}= must give one value for each row: {cause}") from error
 
 
 def _build(result: Result, inputs: Inputs) -> pl.DataFrame:

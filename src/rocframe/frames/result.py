@@ -49,6 +49,9 @@ def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scor
         remedy = "Rename it, or pass one score column." if clashes == ["model"] else "Rename it."
         raise RocError(f"by= has {listed(clashes)}, which is also a column of the result. {remedy}")
     n_groups = len(key_rows)
+    if len(parts) == 1 and parts[0].groups is None:
+        model = {} if is_long else {"model": Text.constant(parts[0].model, n_groups)}
+        return Result(key_rows, None, {**model, **parts[0].columns})
     sizes = np.array([np.ones(n_groups, np.int64) if part.groups is None else part.groups.sizes for part in parts])
     columns = {name: _concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
     if not is_long:
@@ -58,7 +61,7 @@ def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scor
         firsts = Segments.of_sizes(sizes.ravel()).starts.reshape(sizes.shape)
         order = Segments.of_sizes(sizes.T.ravel()).indices_from(firsts.T.ravel())
         columns = {name: take(column, order) for name, column in columns.items()}
-    if not keys or (len(parts) == 1 and parts[0].groups is None):
+    if not keys:
         return Result(key_rows, None, columns)
     return Result(key_rows, np.repeat(np.arange(n_groups, dtype=np.uint32), sizes.sum(axis=0)), columns)
 

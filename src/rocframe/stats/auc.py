@@ -21,18 +21,20 @@ class Auc:
 
     def fit(self, tallies: Tallies) -> Fit:
         positives, negatives = tallies.totals
-        wins, not_won = tallies.sum(_pairs)
         pairs = positives * negatives
-        # Weighted sums round, and perfect separation must give exactly 1.
-        auc = np.where((not_won == 0) & (pairs > 0), 1.0, np.minimum(wins / pairs, 1))
-        per_pair = 1 / pairs
+        auc = np.minimum(tallies.sum(_twice_the_wins) / (2 * pairs), 1)
+        if ((auc > 1 - 1e-9) & (auc < 1)).any():  # sums of weights round, but perfect separation is exactly 1
+            not_won = tallies.sum(lambda tally: tally.groups.sum(tally.pos * tally.fp()))
+            auc[(not_won == 0) & (pairs > 0)] = 1
 
         def influence(tally: Tally) -> tuple[Array, Array]:
             """DeLong's placements, centred and divided by the class's weight."""
-            scale = tally.spread(per_pair)
-            of_positive = tally.spread((1 - auc) * negatives) - _midway(tally.fp(), tally.neg)
-            of_negative = _midway(tally.tp(), tally.pos) - tally.spread(auc * positives)
-            return of_positive * scale, of_negative * scale
+            scale = tally.spread(0.5 / pairs)
+            of_positive = tally.spread(2 * (1 - auc) * negatives) - _twice_above(tally.fp(), tally.neg)
+            of_negative = _twice_above(tally.tp(), tally.pos) - tally.spread(2 * auc * positives)
+            of_positive *= scale
+            of_negative *= scale
+            return of_positive, of_negative
 
         return Fit(auc, influence)
 
@@ -46,20 +48,17 @@ def class_runs(entries: Entries) -> Array:
     return np.where(has_pos & (entries.neg > 0), np.arange(2, len(has_pos) + 2), has_pos)
 
 
-def _midway(running: Array, tied: Array) -> Array:
-    """The weight above each score plus half of that tied with it."""
-    midway: Array = tied * -0.5
-    midway += running
-    return midway
+def _twice_above(running: Array, tied: Array) -> Array:
+    """Twice the weight above each score, plus that tied with it. Doubling keeps counts whole, and fast."""
+    running += running
+    running -= tied
+    return running
 
 
-def _pairs(tally: Tally) -> Array:
-    """The weight of the pairs that the positive wins, and a sum that is zero only if it wins them all."""
-    wins = _midway(tally.tp(), tally.pos)
+def _twice_the_wins(tally: Tally) -> Array:
+    wins = _twice_above(tally.tp(), tally.pos)
     wins *= tally.neg
-    if tally.pos.dtype.kind != "f":  # whole counts do not round
-        return np.array([tally.groups.sum(wins), np.ones(len(tally.groups))])
-    return np.array([tally.groups.sum(wins), tally.groups.sum(tally.pos * tally.fp())])
+    return tally.groups.sum(wins)
 
 
 def delong_interval(auc: Array, spread: Spread, level: float) -> Interval:
@@ -90,7 +89,7 @@ def default_interval(auc: Array, spread: Spread, level: float) -> Interval:
 def evidence(auc: Array, spread: Spread) -> Array:
     """How much data stands behind an AUC: the smaller class, times the distance to the nearer bound."""
     # Rounded, so that weights of 0.1 and of 1 fall on the same side of a limit.
-    return np.round(spread.sizes.min(axis=0) * np.minimum(auc, 1 - auc), 9)
+    return np.asarray(np.round(spread.sizes.min(axis=0) * np.minimum(auc, 1 - auc), 9))
 
 
 def is_widened(auc: Array, spread: Spread) -> Array:

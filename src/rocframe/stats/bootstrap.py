@@ -45,9 +45,7 @@ class Bootstrap:
             share = len(part.score) / total
 
             def replicate(evaluate: Callable[[list[Array]], Array]) -> Array:
-                return resampler.replicate(
-                    evaluate, self.n_boot, self.seed, lambda done: self.advance(done * share)
-                )
+                return resampler.replicate(evaluate, self.n_boot, self.seed, lambda done: self.advance(done * share))
 
             return summarise(group, resampler, replicate)
 
@@ -77,7 +75,7 @@ class Bootstrap:
             influence = contrast(resampler.unit_influence(statistic))
             return _bca_summary(replicates, estimate[..., group], influence, resampler.sizes, level, null)
 
-        defined = ~np.isnan(estimate).reshape(-1, estimate.shape[-1] or 1).all(axis=0)[: estimate.shape[-1]]
+        defined = ~np.isnan(estimate).all(axis=tuple(range(estimate.ndim - 1)))
         wanted = defined & can_resample(sample)
         summaries = np.full((4, *estimate.shape), np.nan)
         if wanted.any():
@@ -99,9 +97,7 @@ def percentile_summary(ordered: Array, level: float, null: float) -> Array:
     return _summary(ordered, tail, tail, np.minimum(*_tails_beyond(ordered, null)))
 
 
-def _bca_summary(
-    ordered: Array, estimate: Array, influence: Array, sizes: Array, level: float, null: float
-) -> Array:
+def _bca_summary(ordered: Array, estimate: Array, influence: Array, sizes: Array, level: float, null: float) -> Array:
     from scipy.special import ndtr, ndtri
 
     count = _defined(ordered)
@@ -116,7 +112,9 @@ def _bca_summary(
         z0, a = sign * bias, sign * skew
         tails.append(ndtr(z0 + (z0 + z) / np.maximum(1 - a * (z0 + z), 1e-12)))
         shifted = ndtri(beyond) - z0
-        nominal.append(np.where(beyond < 1, ndtr(shifted / np.maximum(1 + a * shifted, 1e-12) - z0), 1))
+        adjusted = ndtr(shifted / np.maximum(1 + a * shifted, 1e-12) - z0)
+        # With all replicates on one side of the null, so is every limit, however it is adjusted.
+        nominal.append(np.where((beyond == 1) | (beyond == 1 / (count + 1)), beyond, adjusted))
     return _summary(ordered, tails[0], tails[1], np.minimum(*nominal))
 
 

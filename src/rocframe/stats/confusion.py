@@ -52,7 +52,7 @@ class Confusion:
     def of(tallies: Tallies, cuts: Cuts) -> Confusion:
         def binned(tally: Tally) -> Array:
             runs, groups = tally.groups.runs(bins := cuts.bins(tally.scores))
-            columns = (tally.pos, tally.neg, *(tally.squares or ()))
+            columns = (tally.pos, tally.neg, *(tally.squares() if tally.squares else ()))
             sums = np.zeros((len(columns), cuts.n_bins, len(groups)))
             sums[:, bins[runs.starts], groups.owners()] = [runs.sum(column) for column in columns]
             return sums
@@ -144,7 +144,8 @@ class Variation:
         padded = Confusion(self.table.cells + 1e-12 * self.table.total(whole), None)
         variance = _total(padded.cells * typical[[0, 1, 0, 1]], padded.gradient(part, whole) ** 2)
         cap = padded.share(part, whole) * padded.share(whole - part, whole) / variance
-        return np.where(observed > 0, np.minimum(observed, cap), cap)
+        trials: Array = np.where(observed > 0, np.minimum(observed, cap), cap)
+        return trials
 
 
 def _cluster_products(sample: Sample, clusters: Clusters, cuts: Cuts) -> Array:

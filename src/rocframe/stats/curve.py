@@ -63,15 +63,18 @@ def _join(tallies: Tallies, parts: list[Points]) -> Points:
 
 
 def _thin(curve: Points, totals: Array, too_long: Array, max_points: int) -> Points:
-    """Keep each group's ends, and the point nearest to each of `max_points` even steps of tpr + fpr."""
     groups, present = curve.groups, totals > 0
-    scales = np.where(present, (max_points - 1) / (totals * present.sum(axis=0)), 0)
+    scales = np.where(present, 1 / (totals * present.sum(axis=0)), 0)
     along = curve.tp * groups.spread(scales[0]) + curve.fp * groups.spread(scales[1])
-    steps_passed = np.clip(np.floor((along[1:] + along[:-1]) / 2), 0, max_points - 2)
+    rows = np.flatnonzero(evenly_spaced(along, groups, max_points) | groups.spread(~too_long))
+    return Points(curve.thresholds[rows], curve.tp[rows], curve.fp[rows], groups.select(rows))
+
+
+def evenly_spaced(along: Array, groups: Segments, count: int) -> Array:
+    """Mark each group's ends, and its points nearest to `count` even steps of `along`, which rises to 1."""
+    steps_passed = np.clip(np.floor((along[1:] + along[:-1]) * ((count - 1) / 2)), 0, count - 2)
     keep = np.ones(len(along), bool)
     keep[1:-1] = steps_passed[1:] > steps_passed[:-1]
-    keep |= groups.spread(~too_long)
     filled = groups.sizes > 0
     keep[groups.starts[filled]] = keep[groups.ends[filled] - 1] = True
-    rows = np.flatnonzero(keep)
-    return Points(curve.thresholds[rows], curve.tp[rows], curve.fp[rows], groups.select(rows))
+    return keep

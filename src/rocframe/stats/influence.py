@@ -51,7 +51,7 @@ def tally_spread(tallies: Tallies, fit: Fit, fixes_classes: bool) -> Spread:
     """The spread for independent rows, which needs only the tally."""
 
     def partial(tally: Tally) -> Array:
-        squares = tally.squares or (tally.pos, tally.neg)
+        squares = tally.squares() if tally.squares else (tally.pos, tally.neg)
         sums = [
             tally.groups.sum(values * values * square)
             for values, square in zip(fit.influence(tally), squares, strict=True)
@@ -100,9 +100,7 @@ def _independent(sums: Array, weights: Array, squared_weights: Array, fixes_clas
     return Spread(terms[0] + terms[1], terms, sizes, None)
 
 
-def _clustered(
-    sample: Sample, clusters: Clusters, influence: Array, rows: Spread, fixes_classes: bool
-) -> Spread:
+def _clustered(sample: Sample, clusters: Clusters, influence: Array, rows: Spread, fixes_classes: bool) -> Spread:
     groups, mass = clusters.groups, sample.mass()
     weights = np.array([clusters.totals(part) for part in sample.by_class(mass)])
     totals = np.array([clusters.totals(part) for part in sample.by_class(mass * influence)])

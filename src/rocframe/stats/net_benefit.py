@@ -37,9 +37,7 @@ class NetBenefit:
     It is measured against treating nobody or, for the cuts marked `against_all`, against treating everyone.
     """
 
-    def __init__(
-        self, cuts: Cuts, risks: Array, harm: Array, against_all: Array, prevalence: float | None
-    ) -> None:
+    def __init__(self, cuts: Cuts, risks: Array, harm: Array, against_all: Array, prevalence: float | None) -> None:
         self.cuts = cuts
         self.fixes_classes = prevalence is not None
         self._harm = harm[:, None]

@@ -4,6 +4,8 @@ NumPy sorts integers several times faster than it argsorts. So scores become ord
 integers, and what must travel with a score (its label, or its row) is packed into the low bits.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rocframe.stats import parallel
@@ -22,25 +24,19 @@ class _Depths:
         self.dtype = scores.dtype
         self.signed = np.dtype(f"i{scores.itemsize}")
         self.unsigned = np.dtype(f"u{scores.itemsize}")
-        self.magnitude_bits = np.iinfo(self.signed).max
-        lows, highs, gaps = zip(
-            *parallel.over_blocks(lambda part: self._extent(scores[part]), len(scores)), strict=True
-        )
-        ends = np.array([max(highs), min(lows)], self.dtype)
+        self.magnitude_bits = (1 << 8 * scores.itemsize - 1) - 1
+        extents = parallel.over_blocks(lambda part: (scores[part].max(), scores[part].min()), len(scores))
+        ends = np.array([max(high for high, _ in extents), min(low for _, low in extents)], self.dtype)
         self.has_negative_floats = self.dtype.kind == "f" and ends[1] < 0
-        self.gap = min(gaps)
-        self.top = self._steps(ends)[0]
-        self.bits = int(self.encode(ends)[1]).bit_length()
+        if self.has_negative_floats:
+            self.gap = min(parallel.over_blocks(lambda part: self._gap(scores[part]), len(scores)))
+        self.top, bottom = self._steps(ends).tolist()
+        self.bits = ((self.top - bottom) % (1 << 8 * scores.itemsize)).bit_length()
 
-    def _extent(self, scores: Array) -> tuple[float, float, int]:
-        low, high = scores.min(), scores.max()
-        if self.dtype.kind != "f":
-            return low, high, 0
-        magnitudes = np.array([low], self.dtype) if low > 0 else scores
-        # Subtracting one wraps the zeros round to the top, out of the minimum's way.
-        below = magnitudes.view(self.unsigned) - 1
+    def _gap(self, scores: Array) -> int:
+        below = scores.view(self.unsigned) - 1  # zeros wrap round to the top, out of the minimum's way
         below &= self.magnitude_bits
-        return low, high, int(below.min())
+        return int(below.min())
 
     def _steps(self, scores: Array) -> Array:
         """A fresh array of integers that rise with the scores, modulo their width."""
@@ -107,27 +103,39 @@ def argsort(scores: Array, groups: Segments) -> tuple[Array, Array]:
     if len(scores) == 0:
         return np.empty(0, np.int64), scores
     depths = _Depths(scores)
-    row_bits = (len(scores) - 1).bit_length()
-    score_bits = min(depths.bits, 64 - row_bits - (len(groups) - 1).bit_length())
-    if len(groups) > 1:
-        keys = groups.spread(np.arange(len(groups), dtype=np.uint64) << (score_bits + row_bits))
-    else:
-        keys = np.zeros(len(scores), np.uint64)
+    row_bits, group_bits = (len(scores) - 1).bit_length(), (len(groups) - 1).bit_length()
+    score_bits = min(depths.bits, 64 - row_bits - group_bits)
+    lost_bits = depths.bits - score_bits
+    width: Any = np.uint32 if group_bits + score_bits + row_bits <= 32 else np.uint64
+    keys = np.empty(len(scores), width)
+    group_keys = groups.spread(np.arange(len(groups), dtype=width) << (score_bits + row_bits))
+    order = keys.view(np.int64) if width is np.uint64 else np.empty(len(keys), np.int64)
+    ordered = np.empty_like(scores)
 
     def pack(part: slice) -> None:
-        key = depths.encode(scores[part]).astype(np.uint64, copy=False)
-        key >>= depths.bits - score_bits
+        key = depths.encode(scores[part]).astype(width, copy=False)
+        key >>= lost_bits
         key <<= row_bits
-        key |= np.arange(part.start, part.stop, dtype=np.uint64)
-        keys[part] |= key
+        np.bitwise_or(key, np.arange(part.start, part.stop, dtype=width), out=keys[part])
+        if group_bits:
+            keys[part] |= group_keys[part]
+
+    def unpack(part: slice) -> None:
+        if not lost_bits:
+            whole_depths = ordered[part].view(depths.unsigned)
+            whole_depths[:] = (keys[part] >> row_bits) & ((1 << score_bits) - 1)
+            depths.decode_in_place(whole_depths)
+        keys[part] &= (1 << row_bits) - 1
+        if width is np.uint32:
+            order[part] = keys[part]
+        if lost_bits:
+            scores.take(order[part], out=ordered[part], mode="clip")
 
     parallel.over_blocks(pack, len(keys))
     _sort(keys)
-    keys &= (1 << row_bits) - 1
-    order = keys.view(np.int64)
-    ordered = parallel.take(scores, order)
-    if score_bits < depths.bits:
-        _repair(order, ordered, groups, depths, depths.bits - score_bits)
+    parallel.over_blocks(unpack, len(keys))
+    if lost_bits:
+        _repair(order, ordered, groups, depths, lost_bits)
     return order, ordered
 
 
@@ -138,14 +146,23 @@ def _repair(order: Array, ordered: Array, groups: Segments, depths: _Depths, los
     misplaced[groups.offsets] = False
     if not misplaced.any():
         return
-    leading = np.empty(len(order), depths.unsigned)
-    parallel.over_blocks(
-        lambda part: np.right_shift(depths.encode(ordered[part]), lost_bits, out=leading[part]), len(order)
-    )
-    alike, _ = groups.runs(leading)
-    faulty = np.unique(np.searchsorted(alike.offsets, np.flatnonzero(misplaced), "right") - 1)
-    runs = Segments.of_sizes(alike.ends[faulty] - alike.starts[faulty])
-    places = runs.indices_from(alike.starts[faulty])
+    # Leading bits rise within each group, so bisection finds the rows that share them.
+    faults = np.flatnonzero(misplaced)
+    owners = np.searchsorted(groups.offsets, faults, "right") - 1
+    shared = depths.encode(ordered[faults]) >> lost_bits
+
+    def edge(inside: Array, outside: Array) -> Array:
+        while (unsettled := np.abs(outside - inside) > 1).any():
+            middle = np.where(unsettled, (inside + outside) // 2, inside)
+            is_alike = depths.encode(ordered[middle]) >> lost_bits == shared
+            inside, outside = np.where(is_alike, middle, inside), np.where(is_alike, outside, middle)
+        return inside
+
+    is_first = np.append(True, (shared[1:] != shared[:-1]) | (owners[1:] != owners[:-1]))
+    faults, owners, shared = faults[is_first], owners[is_first], shared[is_first]
+    firsts = edge(faults, groups.starts[owners] - 1)
+    runs = Segments.of_sizes(edge(faults, groups.ends[owners]) + 1 - firsts)
+    places = runs.indices_from(firsts)
     sources = places[np.lexsort((depths.encode(ordered[places]), runs.owners()))]
     order[places] = order[sources]
     ordered[places] = ordered[sources]
@@ -154,7 +171,7 @@ def _repair(order: Array, ordered: Array, groups: Segments, depths: _Depths, los
 def _sort(keys: Array) -> None:
     """Sort in place: split about the median until each thread has a piece."""
     pieces = [keys]
-    while len(pieces) < parallel.threads() and len(pieces[0]) > parallel.BLOCK:
+    while len(pieces[0]) > parallel.BLOCK and len(pieces) < parallel.threads():
         parallel.each(lambda piece: piece.partition(len(piece) // 2), pieces)
         pieces = [half for piece in pieces for half in np.split(piece, [len(piece) // 2])]
     parallel.each(np.ndarray.sort, pieces)

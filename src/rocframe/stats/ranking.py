@@ -24,6 +24,7 @@ class _Block:
     rows: Array | None
     """Where each row stood before sorting, where that was asked for."""
     place: slice
+    merge: bool
     kept: Entries | None = None
 
     def class_weights(self) -> Array:
@@ -40,34 +41,49 @@ class _Block:
             self.kept = entries
         return entries
 
+    def runs(self) -> tuple[Segments, Segments]:
+        """The rows of each entry, and the entries of each group."""
+        groups = self.sample.groups
+        boundary = groups.changes(self.sample.score)
+        if self.merge:
+            needed = groups.changes(self.sample.positive)
+            needed[1:-1] |= ~(boundary[:-2] & boundary[2:])  # a tie may hold both classes, so it stands alone
+            boundary &= needed
+        return groups.split(boundary)
+
     def _count(self) -> Entries:
         sample = self.sample
-        ties, groups = sample.groups.runs(sample.score)
-        distinct = len(ties) == ties.length
+        runs, groups = self.runs()
+        are_rows = len(runs) == runs.length
 
         def tallied(values: Array) -> tuple[Array, Array]:
             pos, neg = sample.by_class(values)
-            return (pos, neg) if distinct else (ties.sum(pos), ties.sum(neg))
+            return (pos, neg) if are_rows else (runs.sum(pos), runs.sum(neg))
 
         if sample.weights is not None:
-            (pos, neg), squares = tallied(sample.mass()), tallied(sample.mass(2))
+            pos, neg = tallied(sample.mass())
         elif sample.counts is not None:
-            (pos, neg), squares = tallied(sample.counts), None
+            pos, neg = tallied(sample.counts)
         else:
-            pos = sample.positive.astype(np.int64) if distinct else ties.count(sample.positive)
-            neg, squares = (1 if distinct else ties.sizes) - pos, None
-        scores = sample.score if distinct else sample.score.take(ties.starts)
-        return Entries(scores, pos, neg, squares, groups)
+            pos = sample.positive.astype(np.int64) if are_rows else runs.count(sample.positive)
+            neg = (1 if are_rows else runs.sizes) - pos
+        scores = sample.score if are_rows else sample.score.take(runs.starts)
+        return Entries(scores, pos, neg, None if sample.weights is None else lambda: tallied(sample.mass(2)), groups)
 
 
 class Ranking(Tallies):
-    """The tally of a sample. With `trace`, values of its entries can be carried back to the rows."""
+    """The tally of a sample.
 
-    def __init__(self, sample: Sample, *, trace: bool) -> None:
+    With `trace`, values of its entries can be carried back to the rows. With `merge`, neighbouring scores
+    of one class may share an entry, which shortens the tally and keeps the shape of the ROC curve.
+    """
+
+    def __init__(self, sample: Sample, *, trace: bool = False, merge: bool = False) -> None:
         self.sample = sample
+        merge &= sample.weights is None and sample.counts is None  # summing short runs costs more than it saves
         batches = sample.groups.batches(parallel.BLOCK // 2)
-        is_large = [sample.groups[batch].length > 4 * parallel.BLOCK for batch in batches]
-        of_batches = parallel.each_by_size(partial(_sorted_blocks, sample, trace), batches, is_large)
+        is_large = [(rows := sample.groups.span(batch)).stop - rows.start > 4 * parallel.BLOCK for batch in batches]
+        of_batches = parallel.each_by_size(partial(_sorted_blocks, sample, trace, merge), batches, is_large)
         self._blocks = [block for blocks in of_batches for block in blocks]
         super().__init__(self._blocks, [block.place for block in self._blocks])
 
@@ -80,18 +96,21 @@ class Ranking(Tallies):
             assert block.rows is not None
             pos, neg = of_entries(tally)
             if len(tally.scores) < len(block.rows):
-                ties, _ = block.sample.groups.runs(block.sample.score)
-                pos, neg = ties.spread(pos), ties.spread(neg)
+                runs, _ = block.runs()
+                pos, neg = runs.spread(pos), runs.spread(neg)
             values[block.rows] = np.where(block.sample.positive, pos, neg)
 
         self.map(fill)
         return values
 
 
-def _sorted_blocks(sample: Sample, trace: bool, batch: slice) -> list[_Block]:
+def _sorted_blocks(sample: Sample, trace: bool, merge: bool, batch: slice) -> list[_Block]:
     part = sample[batch]
     rows = None
-    if trace or len(part.groups) != 1 or part.weights is not None or part.counts is not None:
+    is_plain = not trace and len(part.groups) == 1 and part.weights is None and part.counts is None
+    if is_plain and _has_few_scores(part.score):
+        part, is_plain, merge = _condensed(part), False, False
+    if not is_plain:
         order, score = ordering.argsort(part.score, part.groups)
         positive, weights, counts = (
             None if values is None else parallel.take(values, order)
@@ -102,14 +121,36 @@ def _sorted_blocks(sample: Sample, trace: bool, batch: slice) -> list[_Block]:
             rows = np.add(order, sample.groups.span(batch).start, out=order)
     else:
         (score, positive), weights, counts = ordering.sort_labelled(part.score, part.positive), None, None
-    if len(part.groups) != 1:
-        return [_Block(Sample(score, positive, weights, counts, None, part.groups), rows, batch)]
+    if len(part.groups) != 1 or len(score) <= parallel.BLOCK:
+        return [_Block(Sample(score, positive, weights, counts, None, part.groups), rows, batch, merge)]
     ranges = _score_ranges(score)
     ordered = Sample(score, positive, weights, counts, None, ranges)
     return [
-        _Block(ordered[which], None if rows is None else rows[ranges.span(which)], batch)
+        _Block(ordered[which], None if rows is None else rows[ranges.span(which)], batch, merge)
         for which in map(slice, range(len(ranges)), range(1, len(ranges) + 1))
     ]
+
+
+def _has_few_scores(scores: Array) -> bool:
+    if len(scores) <= 4 * parallel.BLOCK:
+        return False
+    sample = scores[:: 16 * len(scores) // parallel.BLOCK]
+    return len(np.unique(sample)) < len(sample) // 4
+
+
+def _condensed(group: Sample) -> Sample:
+    """The same rows as counts, tallied block by block: with few distinct scores, nothing leaves the cache."""
+
+    def tallied(rows: slice) -> Entries:
+        score, positive = ordering.sort_labelled(group.score[rows], group.positive[rows])
+        block = Sample(score, positive, None, None, None, Segments.whole(len(score)))
+        return _Block(block, None, slice(0, 1), merge=False).entries()
+
+    parts = parallel.over_blocks(tallied, len(group.score))
+    scores = np.tile(np.concatenate([part.scores for part in parts]), 2)
+    counts = np.concatenate([part.pos for part in parts] + [part.neg for part in parts])
+    positive = np.arange(len(scores)) < len(scores) // 2
+    return Sample(scores, positive, None, counts, None, Segments.whole(len(scores))).filter(counts > 0)
 
 
 def _score_ranges(descending: Array) -> Segments:
@@ -121,6 +162,6 @@ def _score_ranges(descending: Array) -> Segments:
         if descending[start] == last:
             start = bisect_left(descending, True, start, key=last.__gt__)
         cuts.append(start)
-    if len(cuts) == 1 or cuts[-1] < len(descending):
+    if cuts[-1] < len(descending):
         cuts.append(len(descending))
     return Segments(np.array(cuts))

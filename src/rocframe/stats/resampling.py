@@ -44,7 +44,7 @@ class _Stratum:
         """How many rows each replicate draws from each unit."""
         width = len(self.sizes)
         if self.by_row and self.rows <= parallel.BLOCK:
-            units = self.unit_of_row.take(rng.integers(self.rows, size=(replicates, self.rows)), mode="wrap")
+            units = self.unit_of_row.take(rng.integers(self.rows, size=(replicates, self.rows)))
             units += np.arange(0, replicates * width, width)[:, None]
             return np.bincount(units.ravel(), minlength=replicates * width).reshape(replicates, width)
         drawn = np.zeros((replicates, width), np.int64)
@@ -60,7 +60,7 @@ class _Stratum:
         pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.BLOCK))
         shares = rng.multinomial(self.rows, [len(piece) / self.rows for piece in pieces])
         for piece, share in zip(pieces, shares, strict=True):
-            counts = np.bincount(piece.take(rng.integers(len(piece), size=share), mode="wrap") - piece[0])
+            counts = np.bincount(piece.take(rng.integers(len(piece), size=share)) - piece[0])
             drawn[piece[0] : piece[0] + len(counts)] += counts
 
 
@@ -100,9 +100,7 @@ class Resampler:
         else:
             weights = np.ones(len(sample.score)) if sample.weights is None else sample.weights
             order = np.lexsort([weights, *cells, ~sample.positive])
-            alike, classes = sample.groups.runs(
-                *(column[order] for column in (weights, *cells, sample.positive))
-            )
+            alike, classes = sample.groups.runs(*(column[order] for column in (weights, *cells, sample.positive)))
             rows, units = order[alike.starts], np.arange(classes.length)
             sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
             strata, weights = np.split(sizes, [np.count_nonzero(sample.positive[rows])]), weights[rows]
@@ -169,10 +167,12 @@ def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
     def merged(entries: Entries) -> Entries:
         return entries.merge(statistic.kinds(entries))
 
-    parts = Ranking(sample, trace=False).map(lambda tally: merged(tally.entries()))
+    parts = Ranking(sample).map(lambda tally: merged(tally.entries()))
     if len(parts) == 1:
         return parts[0]
-    scores, pos, neg = (np.concatenate(column) for column in zip(*((p.scores, p.pos, p.neg) for p in parts), strict=True))
+    scores, pos, neg = (
+        np.concatenate(column) for column in zip(*((p.scores, p.pos, p.neg) for p in parts), strict=True)
+    )
     return merged(Entries(scores, pos, neg, None, Segments.whole(len(scores))))
 
 

@@ -72,7 +72,8 @@ class Sample:
 
     def mass(self, power: int = 1) -> Array:
         """What each row adds to a sum of weights, or of a power of them."""
-        mass = np.ones(len(self.score)) if self.weights is None else self.weights**power
+        mass = np.ones(len(self.score)) if self.weights is None else self.weights
+        mass = mass if power == 1 else mass**power
         return mass if self.counts is None else mass * self.counts
 
     def by_class(self, values: Array) -> tuple[Array, Array]:

@@ -56,8 +56,7 @@ class Segments:
 
     def reduce(self, operation: np.ufunc, values: Array, empty: float) -> Array:
         """Fold each segment with a binary ufunc."""
-        filled = self.ends > self.starts
-        if filled.all():
+        if (len(self) == 1 and self.length) or (filled := self.ends > self.starts).all():
             return operation.reduceat(values, self.starts, axis=-1)
         folded = operation.reduceat(values, self.starts[filled], axis=-1)
         result = np.full((*values.shape[:-1], len(self)), empty, folded.dtype)
@@ -71,14 +70,22 @@ class Segments:
         """How many elements of each segment are true."""
         if len(self) == 1:
             return np.array([np.count_nonzero(mask)])
-        return self.select(np.flatnonzero(mask)).sizes
+        if self._are_few():
+            return self.select(mask.nonzero()[0]).sizes
+        before = np.zeros(self.length + 1, np.int64 if self.length >> 31 else np.int32)
+        np.cumsum(mask.view(np.uint8), dtype=before.dtype, out=before[1:])
+        at_offsets = before.take(self.offsets).astype(np.int64)
+        counts: Array = at_offsets[1:] - at_offsets[:-1]
+        return counts
 
     def select(self, indices: Array) -> Segments:
         """The same segments, over just the elements at these ascending indices."""
-        return Segments(np.searchsorted(indices, self.offsets))
+        return Segments(indices.searchsorted(self.offsets))
 
     def running(self, values: Array) -> Array:
         """Cumulative sums that restart in each segment and take no rounding error from the others."""
+        if len(self) == 1:
+            return values.cumsum()
         sizes = self.sizes
         if self.length == 0 or (sizes == sizes[0]).all():
             return values.reshape(len(self), self.length // max(len(self), 1)).cumsum(axis=1).ravel()
@@ -99,13 +106,25 @@ class Segments:
 
     def runs(self, *columns: Array) -> tuple[Segments, Segments]:
         """Split each segment where any column changes. Returns the runs, and the segments over the runs."""
+        return self.split(self.changes(*columns))
+
+    def changes(self, *columns: Array) -> Array:
+        """For each place before an element, and the end: whether a segment or any column changes there."""
         boundary = np.empty(self.length + 1, bool)
         np.not_equal(columns[0][1:], columns[0][:-1], out=boundary[1:-1])
         for column in columns[1:]:
             boundary[1:-1] |= column[1:] != column[:-1]
         boundary[self.offsets] = True
-        offsets = np.flatnonzero(boundary)
-        return Segments(offsets), self.select(offsets)
+        return boundary
+
+    def split(self, boundary: Array) -> tuple[Segments, Segments]:
+        """The pieces between boundaries, which include the segments' own; and the segments over the pieces."""
+        offsets = boundary.nonzero()[0]
+        return Segments(offsets), self.select(offsets) if self._are_few() else self.of_sizes(self.count(boundary[:-1]))
+
+    def _are_few(self) -> bool:
+        """Whether a bisection for each segment costs less than a pass over the elements."""
+        return len(self) <= 16 + self.length // 64
 
     def batches(self, size: int) -> list[slice]:
         """Neighbouring segments in batches of under twice `size` elements. A larger segment is alone."""

@@ -26,8 +26,8 @@ class Entries:
     scores: Array
     pos: Array
     neg: Array
-    squares: tuple[Array, Array] | None
-    """Each class's summed squared sampling weights, where there are such weights."""
+    squares: Callable[[], tuple[Array, Array]] | None
+    """Gives each class's summed squared sampling weights, where there are such weights."""
     groups: Segments
 
     def class_weights(self) -> Array:
@@ -37,10 +37,9 @@ class Entries:
         return self
 
     def merge(self, kinds: Array) -> Entries:
-        """Join neighbours of one kind into one entry, which keeps the highest of their scores."""
+        """Join neighbours of one kind into one entry, which keeps their highest score and no squares."""
         runs, groups = self.groups.runs(kinds)
-        squares = self.squares and (runs.sum(self.squares[0]), runs.sum(self.squares[1]))
-        return Entries(self.scores[runs.starts], runs.sum(self.pos), runs.sum(self.neg), squares, groups)
+        return Entries(self.scores[runs.starts], runs.sum(self.pos), runs.sum(self.neg), None, groups)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Tally:
     scores: Array
     pos: Array
     neg: Array
-    squares: tuple[Array, Array] | None
+    squares: Callable[[], tuple[Array, Array]] | None
     groups: Segments
     which: slice
     """The place of these groups among all."""
@@ -67,7 +66,9 @@ class Tally:
     def running(self, values: Array, above: Array) -> Array:
         """The sum of `values` from each group's top score down to each entry, given the sum above here."""
         sums = self.groups.running(values)
-        return sums + self.groups.spread(above) if above.any() else sums
+        if above.any():
+            sums += self.groups.spread(above.astype(sums.dtype))
+        return sums
 
     def tp(self) -> Array:
         """The weight of the positives at or above each score."""
@@ -106,16 +107,18 @@ class Tallies:
 
     def tally(self, number: int) -> Tally:
         entries, place = self.parts[number].entries(), self.places[number]
+        totals = self.totals[:, place]
+        may_overflow = totals.max(initial=0) >= 2**31  # statistics multiply the classes' counts
         return Tally(
             entries.scores,
-            entries.pos,
-            entries.neg,
+            entries.pos.astype(float, copy=False) if may_overflow else entries.pos,
+            entries.neg.astype(float, copy=False) if may_overflow else entries.neg,
             entries.squares,
             entries.groups,
             place,
             number,
             self._above[number],
-            self.totals[:, place],
+            totals,
         )
 
     def map(self, work: Callable[[Tally], R]) -> list[R]:

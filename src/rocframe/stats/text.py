@@ -23,6 +23,8 @@ class Text:
     def joined(remarks: Mapping[str, Array], length: int) -> Text:
         """For each row, the remarks whose mask is true there; null where there are none."""
         made = [remark for remark, mask in remarks.items() if mask.any()]
+        if not made:
+            return Text.constant(None, length)
         codes = np.zeros(length, np.int64)
         for bit, remark in enumerate(made):
             codes += remarks[remark] * (1 << bit)

@@ -196,7 +196,7 @@ class _Plan:
         for model, harm in zip(job.models(on_shared_rows=True), self._harms(job), strict=True):
             both = self._benefits(job, model, [*self.risks, *self.risks], [harm, harm], True)
             wins, undefined = (both.estimate > _ROUNDING).all(axis=0).T, np.isnan(both.estimate[0, 0])
-            runs, groups = self._grid(len(wins)).runs(wins.ravel())
+            runs, groups = self._grid(len(undefined)).runs(wins.ravel())
             kept = np.flatnonzero(wins.ravel()[runs.starts] | groups.spread(undefined))
             groups = groups.select(kept)
             owners = groups.owners()
@@ -230,7 +230,7 @@ class _Plan:
         cuts = model.score.cuts(cut_at)
         against_all = np.repeat([False, second_against_all], count)
         benefit = NetBenefit(cuts, np.tile(self.risks, 2), np.repeat(harms, count), against_all, self.prevalence)
-        ranking = Ranking(sample, trace=False)
+        ranking = Ranking(sample)
         table = Confusion.of(ranking, cuts)
         estimate = benefit.estimate(table)
         # Without a given prevalence, net benefit is defined for a group of one class.
@@ -261,4 +261,8 @@ class _Plan:
         }
         strategy = "model" if model is not None else "all" if which else "none"
         columns = {name: table.T.ravel() for name, table in tables.items()}
-        return Rows(model, {"strategy": Text.constant(strategy, estimate.size), **columns}, self._grid(estimate.shape[1]))
+        return Rows(
+            model,
+            {"strategy": Text.constant(strategy, estimate.size), **columns},
+            self._grid(estimate.shape[1]),
+        )

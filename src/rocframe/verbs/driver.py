@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Generic, TypeVar
+from copy import copy
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,7 @@ class Job:
 
 class Verbs(Generic[FrameT]):
     def __init__(self, frame: FrameT) -> None:
+        self._warns = True
         self._source: Source
         if isinstance(frame, pl.DataFrame):
             self._source = EagerSource(frame)
@@ -73,19 +75,28 @@ class Verbs(Generic[FrameT]):
                 f"Roc takes a polars DataFrame or LazyFrame, or a pandas DataFrame, not {type(frame).__name__}."
             )
 
+    def _quietly(self) -> Self:
+        """The same verbs without warnings, for the later steps of a call that has warned already."""
+        quiet = copy(self)
+        quiet._warns = False
+        return quiet
+
     def _run(self, verb: str, data: Data, progress: bool | None, work: Callable[[Job], Sequence[Rows]]) -> FrameT:
         check_choice("progress", progress, (None, True, False))
         site = CallSite.here()
 
         def compute(inputs: Inputs) -> Result:
             has_rows = any(map(len, inputs["truth"]))
-            with undefined_as_nan(), closing(Progress(verb, len(inputs["score"]), has_rows and progress)) as bar:
+            with (
+                undefined_as_nan(),
+                closing(Progress(verb, len(inputs["score"]), has_rows and progress)) as bar,
+            ):
                 job = Job(Cohort(inputs, data), bar)
                 parts = work(job)
                 bar.reach(len(inputs["score"]))
             keys = [key.name for key in inputs["by"]]
             result = assemble(parts, keys, job.cohort.key_rows(), len(job.cohort.scores))
-            for message in job.warnings(data):
+            for message in job.warnings(data) if self._warns else ():
                 site.warn(message)
             return result
 

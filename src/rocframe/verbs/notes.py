@@ -51,7 +51,7 @@ def bootstrap_remarks(model: Model, inference: Inference) -> Remarks:
     if (clusters := model.sample.clusters) is not None:
         sizes = clusters.groups.sizes
         remarks[f"under {FEW_EVENTS} clusters, where a bootstrap interval is too narrow; prefer ci='auto'"] = (
-            (sizes > 1) & (sizes < FEW_EVENTS)
-        )
+            sizes > 1
+        ) & (sizes < FEW_EVENTS)
         remarks["one cluster cannot be resampled"] = sizes == 1
     return remarks

@@ -65,6 +65,7 @@ class RankingVerbs(Verbs[FrameT]):
         direction: Directions = "higher",
         weights: Column = None,
         counts: Column = None,
+        cluster: Column = None,
         missing: Missing = "warn",
         progress: bool | None = None,
     ) -> FrameT:
@@ -73,6 +74,7 @@ class RankingVerbs(Verbs[FrameT]):
         Args:
             max_points: Thin each longer curve to at most this many of its own points, evenly spaced
                 along it and with both ends.
+            cluster: Leaves out the rows that lack one, so that the curve has the rows of `auc`.
 
         The other arguments are described under `rocframe.Roc`.
 
@@ -85,18 +87,16 @@ class RankingVerbs(Verbs[FrameT]):
             >>> df.roc.curve("y", "s").select("threshold", "fpr", "tpr").rows()
             [(None, 0.0, 0.0), (0.9, 0.0, 0.5), (0.8, 1.0, 0.5), (0.7, 1.0, 1.0)]
         """
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, None, missing)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing)
         if max_points is not None:
             check_whole("max_points", max_points, 2)
-        return self._run(
-            "curve", data, progress, lambda job: [_curve(job, each, max_points) for each in job.models()]
-        )
+        return self._run("curve", data, progress, lambda job: [_curve(job, each, max_points) for each in job.models()])
 
 
 def _auc(job: Job, model: Model, inference: Inference) -> Rows:
     sample, statistic = model.sample, auc.Auc()
     is_analytic = inference.ci is not None and not inference.resamples
-    ranking = Ranking(sample, trace=is_analytic and sample.units is not None)
+    ranking = Ranking(sample, trace=is_analytic and sample.units is not None, merge=True)
     fit = statistic.fit(ranking)
     columns: dict[str, ResultColumn] = {"auc": fit.estimate}
     remarks = notes.absent_classes(model, ranking.totals) | notes.bootstrap_remarks(model, inference)
@@ -123,7 +123,7 @@ def _auc(job: Job, model: Model, inference: Inference) -> Rows:
 
 
 def _curve(job: Job, model: Model, max_points: int | None) -> Rows:
-    ranking = Ranking(model.sample, trace=False)
+    ranking = Ranking(model.sample)
     job.remark(notes.absent_classes(model, ranking.totals))
     points = curve.points(ranking, max_points)
     unit = job.cohort.weight_unit

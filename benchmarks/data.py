@@ -1,0 +1,55 @@
+"""Seeded inputs, in the shapes that real scores and keys have."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Shape:
+    rows: int
+    scores: str = "probabilities"  # or "logits", "float32", "1,000 distinct", "sorted"
+    prevalence: float = 0.3
+    groups: int = 0
+    keys: str = "integer"  # or "text", "unequal"
+
+    def __str__(self) -> str:
+        words = [f"{self.rows:,} rows"]
+        words += [self.scores] * (self.scores != "probabilities")
+        words += [f"{self.prevalence:.1%} positive"] * (self.prevalence != 0.3)
+        words += [f"{self.groups:,} {self.keys} groups"] * (self.groups > 0)
+        return ", ".join(words)
+
+
+def make(shape: Shape, columns: tuple[str, ...]) -> pl.DataFrame:
+    """`y` is the outcome, `s` and `s2` are scores, `w` weights, `g` groups and `unit` clusters."""
+    rng = np.random.default_rng(shape.rows)
+    y = rng.random(shape.rows) < shape.prevalence
+    signal = rng.normal(size=shape.rows) + y - 1
+    makers = {
+        "y": lambda: y,
+        "s": lambda: _scores(signal, shape.scores),
+        "s2": lambda: _scores(0.8 * signal + rng.normal(0, 0.6, shape.rows), shape.scores),
+        "w": lambda: rng.lognormal(0, 0.5, shape.rows),
+        "g": lambda: _keys(rng, shape),
+        "unit": lambda: rng.integers(max(shape.rows // 5, 1), size=shape.rows),
+    }
+    frame = pl.DataFrame({name: makers[name]() for name in columns})
+    return frame.sort("s").rechunk() if shape.scores == "sorted" else frame
+
+
+def _scores(logits: np.ndarray, kind: str) -> np.ndarray:
+    if kind == "logits":
+        return logits
+    probabilities = 1 / (1 + np.exp(-logits))
+    if kind == "float32":
+        return probabilities.astype(np.float32)
+    return probabilities.round(3) if kind == "1,000 distinct" else probabilities
+
+
+def _keys(rng: np.random.Generator, shape: Shape) -> pl.Series:
+    codes = rng.integers(shape.groups, size=shape.rows)
+    if shape.keys == "unequal":  # sizes fall as 1 / rank, and one group has a third of the rows
+        codes = (shape.groups ** rng.random(shape.rows)).astype(np.int64) * (rng.random(shape.rows) > 1 / 3)
+    return "site " + pl.Series(codes).cast(pl.String) if shape.keys == "text" else pl.Series(codes)

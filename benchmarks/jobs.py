@@ -1,0 +1,81 @@
+"""The jobs that have a speed target, each through the public verbs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from operator import methodcaller
+
+import numpy as np
+import peers
+from data import Shape
+
+M = 1_000_000
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    shape: Shape
+    columns: tuple[str, ...]
+    call: Callable
+    """From `frame.roc` to the result."""
+    answer: Callable
+    """From the result to numbers that the peers' must equal."""
+    peers: Mapping[str, Callable]
+    """Each gives its numbers, or a function that derives them outside the timing."""
+    target: float
+    tolerance: float = 1e-9
+
+
+def _mean_auc(result):
+    return np.nanmean(result["auc"].to_numpy())
+
+
+def _net_benefit(result):
+    return result["net_benefit"].to_numpy()[:99]
+
+
+def _area(result):
+    return peers.curve_summary(result["fpr"], result["tpr"])
+
+
+def _limits(result):
+    return result["ci_low"][0], result["ci_high"][0]
+
+
+def variants(rows: int, **fixed) -> list[Shape]:
+    """Plain probabilities, and the shapes of score on which the targets must hold as well."""
+    changes = ({}, {"scores": "logits"}, {"scores": "float32"}, {"prevalence": 0.01})
+    return [Shape(rows, **fixed, **change) for change in changes]
+
+
+def all_jobs() -> Iterator[Job]:
+    plain, with_interval = methodcaller("auc", "y", "s", ci=None), methodcaller("auc", "y", "s")
+    for rows, targets in ((10 * M, (5, 3)), (M, (3, 2))):
+        for shape in variants(rows):
+            yield Job("AUC", shape, ("y", "s"), plain, _mean_auc, peers.AUC, targets[0])
+            yield Job("AUC with interval", shape, ("y", "s"), with_interval, _mean_auc, peers.AUC, targets[1])
+    yield Job("AUC", Shape(10 * M, "1,000 distinct"), ("y", "s"), plain, _mean_auc, peers.AUC, 2)
+    yield Job("AUC", Shape(1000), ("y", "s"), plain, _mean_auc, {"rapidstats": peers.AUC["rapidstats"]}, 1)
+
+    grouped = methodcaller("auc", "y", "s", by="g", ci=None)
+    for groups in (10, 1000, 100_000):
+        by_keys = [Shape(2 * M, groups=groups, keys=keys) for keys in ("text", "unequal")]
+        for shape in variants(2 * M, groups=groups) + by_keys:
+            target = 1.5 if (groups, shape.keys) == (100_000, "text") else 2
+            yield Job("grouped AUC", shape, ("y", "s", "g"), grouped, _mean_auc, peers.GROUPED_AUC, target)
+
+    bootstrap = methodcaller("auc", "y", "s", ci="bootstrap", n_boot=1000)
+    for shape in [Shape(1000), *variants(10_000), Shape(100_000)]:
+        # Two runs of 1,000 replicates agree to within about a tenth of the interval's width.
+        tolerance = 0.15 / np.sqrt(shape.rows * shape.prevalence)
+        yield Job("1,000 replicates", shape, ("y", "s"), bootstrap, _limits, peers.BOOTSTRAP, 10, tolerance)
+
+    curve = methodcaller("curve", "y", "s")
+    weighted = methodcaller("auc", "y", "s", weights="w", ci=None)
+    for shape in variants(M):
+        yield Job("ROC curve", shape, ("y", "s"), curve, _area, peers.CURVE, 4)
+        yield Job("weighted AUC", shape, ("y", "s", "w"), weighted, _mean_auc, peers.WEIGHTED_AUC, 1.5, 1e-6)
+
+    dca = methodcaller("dca", "y", "s")
+    for shape in [Shape(10_000), Shape(M), Shape(M, "float32"), Shape(M, prevalence=0.01)]:
+        yield Job("DCA with intervals", shape, ("y", "s"), dca, _net_benefit, peers.DCA, 100)

@@ -1,0 +1,54 @@
+"""Time and peak memory of one call."""
+
+import multiprocessing
+import re
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+import rocframe
+
+
+def best_time(call: Callable, budget: float = 0.5) -> tuple[float, object]:
+    """The best of at least three runs, and of as many as fit the budget in seconds; and the answer.
+
+    A call of over two seconds runs once.
+    """
+    times = []
+    while len(times) < 3 or sum(times) < budget:
+        start = time.perf_counter()
+        answer = call()
+        times.append(time.perf_counter() - start)
+        if times[0] > 2:
+            break
+    return min(times), answer
+
+
+def extra_memory(frame: pl.DataFrame, call: Callable) -> float:
+    """The rise in peak resident memory during `call(frame.roc)`, beyond its result, in bytes. Linux only.
+
+    It runs in a fresh process, where no freed memory is lying about to hide it.
+    """
+    with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
+        path = Path(folder, "frame.arrow")
+        frame.write_ipc(path, record_batch_size=frame.height)
+        return pool.apply(_extra_memory, (path, call))
+
+
+def _extra_memory(path: Path, call: Callable) -> float:
+    warnings.simplefilter("ignore", rocframe.RocWarning)
+    frame = pl.read_ipc(path).rechunk()
+    frame.select(pl.all().max())  # bring every page in
+    call(frame.head(2000).roc)  # and every lazy import
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _peak()
+    result = call(frame.roc)
+    return _peak() - before - result.estimated_size()
+
+
+def _peak() -> int:
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])

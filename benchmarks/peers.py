@@ -1,0 +1,77 @@
+"""The same jobs done by other tools. Each takes a polars or pandas frame and pays for its own conversion."""
+
+import dcurves
+import numpy as np
+import pandas as pd
+import polars as pl
+import polars_ds
+import rapidstats
+import scors
+from sklearn import metrics
+
+THRESHOLDS = np.arange(1, 100) / 100
+
+
+def as_polars(frame):
+    return pl.from_pandas(frame) if isinstance(frame, pd.DataFrame) else frame
+
+
+def as_pandas(frame):
+    return frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
+
+
+def arrays(frame, *names):
+    return [frame[name].to_numpy() for name in names]
+
+
+def _rank_expression(frame):
+    positives = pl.col("y").sum().cast(pl.Float64)
+    wins = pl.col("s").rank().filter("y").sum() - positives * (positives + 1) / 2
+    aucs = as_polars(frame).group_by("g").agg(auc=wins / (positives * (pl.len() - positives)))
+    return aucs["auc"].fill_nan(None).mean()
+
+
+def _scors_in_a_loop(frame):
+    parts = (arrays(part, "y", "s") for part in as_polars(frame).partition_by("g"))
+    return np.nanmean([scors.roc_auc(y, s) if 0 < y.sum() < len(y) else np.nan for y, s in parts])
+
+
+def _weights_like_scores(frame):
+    scores, weights = arrays(frame, "s", "w")
+    return weights.astype(scores.dtype, copy=False)
+
+
+def curve_summary(fpr, tpr):
+    return np.trapezoid(np.asarray(tpr), np.asarray(fpr))
+
+
+def _polars_ds_curve(frame):
+    curve = as_polars(frame).select(polars_ds.query_tpr_fpr("y", "s").struct.unnest())
+    return lambda: abs(curve_summary(curve["fpr"], curve["tpr"]))
+
+
+def _sklearn_curve(frame):
+    fpr, tpr, _ = metrics.roc_curve(*arrays(frame, "y", "s"), drop_intermediate=False)
+    return lambda: curve_summary(fpr, tpr)
+
+
+def _dcurves(frame):
+    curves = dcurves.dca(as_pandas(frame), "y", ["s"], thresholds=THRESHOLDS)
+    return curves.loc[curves["model"] == "s", "net_benefit"].to_numpy()
+
+
+AUC = {
+    "scors": lambda frame: scors.roc_auc(*arrays(frame, "y", "s")),
+    "rapidstats": lambda frame: rapidstats.metrics.roc_auc(frame["y"], frame["s"]),
+    "polars-ds": lambda frame: as_polars(frame).select(polars_ds.query_roc_auc("y", "s")).item(),
+    "scikit-learn": lambda frame: metrics.roc_auc_score(*arrays(frame, "y", "s")),
+}
+GROUPED_AUC = {"polars rank": _rank_expression, "scors in a loop": _scors_in_a_loop}
+WEIGHTED_AUC = {
+    "scors": lambda frame: scors.roc_auc(*arrays(frame, "y", "s"), weights=_weights_like_scores(frame)),
+    "rapidstats": lambda frame: rapidstats.metrics.roc_auc(frame["y"], frame["s"], frame["w"]),
+    "scikit-learn": lambda frame: metrics.roc_auc_score(*arrays(frame, "y", "s"), sample_weight=frame["w"]),
+}
+BOOTSTRAP = {"rapidstats": lambda frame: rapidstats.Bootstrap(1000, seed=0).roc_auc(frame["y"], frame["s"])[::2]}
+CURVE = {"polars-ds": _polars_ds_curve, "scikit-learn": _sklearn_curve}
+DCA = {"dcurves": _dcurves}

@@ -1,0 +1,77 @@
+"""Populations to simulate from. All runs of a setting are one frame, with a `run` column to group by."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, ndtr, ndtri
+
+FAMILIES = ("binormal", "wide positives", "narrow positives", "exponential", "five-point", "misses some")
+
+
+@dataclass(frozen=True)
+class Population:
+    family: str
+    auc: float
+    """Roughly: the true value of a statistic is taken from a very large sample."""
+    positives: int
+    negatives: int
+    weights: float = 0
+    """The standard deviation of the log weights. Where it is not 0, negatives also weigh three times more."""
+    clusters: int = 0
+    fixed_classes: bool = True
+    correlation: float = 0.6
+    """Of the two models' noise."""
+    gain: float = 0
+    """How much better `s2` is than `s`, in AUC."""
+
+    def __str__(self) -> str:
+        design = f", weights {self.weights}" * bool(self.weights) + f", {self.clusters} clusters" * bool(self.clusters)
+        return f"{self.family} {self.auc}, {self.positives}+{self.negatives}{design}"
+
+    @property
+    def options(self) -> dict:
+        return {"weights": "w" if self.weights else None, "cluster": "unit" if self.clusters else None}
+
+    def draw(self, runs: int, seed: int) -> pl.DataFrame:
+        """`y`; scores `s`, `s2` and `s3` from 0 to 1; `w`, `unit`, and an irrelevant `level` from 0 to 9."""
+        rng = np.random.default_rng(seed)
+        size = self.positives + self.negatives
+        run, place = np.divmod(np.arange(runs * size), size)
+        count = max(self.clusters, 1)
+        unit = rng.choice(count, len(run), p=(shares := np.linspace(1, 3, count)) / shares.sum())
+        y = place < self.positives
+
+        def noise(within_cluster: float) -> np.ndarray:
+            """Standard normal. A cluster shifts all its rows, and each of its classes by itself."""
+            if not self.clusters:
+                return rng.normal(size=len(run))
+            effects = rng.normal(size=(runs, count, 3))
+            shift = (effects[run, unit, 2] + effects[run, unit, y.astype(int)]) / np.sqrt(2)
+            return np.sqrt(within_cluster) * shift + np.sqrt(1 - within_cluster) * rng.normal(size=len(run))
+
+        if self.clusters or not self.fixed_classes:
+            y = noise(0.2) < ndtri(self.positives / size) if self.clusters else rng.random(len(run)) < y.mean()
+        common, missed = noise(0.4), rng.random(len(run)) < 0.1
+        columns = {"run": run, "y": y, "unit": unit, "level": rng.integers(10, size=len(run))}
+        for name, auc in (("s", self.auc), ("s2", self.auc + self.gain), ("s3", self.auc)):
+            own = np.sqrt(self.correlation) * common + np.sqrt(1 - self.correlation) * noise(0.4)
+            columns[name] = self._scores(own, y, missed, auc)
+        columns["w"] = rng.lognormal(0, self.weights, len(run)) * np.where(y, 1, 3 if self.weights else 1)
+        return pl.DataFrame(columns)
+
+    def _scores(self, noise: np.ndarray, y: np.ndarray, missed: np.ndarray, auc: float) -> np.ndarray:
+        if self.family == "exponential":
+            return expit(np.log(-np.log(ndtr(-noise)) * np.where(y, auc / (1 - auc), 1)) - 1)
+        spread = {"wide positives": 2, "narrow positives": 0.5}.get(self.family, 1)
+        shift = ndtri(auc) * np.hypot(1, spread)
+        latent = np.where(y, shift + spread * noise, noise)
+        if self.family == "misses some":
+            latent = np.where(y & missed, noise - 1, latent)
+        if self.family == "five-point":
+            latent = np.clip(np.round(latent - shift / 2), -2, 2)
+        return expit(latent - 1)
+
+    def census(self) -> pl.DataFrame:
+        """A sample so large that its statistics stand for the true ones."""
+        return self.draw(1_500_000 // (self.positives + self.negatives), seed=1)

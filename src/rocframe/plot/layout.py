@@ -1,0 +1,136 @@
+"""Which rows of a result make each line and each panel, and what they are called."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rocframe.errors import RocError, listed
+from rocframe.frames.tidy import AnyFrame, read_result
+from rocframe.frames.values import is_text
+from rocframe.plot import style
+from rocframe.stats.curve import evenly_spaced
+from rocframe.stats.segments import Segments
+
+MAX_PANELS = 60
+MAX_LINES = 42
+_OVERLAID_GROUPS = 7
+_POINTS = 1000
+_CLOSING = (
+    "ci_low",
+    "ci_high",
+    "ci_method",
+    "n_pos",
+    "n_neg",
+    "n_clusters",
+    "n_censored",
+    "n_missing",
+    "note",
+)
+
+
+class Table:
+    """A result to draw, and the columns that tell its groups apart."""
+
+    def __init__(self, result: AnyFrame, verb: str, needed: Sequence[str], others: Collection[str] = ()) -> None:
+        frame = read_result(result, f"roc.{verb}", needed)
+        if frame.is_empty():
+            raise RocError(f"The result of {verb} has no rows, so there is nothing to draw. Check your filters.")
+        self.frame = frame if "model" in frame.columns else frame.with_columns(model=pl.lit(""))
+        own = {*needed, *others, *_CLOSING}
+        first = min(frame.columns.index(name) for name in needed)
+        self.keys = [name for name in frame.columns[:first] if name not in own and name != "model"]
+        # A column added later, as when results are stacked, is a key too if it splits the groups further.
+        for name, dtype in list(frame.schema.items())[first:]:
+            if name not in own and name != "model" and not dtype.is_float() and not dtype.is_nested():
+                known = [*self.keys, "model"]
+                if self.count([*known, name]) > self.count(known):
+                    self.keys.append(name)
+
+    def count(self, columns: Sequence[str]) -> int:
+        return self.frame.select(pl.selectors.by_name(columns)).n_unique() if columns else 1
+
+    def matching(self, line: pl.DataFrame) -> pl.DataFrame:
+        """The rows that have the keys and the model of a line from another result."""
+        shared = [name for name in (*self.keys, "model") if name in line.columns]
+        mine, theirs = (frame.select(pl.selectors.by_name(shared)).rows() for frame in (self.frame, line.head(1)))
+        return self.frame.filter([repr(row) == repr(theirs[0]) for row in mine])
+
+    def label(self, rows: pl.DataFrame, keys: Sequence[str]) -> list[str]:
+        """Each row's name. Text speaks for itself; a number or a null needs its column's name."""
+        words = [
+            [str(value) if value and is_text(column) else _named(column.name, value) for value in column.to_list()]
+            for column in map(rows.get_column, keys)
+        ]
+        return [style.as_text(", ".join(each)) for each in zip(*words, strict=True)] or [""] * len(rows)
+
+
+def _named(column: str, value: object) -> str:
+    if column == "model":
+        return "" if value is None else str(value)
+    return f"{column}: {'missing' if value is None else f'{value:g}' if isinstance(value, float) else value}"
+
+
+def distinct(labels: Sequence[str]) -> list[str]:
+    """The labels, numbered where they repeat, because a chart would merge them."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for label in labels:
+        seen[label] += 1
+        numbered.append(label if seen[label] == 1 else f"{label} ({seen[label]})")
+    return numbered
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    look: style.Look
+    rows: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    lines: list[Line]
+
+    def thinned(self, rows: pl.DataFrame, along: pl.Expr) -> pl.DataFrame:
+        """A line's rows, in the order of `along` (from 0 to 1), and no more than a chart can show."""
+        most = min(_POINTS, style.MAX_ROWS // len(self.lines))
+        position = rows.select(along).to_series()
+        order = np.argsort(position.to_numpy(), kind="stable")
+        if len(rows) > most:
+            order = order[evenly_spaced(position.to_numpy()[order], Segments.whole(len(rows)), most)]
+        return rows[order]
+
+
+def panels(table: Table, *, overlay: bool, line_keys: Sequence[str] = ("model",)) -> list[Panel]:
+    """A panel for each group, with a line for each model. With `overlay`, one model's few groups share one."""
+    frame = table.frame
+    keys = [key for key in table.keys if frame.height == 1 or table.count([key]) < frame.height]  # not an index
+    if overlay and keys and table.count(line_keys) == 1 and table.count(keys) <= _OVERLAID_GROUPS:
+        keys, line_keys = [], keys
+    for count, most, what, columns in (
+        (table.count(keys), MAX_PANELS, "panels", keys),
+        (table.count(line_keys), MAX_LINES, "lines in a panel", line_keys),
+    ):
+        if count > most:
+            raise RocError(
+                f"{listed(columns)} would make {count:,} {what}, and the limit is {most}. Filter the result, "
+                "or draw a forest plot with plot.auc."
+            )
+    firsts = frame.select(pl.selectors.by_name(line_keys)).unique(maintain_order=True)
+    names = distinct(table.label(firsts, line_keys))
+    identities = dict(zip(map(repr, firsts.rows()), zip(names, style.looks(len(names)), strict=True), strict=True))
+    return [
+        Panel(
+            table.label(group.head(1), keys)[0],
+            [Line(*identities[repr(key)], rows) for key, rows in _parts(group, line_keys).items()],
+        )
+        for group in (_parts(frame, keys).values() if keys else [frame])
+    ]
+
+
+def _parts(frame: pl.DataFrame, keys: Sequence[str]) -> dict[tuple[object, ...], pl.DataFrame]:
+    return frame.partition_by(pl.selectors.by_name(keys), as_dict=True)

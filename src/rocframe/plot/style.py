@@ -1,0 +1,142 @@
+"""What makes a chart fit to print. It is set on each channel, since `configure_*` forbids concatenation."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import Any, TypeAlias
+from unicodedata import east_asian_width
+
+import altair as alt
+import polars as pl
+
+Chart: TypeAlias = alt.LayerChart | alt.ConcatChart
+
+PANEL = 420
+AXIS_TEXT = 16  # pixels: 12 pt
+LEGEND_TEXT = 14  # 10.5 pt
+MAX_ROWS = 5000
+"""Altair refuses to display a larger table."""
+
+INK, GUIDE, GRID = "#222222", "#6b6b6b", "#cfcfcf"
+# From the palettes of Okabe and Ito and of Tol, without their reds and greens.
+_COLOURS = ("#0072B2", "#E69F00", "#222222", "#CC79A7", "#56B4E9", "#8C510A", "#332288")
+_DASHES = ((1, 0), (9, 4), (2, 3), (11, 3, 2, 3), (5, 5), (16, 5))
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
+
+
+def axis(title: str | None, **changes: Any) -> alt.Axis:
+    settings: dict[str, Any] = {
+        "labelFontSize": AXIS_TEXT,
+        "titleFontSize": AXIS_TEXT,
+        "titleFontWeight": "normal",
+        "titlePadding": 10,
+        "labelColor": INK,
+        "titleColor": INK,
+        "domainColor": INK,
+        "tickColor": INK,
+        "grid": True,
+        "gridColor": GRID,
+        "tickCount": 6,
+    }
+    return alt.Axis(title=title, **settings | changes)
+
+
+def x(field: str, title: str, domain: Sequence[float], **changes: Any) -> alt.X:
+    return alt.X(f"{field}:Q", axis=axis(title, **changes), scale=alt.Scale(domain=list(domain), nice=False))
+
+
+def y(field: str, title: str, domain: Sequence[float], **changes: Any) -> alt.Y:
+    return alt.Y(f"{field}:Q", axis=axis(title, **changes), scale=alt.Scale(domain=list(domain), nice=False))
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    dash: tuple[int, ...]
+    shape: str
+
+
+def looks(count: int) -> list[Look]:
+    """Distinct looks, in which a dash or a shape repeats what the colour says."""
+    return list(islice(map(Look, cycle(_COLOURS), cycle(_DASHES), cycle(_SHAPES)), count))
+
+
+class Key:
+    """The legend of the field `series`, and the channels that share it."""
+
+    def __init__(self, series: dict[str, Look], corner: str | None, title: str | None = None) -> None:
+        self._series = series
+        fits = len(series) <= 7 and max(map(text_width, series), default=0) * LEGEND_TEXT < 0.68 * PANEL
+        is_inside = fits and corner not in (None, "top")
+        self._legend = corner and alt.Legend(
+            title=title,
+            orient=corner if fits else "right",  # type: ignore[arg-type]
+            labelFontSize=LEGEND_TEXT,
+            titleFontSize=LEGEND_TEXT,
+            titleFontWeight="normal",
+            labelColor=INK,
+            titleColor=INK,
+            labelLimit=0,
+            titleLimit=0,
+            symbolLimit=0,
+            symbolOpacity=1,
+            fillColor="white",
+            strokeColor=GRID if is_inside else None,
+            padding=8 if is_inside else 0,
+            offset=8 if is_inside else 16,
+        )
+
+    def _channel(self, values: list[Any], **symbol: Any) -> dict[str, Any]:
+        legend = self._legend and alt.Legend(**self._legend.to_dict(), **symbol)
+        return {
+            "shorthand": "series:N",
+            "scale": alt.Scale(domain=list(self._series), range=values),
+            "legend": legend,
+        }
+
+    def _colour(self, **symbol: Any) -> dict[str, Any]:
+        return self._channel([look.colour for look in self._series.values()], **symbol)
+
+    def lines(self) -> dict[str, Any]:
+        symbol = {"symbolType": "stroke", "symbolSize": 900, "symbolStrokeWidth": 2.5, "clipHeight": 18}
+        dashes = [list(look.dash) for look in self._series.values()]
+        return {
+            "color": alt.Color(**self._colour(**symbol)),
+            "strokeDash": alt.StrokeDash(**self._channel(dashes, **symbol)),
+        }
+
+    def points(self) -> dict[str, Any]:
+        shapes = [look.shape for look in self._series.values()]
+        return {"color": alt.Color(**self._colour()), "shape": alt.Shape(**self._channel(shapes))}
+
+    def unlisted(self) -> alt.Color:
+        """The colours, for marks that stay out of the legend."""
+        settings: dict[str, Any] = self._colour() | {"legend": None}
+        return alt.Color(**settings)
+
+
+def text_width(text: str) -> float:
+    """Roughly, in ems."""
+    return sum(1 if east_asian_width(letter) in "WF" else 0.53 for letter in text)
+
+
+def as_text(text: str) -> str:
+    """Users' text on one line, and unable to end the script element into which Altair writes a chart."""
+    return re.sub(r"<(?=/script|!--)", "<\N{WORD JOINER}", " ".join(text.split()), flags=re.IGNORECASE)
+
+
+def panel(
+    data: pl.DataFrame, layers: Sequence[alt.Chart], title: str = "", width: int = PANEL, height: int = PANEL
+) -> alt.LayerChart:
+    """Layers that draw `data` unless they have their own."""
+    heading = alt.Title(title, fontSize=AXIS_TEXT, color=INK) if title else alt.Undefined
+    chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height, title=heading)
+    # Otherwise `a | b` would pool the two charts' series and give them the wrong colours.
+    chart.resolve = alt.Resolve(scale={"color": "independent", "strokeDash": "independent", "shape": "independent"})
+    return chart
+
+
+def arrange(panels: Sequence[alt.LayerChart]) -> Chart:
+    """One panel as it is; several in a grid."""
+    return panels[0] if len(panels) == 1 else alt.concat(*panels, columns=2 if len(panels) == 4 else 3, spacing=30)

@@ -1,0 +1,93 @@
+import numpy as np
+import polars as pl
+import pytest
+from oracles import cohort, columns
+from pytest import approx
+
+from rocframe.stats import influence, ordering, parallel
+from rocframe.stats.auc import Auc
+from rocframe.stats.ranking import Ranking
+from rocframe.stats.sample import Sample
+from rocframe.stats.segments import Segments
+from rocframe.stats.tally import Tallies
+
+RNG = np.random.default_rng(0)
+NORMAL = RNG.normal(size=500)
+SCORES = {
+    "probabilities": RNG.random(500),
+    "logits": NORMAL,
+    "negative": -np.abs(NORMAL),
+    "zeros of both signs": np.round(NORMAL),
+    "float32": NORMAL.astype(np.float32),
+    "float16": NORMAL.astype(np.float16),
+    "every magnitude": np.append(NORMAL[4:] * 10.0 ** RNG.integers(-320, 300, 496), [np.inf, -np.inf, 0, 5e-324]),
+    "every float32 magnitude": np.append(NORMAL[2:] * 10.0 ** RNG.integers(-44, 37, 498), [np.inf, 0]).astype("f4"),
+    "neighbours and an outlier": np.append(1 + RNG.integers(300, size=498) * 2.0**-52, [-1e300, 1e-300]),
+    "constant": np.zeros(500),
+    **{
+        name: RNG.integers(np.iinfo(name).min, np.iinfo(name).max, 500, dtype=name, endpoint=True)
+        for name in ("int8", "uint8", "int32", "int64", "uint64")
+    },
+    "large and close": 2**62 + RNG.integers(100, size=500),
+    "across the sign bit": np.uint64(2**63 - 50) + RNG.integers(100, size=500, dtype="uint64"),
+}
+
+
+@pytest.mark.parametrize("kind", SCORES)
+def test_sorting_is_exact(blocks, kind):
+    scores, positive = SCORES[kind], NORMAL > 0.3
+    ordered, labels = ordering.sort_labelled(scores, positive)
+    assert ordered.dtype == scores.dtype
+    assert ordered.tolist() == sorted(scores.tolist(), reverse=True)
+    assert sorted(ordered[labels]) == sorted(scores[positive])
+    for offsets in ([0, 500], [0, 0, 1, 200, 200, 203, 500, 500]):
+        groups = Segments(np.array(offsets))
+        order, ordered = ordering.argsort(scores, groups)
+        owners, values = groups.owners(), scores.tolist()
+        assert order.tolist() == sorted(range(500), key=lambda row: (owners[row], -values[row]))
+        assert (ordered == scores[order]).all()
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+@pytest.mark.parametrize("sizes", [[0, 3, 0, 0, 1, 40, 7, 0], [4, 4, 4], [0, 0], [], [2] * 30 + [0, 1]])
+def test_segment_arithmetic(sizes, dtype):
+    groups = Segments.of_sizes(np.array(sizes, int))
+    values = RNG.integers(9, size=groups.length).astype(dtype)
+    parts = [values[start:end] for start, end in zip(groups.starts, groups.ends, strict=True)]
+    assert groups.sum(values).tolist() == [part.sum() for part in parts]
+    assert groups.count(values > 4).tolist() == [(part > 4).sum() for part in parts]
+    assert groups.running(values).tolist() == [total for part in parts for total in part.cumsum()]
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_tally_cut_into_three_score_ranges_gives_the_whole_auc_and_variance(weights):
+    # Group c lies wholly in the middle range.
+    frame = cohort(1).filter((pl.col("g") != "c") | pl.col("s").is_between(0.3, 0.6, "left")).sort("g")
+    y, s, w = columns(frame, "y", "s", weights)
+    groups = Segments.of_sizes(frame.group_by("g", maintain_order=True).len()["len"].to_numpy())
+    sample = Sample(s, y, w if weights else None, None, None, groups)
+    ranges = [sample.filter((low <= s) & (s < high)) for low, high in ((0.6, 2), (0.3, 0.6), (0, 0.3))]
+    tallies = Tallies.of_ranges([Ranking(rows).tally(0).entries() for rows in ranges])
+    fit, whole = Auc().fit(tallies), frame.roc.auc("y", "s", by="g", weights=weights)
+    assert fit.estimate == approx(whole["auc"].to_numpy(), rel=1e-14)
+    assert influence.tally_spread(tallies, fit, True).variance == approx(whole["se"].to_numpy() ** 2, rel=1e-12)
+
+
+@pytest.mark.parametrize("decimals", [1, 3, 12])
+def test_large_inputs_against_ranks(decimals):
+    n = 5 * parallel.BLOCK
+    y = RNG.random(n) < 0.2
+    frame = pl.DataFrame({"y": y, "s": (RNG.normal(size=n) + y).round(decimals), "g": RNG.zipf(2, n) % 5000})
+    frame = frame.with_columns(all=1, text="g" + pl.col("g").cast(pl.String))
+    m = pl.col("y").sum().cast(float)
+    ranked = (pl.col("s").rank().filter("y").sum() - m * (m + 1) / 2) / (m * (pl.len() - m))
+    for key in ("all", "g", "text"):
+        expected = frame.group_by(key).agg(auc=ranked.fill_nan(None)).sort(key)
+        result = frame.roc.auc("y", "s", by=key, ci=None)
+        assert result[key].equals(expected[key])
+        np.testing.assert_allclose(result["auc"], expected["auc"], rtol=1e-12)
+
+
+def test_an_error_on_any_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        parallel.each(lambda item: 1 / item, range(-50, 50))

@@ -1,0 +1,133 @@
+import inspect
+
+import altair as alt
+import numpy as np
+import polars as pl
+import pytest
+from charts import Picture, vertices
+from oracles import cohort
+
+import rocframe
+from rocframe import RocError, RocWarning, plot
+
+
+def figure(row):
+    return f"{row['auc']:.3f} ({row['ci_low']:.3f}–{row['ci_high']:.3f})"
+
+
+def test_a_scrambled_curve_is_drawn_as_a_staircase_from_the_origin():
+    curve = pl.DataFrame({"y": [1, 1, 0, 1, 0], "s": [5, 4, 3, 2, 1]}).roc.curve("y", "s")
+    picture = Picture(plot.curve(curve.sample(fraction=1, shuffle=True, seed=1)))
+    assert vertices(*picture.lines()) == [(0, 420), (0, 280), (0, 140), (210, 140), (210, 0), (420, 0)]
+    assert "s: 0.833" in picture.texts
+
+
+def test_the_roc_chart_is_fit_to_print(roc):
+    picture = Picture(roc(cohort(0)).frame.roc.plot.curve("y", ["s", "t"], cluster="unit", level=0.9))
+    sizes = picture.font_sizes
+    assert picture.spec["width"] == picture.spec["height"]
+    assert min(sizes["False positive rate (1 - specificity)"], sizes["0.2"]) >= 12 * 96 / 72
+    for row in cohort(0).roc.auc("y", ["s", "t"], cluster="unit", level=0.9).to_dicts():
+        assert sizes[f"{row['model']}: {figure(row)}"] >= 10 * 96 / 72
+    assert "AUC (90% CI)" in sizes
+    first, second = picture.lines()
+    assert first["stroke"] != second["stroke"]
+    assert first["stroke-dasharray"] != second["stroke-dasharray"]
+    assert picture.spec["layer"][1]["encoding"]["color"]["legend"]["orient"] == "bottom-right"
+    assert "threshold" in [each["field"] for each in picture.spec["layer"][-1]["encoding"]["tooltip"]]
+
+
+def test_a_long_curve_displays_with_the_auc_of_all_rows():
+    frame = cohort(1, n=1_000_000, ties=False)
+    row = frame.roc.auc("y", "s").row(0, named=True)
+    assert f"s: {figure(row)}" in Picture(frame.roc.plot.curve("y", "s")).texts
+    assert f"s: {row['auc']:.3f}" in Picture(plot.curve(frame.roc.curve("y", "s"))).texts
+
+
+def test_groups_are_lines_for_one_model_and_panels_for_several():
+    frame = cohort(2)
+    overlaid, gridded = (Picture(frame.roc.plot.curve("y", scores, by="g")) for scores in ("s", ["s", "t"]))
+    assert (len(overlaid.lines()), len(gridded.spec["concat"]), len(gridded.lines())) == (3, 3, 6)
+    for row in frame.roc.auc("y", "s", by="g").to_dicts():
+        assert f"{row['g']}: {figure(row)}" in overlaid.texts
+        assert f"s: {figure(row)}" in gridded.texts
+
+
+def test_results_can_be_filtered_joined_and_stacked():
+    frame = cohort(3)
+    curve, auc = frame.roc.curve("y", "s"), frame.roc.auc("y", "s")
+    assert f"s: {figure(auc.row(0, named=True))}" in Picture(plot.curve(curve.join(auc, on="model"))).texts
+    assert "AUC" not in Picture(plot.curve(curve.filter(pl.col("fpr") < 0.5))).texts
+    assert len(Picture(plot.curve(curve.with_row_index())).lines()) == 1
+    stacked = pl.concat(frame.filter(g=g).roc.curve("y", "s").with_columns(cohort=pl.lit(g)) for g in "ab")
+    assert len(Picture(plot.curve(stacked)).lines()) == 2
+
+
+def test_the_forest_plot_follows_row_order_from_every_kind_of_frame(roc):
+    result = cohort(4).roc.auc("y", ["s", "t"], by="g").sort("auc")
+    picture = Picture(plot.auc(roc(result).frame))
+    names = [f"{g}, {model}" for g, model in result.select("g", "model").rows()]
+    assert [text for text in picture.texts if text in names] == names
+    assert {figure(row) for row in result.to_dicts()} <= set(picture.texts)
+    assert len(picture.marks("symbol")) == 6
+
+
+def test_a_forest_plot_of_very_many_rows_displays():
+    frame = cohort(5, n=60_000).with_columns(g=pl.int_range(pl.len()) // 10)
+    assert "5,000 evenly spaced rows of 6,000" in Picture(frame.roc.plot.auc("y", "s", by="g", ci=None)).texts
+
+
+def test_the_decision_curve(roc):
+    picture = Picture(roc(cohort(6)).frame.roc.plot.dca("y", ["s", "t"], by="h"))
+    assert (len(picture.lines()), len(picture.marks("area")), picture.texts.count("Treat all")) == (8, 4, 2)
+    fine = cohort(6).roc.plot.dca("y", "s", thresholds=np.linspace(0, 0.9, 9000), ci=None)
+    assert len(Picture(fine).lines()) == 3
+
+
+def test_a_long_table_has_one_treat_all_line():
+    long = cohort(6).unpivot(["s", "t"], index="y", variable_name="model")
+    assert len(Picture(long.roc.plot.dca("y", "value", by="model")).lines()) == 4
+
+
+def test_undefined_groups_are_shown_as_such_with_one_warning_of_each_kind():
+    frame = pl.DataFrame({"g": ["a", "a", "a", None], "y": [1, 0, None, 1], "s": [0.9, 0.1, 0.5, 0.5]})
+    with pytest.warns(RocWarning) as caught:
+        picture = Picture(frame.roc.plot.curve("y", "s", by="g"))
+    assert [each.filename for each in caught] == [__file__] * 2
+    assert "g: missing: undefined" in picture.texts
+    assert "undefined" in Picture(frame.roc.plot.auc("y", "s", by="g", missing="drop")).texts
+
+
+@pytest.mark.parametrize("verb", ["curve", "auc", "dca"])
+def test_users_text_stays_text(verb):
+    names = ["a.b[0]", 'it\'s "q" \\', "模型\n二", "</script><b>"]
+    frame = cohort(7).with_columns(**dict.fromkeys(names, pl.col("s"))).with_columns(pl.col("h").alias("x.y\n'z'"))
+    chart = getattr(frame.roc.plot, verb)("y", names, by="x.y\n'z'")
+    shown = " ".join(Picture(chart).texts).replace("\N{WORD JOINER}", "")
+    assert all(" ".join(name.split()) in shown for name in [*names, "x.y\n'z': 1"])
+    assert "</script><b>" not in chart.to_html()
+
+
+def test_charts_can_be_layered_concatenated_and_restyled():
+    charts = cohort(8).roc.plot
+    curve, dca = charts.curve("y", ["s", "t"]), charts.dca("y", "t")
+    rule = alt.Chart(pl.DataFrame({"fpr": [0.1]})).mark_rule().encode(x="fpr")
+    combined = ((curve + rule).properties(title="Mine", width=300) | dca) & charts.auc("y", "s", by="g")
+    picture = Picture(combined.configure_view(stroke=None))
+    assert "Mine" in picture.texts
+    apart = [line["stroke"] for chart in (curve, dca) for line in Picture(chart).lines()]
+    assert [line["stroke"] for line in picture.lines()] == apart
+
+
+def test_one_step_charts_have_the_verbs_signature():
+    assert inspect.signature(cohort(0).roc.plot.dca).parameters == inspect.signature(cohort(0).roc.dca).parameters
+
+
+def test_refusals():
+    frame = cohort(0, n=2000)
+    with pytest.raises(RocError, match=r"lacks 'threshold'.*roc\.curve"):
+        rocframe.plot.curve(frame)
+    with pytest.raises(RocError, match="no rows"):
+        frame.clear().roc.plot.auc("y", "s")
+    with pytest.raises(RocError, match="100 panels, and the limit is 60"):
+        frame.roc.plot.curve("y", "s", by=pl.col("unit") % 100)
