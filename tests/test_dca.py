@@ -8,10 +8,11 @@ from reference_cases import cases, check, load
 
 from rocframe import RocError, RocWarning
 from rocframe.frames.scores import Score
-from rocframe.stats.confusion import EVERYONE, FP, TP, Confusion, Variation
+from rocframe.stats.confusion import EVERYONE, FP, TP, Confusion
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
+from rocframe.stats.variation import Variation
 
 
 @cases("dca")
@@ -90,9 +91,11 @@ def test_equal_weights_give_the_unweighted_interval():
 def test_clustered_covariance_by_brute_force():
     y, s, w, unit = columns(cohort(3).sort("h"), "y", "s", "w", "unit")
     groups, thresholds = Segments(np.array([0, 100, 240])), [0.6, 0.1, 0.3, 0.995]
-    sample, cuts = Sample(s, y, w, None, unit, groups), Score.read(pl.Series(s), False).cuts(thresholds)
+    sample, cuts = Sample(s, y, groups, w, None, unit), Score.read(pl.Series(s), False).cuts(thresholds)
     table = Confusion.of(Ranking(sample), cuts)
-    got = Variation(table, sample, cuts, 0.95).covariance(table.gradient(TP, EVERYONE), table.gradient(FP, EVERYONE))
+    got = Variation.of(table, Ranking(sample), cuts).covariance(
+        table.gradient(TP, EVERYONE), table.gradient(FP, EVERYONE)
+    )
     for group, rows in enumerate((slice(0, 100), slice(100, 240))):
         for place, t in enumerate(thresholds):
             cells = [((s >= t) & truth)[rows] for truth in (y, ~y)]

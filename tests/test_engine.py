@@ -65,12 +65,12 @@ def test_a_tally_cut_into_three_score_ranges_gives_the_whole_auc_and_variance(we
     frame = cohort(1).filter((pl.col("g") != "c") | pl.col("s").is_between(0.3, 0.6, "left")).sort("g")
     y, s, w = columns(frame, "y", "s", weights)
     groups = Segments.of_sizes(frame.group_by("g", maintain_order=True).len()["len"].to_numpy())
-    sample = Sample(s, y, w if weights else None, None, None, groups)
+    sample = Sample(s, y, groups, w if weights else None)
     ranges = [sample.filter((low <= s) & (s < high)) for low, high in ((0.6, 2), (0.3, 0.6), (0, 0.3))]
     tallies = Tallies.of_ranges([Ranking(rows).tally(0).entries() for rows in ranges])
     fit, whole = Auc().fit(tallies), frame.roc.auc("y", "s", by="g", weights=weights)
     assert fit.estimate == approx(whole["auc"].to_numpy(), rel=1e-14)
-    assert influence.tally_spread(tallies, fit, True).variance == approx(whole["se"].to_numpy() ** 2, rel=1e-12)
+    assert influence.spread_of(tallies, fit, True).variance == approx(whole["se"].to_numpy() ** 2, rel=1e-12)
 
 
 @pytest.mark.parametrize("decimals", [1, 3, 12])

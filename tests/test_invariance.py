@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from oracles import assert_same, cohort
+from oracles import TIMED, assert_same, cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore:Part of the result")
 
@@ -15,6 +15,35 @@ RANKING = [
     ("auc", BOOTSTRAP | {"cluster": "unit"}),
     ("curve", {}),
     ("curve", {"weights": "w", "max_points": 9}),
+    ("auc", TIMED | {"weights": "w", "cluster": "unit", "horizon": [5, 9]}),
+    ("auc", TIMED | BOOTSTRAP | {"ci": "bca", "controls": "event_free"}),
+    ("curve", TIMED),
+    ("partial_auc", {"fpr": (0, 0.33)}),
+    ("partial_auc", BOOTSTRAP | {"tpr": (0.8, 1), "weights": "w"}),
+    ("average_precision", {"weights": "w"}),
+    ("average_precision", BOOTSTRAP | {"ci": "bca"}),
+    ("pr_curve", {"max_points": 20}),
+    ("curve_band", BOOTSTRAP | {"fpr": [0, 0.1, 0.5, 1], "weights": "w"}),
+    ("gains", {"bins": 4, "weights": "w"}),
+    ("cutoff", {"weights": "w"}),
+    ("cutoff", BOOTSTRAP | {"min_sensitivity": 0.8}),
+    ("cutoff", TIMED | BOOTSTRAP | {"rule": "f1"}),
+    ("compare", {}),
+    ("compare", {"weights": "w", "cluster": "unit"}),
+    ("compare", BOOTSTRAP | {"ci": "bca", "metric": "average_precision"}),
+    ("compare", {"over": "h"}),
+    ("compare", TIMED | {"horizon": [5, 9]}),
+    ("subgroups", {"variables": ["h", "class", "third"]}),
+    ("subgroups", {"variables": "h", "weights": "w", "cluster": "unit"}),
+    ("subgroups", BOOTSTRAP | {"variables": "h"}),
+    ("subgroups", TIMED | {"variables": "h"}),
+    ("pooled", {"over": "h", "method": "rows"}),
+    ("pooled", {"over": "h", "method": "random_effects", "weights": "w"}),
+    ("concordance", {"truth": "status", "positive": 1, "time": "time", "weights": "w", "method": "uno", "tau": 15}),
+    ("concordance", BOOTSTRAP | {"truth": "status", "positive": 1, "time": "time"}),
+    ("multiclass_auc", {"truth": "class", "cluster": "unit", "weights": "w"}),
+    ("multiclass_auc", {"truth": "class", "average": None}),
+    ("multiclass_auc", BOOTSTRAP | {"truth": "class", "average": "ovo", "ci": "bca"}),
 ]
 OTHERS = [
     ("dca", {}),
@@ -23,6 +52,22 @@ OTHERS = [
     ("dca", BOOTSTRAP),
     ("dca", BOOTSTRAP | {"ci": "bca", "cluster": "unit", "thresholds": [0.2, 0.5]}),
     ("dca_range", {}),
+    ("dca", TIMED | {"thresholds": [0.1, 0.3, 0.9], "weights": "w", "cluster": "unit"}),
+    ("dca", TIMED | BOOTSTRAP | {"thresholds": [0.1, 0.3], "ci": "bca"}),
+    ("metrics", {"threshold": [0.5, 0.2], "weights": "w", "cluster": "unit"}),
+    ("metrics", BOOTSTRAP | {"threshold": 0.5, "prevalence": 0.1, "ci": "bca"}),
+    ("metrics", TIMED | {"threshold": {"s": 0.5, "t": 0.4}}),
+    ("summary", {"weights": "w"}),
+    ("summary", TIMED | {"cluster": "unit"}),
+    ("summary", BOOTSTRAP | {"metrics": ["ks", "brier", "calibration_slope", "ici"]}),
+    ("calibration", {"weights": "w"}),
+    ("calibration", TIMED | {"cluster": "unit"}),
+    ("calibration", {"bins": 3, "weights": "w", "cluster": "unit"}),
+    ("calibration", TIMED | BOOTSTRAP | {"bins": [0, 0.3, 0.6, 1]}),
+    ("calibration", BOOTSTRAP | {"method": "isotonic"}),
+    ("multiclass_auc", {"truth": "class", "average": "micro"}),
+    ("multiclass_auc", {"truth": "class", "average": "weighted"}),
+    ("multiclass_curve", {"truth": "class", "weights": "w"}),
 ]
 
 
@@ -30,16 +75,17 @@ def calls(chosen):
     return pytest.mark.parametrize(("verb", "options"), chosen, ids=[f"{verb} {options}" for verb, options in chosen])
 
 
-def run(frame, verb, options, **more):
-    return getattr(getattr(frame, "roc", frame) if isinstance(frame, pl.DataFrame) else frame, verb)(
-        "y", ["s", "t"], **{"by": "g"} | options | more
-    )
+def run(frame, verb, options, kind=lambda frame: frame.roc, **more):
+    options = {"truth": "y", "by": "g"} | options | more
+    scores = {"x": "s", "y": "t", "z": "other"} if verb.startswith("multiclass") else ["s", "t"]
+    frame = frame.with_columns(third=pl.col("unit") % 3, other=pl.col("unit") / 100)
+    return getattr(kind(frame), verb)(options.pop("truth"), scores, **options)
 
 
 @calls(RANKING + OTHERS)
 def test_kind_of_frame(roc, verb, options):
     frame = cohort(1).with_columns(pl.when(pl.col("unit") > 3).then("t"))
-    assert_same(run(roc(frame), verb, options, missing="drop"), run(frame, verb, options, missing="drop"))
+    assert_same(run(frame, verb, options, roc, missing="drop"), run(frame, verb, options, missing="drop"))
 
 
 @calls(RANKING + OTHERS)
@@ -56,7 +102,7 @@ def test_counts_equal_repeated_rows(blocks, verb, options):
 
 @calls(RANKING + OTHERS)
 def test_groups_equal_filtering(blocks, verb, options):
-    frame = cohort(4, ties=False)
+    frame = cohort(4, ties=verb in ("calibration", "summary"))
     filtered = pl.concat(run(frame.filter(g=g), verb, options, by=None) for g in "abc")
     assert_same(run(frame, verb, options).drop("g"), filtered)
 
@@ -76,6 +122,7 @@ def test_a_group_that_is_undefined_does_not_touch_the_others(verb, options):
         g=pl.Series(["0", "0", "0", "a1", "b1", "b1", "z", "z", "z"]),
         y=pl.Series([True, True, True, None, True, False, False, False, False]),
     )
+    odd = odd.with_columns(pl.when(pl.col("y").is_not_null()).then(pl.col("status", "class")))
     result = run(pl.concat([frame, odd]), verb, options, missing="drop")
     assert_same(result.filter(pl.col("g").is_in(["a", "b", "c"])), run(frame, verb, options))
 

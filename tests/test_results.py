@@ -109,7 +109,7 @@ def test_a_lazy_frame_reads_only_the_needed_columns_and_only_at_collect(tmp_path
     scan = pl.scan_parquet(path).with_columns(pl.col("s").map_batches(watched, pl.Float64))
     query = scan.roc.auc("y", "s", by="g")
     assert not heights
-    assert "3/8 COLUMNS" in query.explain()
+    assert "3/11 COLUMNS" in query.explain()
     expected = cohort(3).roc.auc("y", "s", by="g")
     assert query.collect_schema() == expected.schema
     assert query.filter(pl.col("n_pos") > 25).tail(1).collect().equals(expected.filter(pl.col("n_pos") > 25).tail(1))

@@ -7,8 +7,9 @@ from rocframe.accessor import Roc
 from rocframe.errors import RocError, RocWarning
 from rocframe.example import example_cohort
 from rocframe.expressions import RocExpr
+from rocframe.planning import power, sample_size
 
-__all__ = ["Roc", "RocError", "RocExpr", "RocWarning", "example_cohort", "plot"]
+__all__ = ["Roc", "RocError", "RocExpr", "RocWarning", "example_cohort", "plot", "power", "sample_size"]
 
 if TYPE_CHECKING:
     from rocframe import plot

@@ -7,15 +7,36 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import polars as pl
 
+from rocframe.verbs.calibration import CalibrationVerbs
+from rocframe.verbs.comparison import ComparisonVerbs
+from rocframe.verbs.concordance import ConcordanceVerbs
+from rocframe.verbs.curves import CurveVerbs
 from rocframe.verbs.decisions import DecisionVerbs
 from rocframe.verbs.driver import FrameT
+from rocframe.verbs.multiclass import MulticlassVerbs
+from rocframe.verbs.pooled import PoolingVerbs
 from rocframe.verbs.ranking import RankingVerbs
+from rocframe.verbs.recalibration import RecalibrationVerbs
+from rocframe.verbs.subgroups import SubgroupVerbs
+from rocframe.verbs.thresholds import ThresholdVerbs
 
 if TYPE_CHECKING:
     from rocframe.plot.one_step import Plots
 
 
-class Roc(RankingVerbs[FrameT], DecisionVerbs[FrameT]):
+class Roc(
+    RankingVerbs[FrameT],
+    CurveVerbs[FrameT],
+    ThresholdVerbs[FrameT],
+    ComparisonVerbs[FrameT],
+    SubgroupVerbs[FrameT],
+    PoolingVerbs[FrameT],
+    CalibrationVerbs[FrameT],
+    RecalibrationVerbs[FrameT],
+    DecisionVerbs[FrameT],
+    ConcordanceVerbs[FrameT],
+    MulticlassVerbs[FrameT],
+):
     """The verbs that judge a scoring model. `Roc(df)` is `df.roc`, in a form that type checkers can see.
 
     Every verb is `verb(truth, score, *, ...)` and returns a plain frame of the kind that came in. An
@@ -31,6 +52,10 @@ class Roc(RankingVerbs[FrameT], DecisionVerbs[FrameT]):
     - `weights`: sampling weights. Rescaling them changes no rate, estimate or interval.
     - `counts`: frequency counts. The result equals that of the rows repeated.
     - `cluster`: the unit that rows share, such as a patient. Variances and resampling go by unit.
+    - `time`, `horizon`: for a censored outcome, the column of follow-up times, and the time by which an event
+      makes a case: a number, a list, or a mapping from score column to its own. `truth` is then the status.
+    - `censored`: the status that means censored; needless with two labels, or where 0 is one. Others compete.
+    - `controls`: whether those with a competing event are controls (`"all"`) or left out (`"event_free"`).
     - `missing`: what to do with rows that lack a value: `"warn"` (drop, count and warn), `"drop"` (drop
       and count) or `"raise"`.
     - `ci`, `level`: the interval: `"auto"` (never resamples), `"bootstrap"` (percentile), `"bca"` or `None`.

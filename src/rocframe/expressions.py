@@ -1,6 +1,6 @@
 """The `.roc` namespace of polars expressions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -9,12 +9,11 @@ from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import Grouping
 from rocframe.frames.source import Inputs
 from rocframe.options import Data, Direction, Labels, Missing
-from rocframe.progress import Progress
-from rocframe.stats.arrays import Array, undefined_as_nan
 from rocframe.stats.auc import Auc
-from rocframe.stats.ranking import Ranking
+from rocframe.stats.average_precision import AveragePrecision
+from rocframe.stats.cutoffs import Ks
 from rocframe.stats.segments import Segments
-from rocframe.stats.tally import Tallies
+from rocframe.stats.statistic import Statistic
 from rocframe.verbs import notes
 from rocframe.verbs.driver import Job
 
@@ -47,11 +46,53 @@ class RocExpr:
             >>> df.select(pl.col("s").roc.auc("y")).item()
             0.75
         """
-        data = Data(truth, self._score, None, positive, negative, direction, weights, counts, None, missing)
-        return _aggregate(data, lambda tallies: Auc().fit(tallies).estimate)
+        data = Data(truth, self._score, None, positive, negative, direction, weights, counts, None, missing, None)
+        return _aggregate(data, Auc())
+
+    def average_precision(
+        self,
+        truth: str | pl.Expr,
+        *,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Direction = "higher",
+        weights: str | pl.Expr | None = None,
+        counts: str | pl.Expr | None = None,
+        missing: Missing = "warn",
+    ) -> pl.Expr:
+        """The precision at each positive's score, averaged over the positives.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.select(pl.col("s").roc.average_precision("y").round(3)).item()
+            0.833
+        """
+        data = Data(truth, self._score, None, positive, negative, direction, weights, counts, None, missing, None)
+        return _aggregate(data, AveragePrecision())
+
+    def ks(
+        self,
+        truth: str | pl.Expr,
+        *,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Direction = "higher",
+        weights: str | pl.Expr | None = None,
+        counts: str | pl.Expr | None = None,
+        missing: Missing = "warn",
+    ) -> pl.Expr:
+        """The Kolmogorov-Smirnov statistic: the most by which the true positive rate exceeds the false one.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.select(pl.col("s").roc.ks("y")).item()
+            0.5
+        """
+        data = Data(truth, self._score, None, positive, negative, direction, weights, counts, None, missing, None)
+        return _aggregate(data, Ks())
 
 
-def _aggregate(data: Data, statistic: Callable[[Tallies], Array]) -> pl.Expr:
+def _aggregate(data: Data, statistic: Statistic) -> pl.Expr:
     site = CallSite.here()
     roles = roles_of(data)
     given = {role: roles[role] for role in ("score", "truth", "weights", "counts") if roles[role] is not None}
@@ -66,13 +107,12 @@ def _aggregate(data: Data, statistic: Callable[[Tallies], Array]) -> pl.Expr:
                     "Filter the frame, or filter both alike."
                 )
             inputs[role] = [column.explode(empty_as_null=False)]
-        with undefined_as_nan():
-            cohort = Cohort(inputs, data, Grouping(None, Segments.of_sizes(sizes.to_numpy())))
-            job = Job(cohort, Progress("", 1, False))
+        job = Job(Cohort(inputs, data, grouping=Grouping(None, Segments.of_sizes(sizes.to_numpy()))), "", False)
+        with job.running():
             (model,) = job.models()
-            ranking = Ranking(model.sample, merge=True)
-            job.remark(notes.absent_classes(model, ranking.totals))
-            values = statistic(ranking)
+            tallies = model.tallies(merge=statistic.merges_runs)
+            job.remark(notes.absent_classes(model, tallies.totals))
+            values = statistic.fit(tallies).estimate
         for message in job.warnings(data):
             site.warn(message)
         return pl.Series(values, nan_to_null=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
@@ -22,9 +22,38 @@ Directions: TypeAlias = Direction | Mapping[Any, Direction]
 Missing: TypeAlias = Literal["warn", "drop", "raise"]
 Ci: TypeAlias = Literal["auto", "bootstrap", "bca"] | None
 AucCi: TypeAlias = Literal["auto", "bootstrap", "bca", "delong"] | None
+Numbers: TypeAlias = float | Iterable[float]
+Horizons: TypeAlias = Numbers | Mapping[Any, Numbers] | None
+Controls: TypeAlias = Literal["all", "event_free"]
+Bins: TypeAlias = int | Iterable[float]
+Range: TypeAlias = tuple[float, float] | list[float]
 
+MAX_BINS = 10_000
 MAX_REPLICATES = 1_000_000
 MAX_TABLE_ROWS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What makes an outcome a censored one."""
+
+    time: Column
+    horizon: Horizons
+    censored: Labels
+    controls: Controls
+    needs_follow_up: bool
+    """Whether nothing is defined for a group in which nobody is followed to the horizon."""
+
+    @staticmethod
+    def of(time: Column, horizon: Horizons, censored: Labels, controls: Controls) -> Timing | None:
+        check_choice("controls", controls, get_args(Controls))
+        if time is None:
+            refuse(horizon is not None or censored is not None or controls != "all", "no time")
+            return None
+        refuse(horizon is None, "no horizon")
+        for each in values_of(horizon):
+            check_numbers("horizon", each, "times above 0, in the unit of time=", lambda value: value > 0)
+        return Timing(time, horizon, censored, controls, needs_follow_up=True)
 
 
 @dataclass(frozen=True)
@@ -41,17 +70,15 @@ class Data:
     counts: Column
     cluster: Column
     missing: Missing
+    timing: Timing | None
 
     def __post_init__(self) -> None:
-        check_reading(self.positive, self.negative, self.direction, self.missing)
-
-
-def check_reading(positive: Labels, negative: Labels, direction: Directions, missing: Missing) -> None:
-    check_choice("missing", missing, get_args(Missing))
-    for each in direction.values() if isinstance(direction, Mapping) else [direction]:
-        check_choice("direction", each, get_args(Direction))
-    if negative is not None and positive is None:
-        raise RocError("negative= was given without positive=. Name the positive label too.")
+        check_choice("missing", self.missing, get_args(Missing))
+        for each in values_of(self.direction):
+            check_choice("direction", each, get_args(Direction))
+        refuse(self.negative is not None and self.timing is not None, "negative with time")
+        if self.negative is not None and self.positive is None:
+            raise RocError("negative= was given without positive=. Name the positive label too.")
 
 
 @dataclass(frozen=True)
@@ -70,24 +97,42 @@ class Inference:
         check_whole("seed", self.seed, 0)
 
     @property
+    def is_analytic(self) -> bool:
+        return self.ci in ("auto", "delong")
+
+    @property
     def resamples(self) -> bool:
         return self.ci in ("bootstrap", "bca")
 
 
 _REFUSED = {
-    "delong": "ci='delong' is an interval for the AUC, not for {subject}. Use ci='auto' or ci='bootstrap'.",
+    "delong": "ci='delong' is a method for the AUC, not for {subject}. Use ci='auto' or ci='bootstrap'.",
+    "no closed form": "There is no closed-form interval for {subject}. Use ci='bootstrap' or ci=None.",
+    "no influence": "The metric {subject!r} has no influence values, so only summary() can give it.",
+    "no sense": "Neither a higher nor a lower {subject} is better. Use alternative='two-sided'.",
+    "margin": "margin= tests non-inferiority, so it needs alternative='better'.",
+    "cluster with over": "With over=, its values are the independent units, so cluster= has no part. Leave it out.",
+    "resampled random effects": "Random effects have their own interval. Use ci='auto', or method='mean'.",
     "lower": (
-        "{subject} needs the probability of the positive class, so direction='lower' has no meaning. "
+        "direction='lower' has no meaning for {subject}, which needs the probability of the positive class. "
         "If the column holds the probability of the negative class, pass 1 - p."
     ),
+    "several horizons": (
+        "A risk is a probability for one horizon only, so {subject} cannot judge one column at several. "
+        "Pass one horizon, or a column for each and horizon={{column: its horizon}}."
+    ),
+    "event_free": "controls='event_free' leaves people out, which distorts {subject}. Use controls='all'.",
+    "prevalence with time": "prevalence= is for case-control data, in which follow-up cannot be judged. Leave it out.",
+    "negative with time": "Under time=, name the censored label with censored=, not negative=. Other labels compete.",
+    "no time": "horizon=, censored= and controls= describe follow-up. Pass its column as time=, or leave them out.",
+    "no horizon": "time= needs horizon=: the time by which an event makes someone a case.",
 }
 
 
-def refuse(condition: bool, combination: str, subject: str) -> None:
+def refuse(condition: bool, combination: str, subject: str = "") -> None:
     """Raise if a combination of options for which there is no sound method was asked for."""
     if condition:
-        message = _REFUSED[combination].format(subject=subject)
-        raise RocError(message[0].upper() + message[1:] if message.startswith(subject) else message)
+        raise RocError(_REFUSED[combination].format(subject=subject))
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
@@ -111,6 +156,36 @@ def check_not_negative(name: str, value: float) -> None:
         raise RocError(f"{name}={value!r} must be a finite number, 0 or more.")
 
 
+def check_positive(name: str, value: float) -> None:
+    if not (is_number(value) and 0 < value < math.inf):
+        raise RocError(f"{name}={value!r} must be a finite number above 0.")
+
+
+def check_numbers(name: str, value: object, wanted: str, is_valid: Callable[[float], bool]) -> list[float]:
+    """One number or several, without repeats."""
+    given = as_list(value)
+    wrong = [each for each in given if not (is_number(each) and is_valid(each))]
+    if wrong or not given:
+        raise RocError(f"{name}= takes {wanted}, but got {listed(wrong) or 'none'}.")
+    return list(dict.fromkeys(int(each) if isinstance(each, Integral) else float(each) for each in given))
+
+
+def as_grid(values: Iterable[float]) -> list[float]:
+    """Rising, and rid of the rounding in np.arange(0.05, 1, 0.05): a risk of 0.15 is meant to meet its third."""
+    return sorted({float(f"{value:.15g}") for value in values})
+
+
+def check_bins(bins: Bins) -> int | list[float]:
+    if not isinstance(bins, Iterable):
+        check_whole("bins", bins, 1, MAX_BINS)
+        return int(bins)
+    given = as_list(bins)
+    edges = as_grid(check_numbers("bins", given, "a count or rising edges", lambda edge: True))
+    if not 2 <= len(given) == len(edges) <= MAX_BINS + 1 or given != sorted(given):
+        raise RocError(f"bins={listed(given)} must be from 2 to {MAX_BINS + 1:,} edges, each above the last.")
+    return edges
+
+
 def check_whole(name: str, value: int, least: int, most: float = math.inf) -> None:
     if not (is_number(value) and isinstance(value, Integral) and least <= value <= most):
         limits = f"{least:,} or more" if most == math.inf else f"from {least:,} to {most:,}"
@@ -129,6 +204,11 @@ def as_list(value: Any) -> list[Any]:
     """One value or several, as a list."""
     several = isinstance(value, Iterable) and not isinstance(value, str | bytes | pl.Expr)
     return list(value) if several else [value]
+
+
+def values_of(option: Any) -> list[Any]:
+    """The values of an option that may be a mapping from score column to its value."""
+    return list(option.values()) if isinstance(option, Mapping) else [option]
 
 
 def for_each_score(name: str, value: T | Mapping[Any, T], scores: Sequence[str], default: T | None) -> list[T]:

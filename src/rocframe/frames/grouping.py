@@ -1,5 +1,7 @@
 """Making the rows of each group contiguous, with the groups in the order of their keys."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +22,11 @@ class Grouping:
 
     def arrange(self, values: Array) -> Array:
         return values if self.rows is None else parallel.take(values, self.rows)
+
+    def sorted_by(self, values: Array) -> Grouping:
+        """The same groups, with their rows in rising order of some floats."""
+        order, _ = ordering.argsort(np.subtract(0, self.arrange(values)), self.groups)
+        return Grouping(order if self.rows is None else parallel.take(self.rows, order), self.groups)
 
     def first_rows(self) -> Array:
         return self.groups.starts if self.rows is None else self.rows[self.groups.starts]
@@ -48,22 +55,27 @@ def group_rows(keys: list[pl.Series], height: int) -> Grouping:
 
 def _falling_codes(key: pl.Series) -> Array | None:
     """Whole numbers that fall as the key rises, where they come cheaply. Sorting those beats hashing."""
-    if key.null_count():
-        return None
     if key.dtype in (pl.String, pl.Categorical) and _has_few_values(key):
         dictionary = pl.Categories.random()
         coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
-        ranks = dictionary.to_series().rank("ordinal", descending=True).fill_null(0).to_numpy()
-        return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), coded.to_physical().to_numpy())
+        ranks = dictionary.to_series().rank("ordinal", descending=True).fill_null(0).extend_constant(0, 1).to_numpy()
+        places = coded.to_physical().fill_null(len(ranks) - 1) if key.null_count() else coded.to_physical()
+        return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), places.to_numpy())
     is_coded = key.dtype.is_integer() or key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Boolean)
-    if not is_coded or key.dtype in (pl.Int128, pl.UInt128):
+    if not is_coded or key.dtype in (pl.Int128, pl.UInt128) or key.null_count() == len(key):
         return None
-    values = (key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()).to_numpy()
+    physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()
+    values = (physical.fill_null(strategy="max") if key.null_count() else physical).to_numpy()
     highest = values.max()
-    codes = np.empty(len(values), np.min_scalar_type(int(highest) - int(values.min())))
-    if codes.itemsize >= values.itemsize:
-        return ~values
+    span = int(highest) - int(values.min()) + 1
+    if span >> 64:
+        return None
+    codes = np.empty(len(values), np.min_scalar_type(span))
     np.subtract(highest, values, out=codes, casting="unsafe")
+    if span >> 8 * values.itemsize - 1 and codes.itemsize > values.itemsize:
+        codes &= (1 << 8 * values.itemsize) - 1  # the subtraction wrapped round
+    if key.null_count():
+        codes += key.is_not_null().to_numpy()  # null stays 0, and so comes last
     return codes
 
 
@@ -75,12 +87,25 @@ def _has_few_values(key: pl.Series) -> bool:
     return sample.n_unique() < len(sample) // 2
 
 
-def read_units(column: pl.Series) -> Values:
-    """Codes that follow the order of the column's values. Null, NaN and blank text are missing."""
+def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
+    """Each row's place among the column's distinct values, and those values in their order, null last."""
+    falling = _falling_codes(column) if len(column) else None
+    if falling is not None and falling.itemsize <= 2:
+        rows = np.full(1 << 8 * falling.itemsize, -1)
+        for start in range(0, len(falling), parallel.BLOCK):
+            part = falling[start : start + parallel.BLOCK]
+            rows[part.astype(np.intp)] = np.arange(start, start + len(part))
+        places = (rows >= 0)[::-1].cumsum()[::-1] - 1
+        return parallel.take(places.astype(falling.dtype), falling), column.gather(rows[rows >= 0][::-1])
     grouping = group_rows([column], len(column))
     codes = np.empty(len(column), np.uint32)
     codes[grouping.rows] = grouping.groups.owners()
-    units = column.gather(grouping.first_rows())
+    return codes, column.gather(grouping.first_rows())
+
+
+def read_units(column: pl.Series) -> Values:
+    """Codes that follow the order of the column's values. Null, NaN and blank text are missing."""
+    codes, units = read_levels(column)
     if is_text(units):
         blank = units.cast(pl.String).str.strip_chars() == ""
     else:

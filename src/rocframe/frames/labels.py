@@ -1,6 +1,6 @@
 """Reading the outcome: which rows are positive, which negative, and which neither."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -12,49 +12,106 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.values import is_text
 from rocframe.options import Labels, as_list
 from rocframe.stats.arrays import Array
+from rocframe.stats.censoring import CENSORED, COMPETING, EVENT
 
 _MAX_SPELLINGS = 1000
 """More distinct values than this cannot be two labels, however they are typed."""
+_NOT_AN_EVENT: set[Hashable] = {"na", "n/a", "null", "missing", "?", "."}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    positive: Array
+    codes: Array
+    """Whether each row is positive; or its status, or its class."""
     missing: Array | None
     other_labels: list[Any]
-    """The labels that are neither positive nor negative, whose rows count as missing."""
+    """The labels that belong to no class, whose rows count as missing."""
+
+
+class _Labels:
+    """A column's labels by their meaning, and the rows that have any chosen ones."""
+
+    def __init__(self, column: pl.Series, may_be_many: bool) -> None:
+        if column.dtype.is_nested() or column.dtype == pl.Object:
+            raise RocError(f"Column {column.name!r} has type {column.dtype}, but an outcome is one label a row.")
+        self._column = column
+        self._few = _one_or_two_values(column)
+        if self._few is None:
+            self._distinct = column.unique().drop_nulls()
+            if not may_be_many and len(self._distinct) > _MAX_SPELLINGS:
+                raise _too_many_labels(column, self._distinct.head(7).to_list(), len(self._distinct))
+        self._values = self._distinct.to_list() if self._few is None else list(self._few)
+        self._meanings = [meaning_of(value) for value in self._values]
+        self.found = dict(zip(self._meanings, self._values, strict=True))
+        self.found.pop(None, None)
+
+    def rows_of(self, meanings: Collection[Hashable]) -> Array:
+        chosen = [meaning in meanings for meaning in self._meanings]
+        if not any(chosen):
+            return np.zeros(len(self._column), bool)
+        if self._few is None:
+            rows = self._column.is_in(self._distinct.filter(chosen).implode())
+        else:
+            rows = self._column.is_not_null() if all(chosen) else self._few[self._values[chosen.index(True)]]
+        return (rows.fill_null(False) if rows.null_count() else rows).to_numpy()
+
+    def codes(self, meanings: Sequence[Hashable]) -> Array:
+        """Each row's place among these meanings; 0 where it has none."""
+        places = [meanings.index(meaning) if meaning in meanings else 0 for meaning in self._meanings]
+        if self._few is not None:
+            return np.asarray(
+                sum(
+                    (self.rows_of([each]) * meanings.index(each) for each in self.found),
+                    np.zeros(len(self._column), int),
+                )
+            )
+        return self._column.replace_strict(self._distinct, places, default=0, return_dtype=pl.UInt16).to_numpy()
+
+    def outcome(self, codes: Array, known: Collection[Hashable]) -> Outcome:
+        is_complete = self._column.null_count() == 0 and all(meaning in known for meaning in self._meanings)
+        others = sorted(value for meaning, value in self.found.items() if meaning not in known)
+        return Outcome(codes, None if is_complete else ~self.rows_of(known), others)
 
 
 def read_outcome(column: pl.Series, positive: Labels, negative: Labels) -> Outcome:
-    if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise RocError(f"Column {column.name!r} has type {column.dtype}, but an outcome is one label a row.")
-    if (few := _one_or_two_values(column)) is not None:
-        values = list(few)
-    else:
-        distinct = column.unique().drop_nulls()
-        if negative is None and len(distinct) > _MAX_SPELLINGS:
-            raise _too_many_labels(column, distinct.head(7).to_list(), len(distinct))
-        values = distinct.to_list()
+    labels = _Labels(column, may_be_many=negative is not None)
+    positives, negatives = binary_classes(column, labels.found, positive, negative)
+    return labels.outcome(labels.rows_of(positives), positives | negatives)
 
-    def rows_of(chosen: list[bool]) -> Array:
-        if not any(chosen):
-            return np.zeros(len(column), bool)
-        if few is None:
-            rows = column.is_in(distinct.filter(chosen).implode())
-        else:
-            rows = column.is_not_null() if all(chosen) else few[values[chosen.index(True)]]
-        return (rows.fill_null(False) if rows.null_count() else rows).to_numpy()
 
-    meanings = [_meaning(value) for value in values]
-    found = {meaning: value for meaning, value in zip(meanings, values, strict=True) if meaning is not None}
-    positives, negatives = _classes(column, found, positive, negative)
-    known = positives | negatives
-    is_complete = column.null_count() == 0 and all(meaning in known for meaning in meanings)
-    return Outcome(
-        rows_of([meaning in positives for meaning in meanings]),
-        None if is_complete else ~rows_of([meaning in known for meaning in meanings]),
-        sorted([value for meaning, value in found.items() if meaning not in known]),
-    )
+def read_status(column: pl.Series, positive: Labels, censored: Labels) -> Outcome:
+    """`positive` is the event and `censored` its absence; any other label competes."""
+    labels = _Labels(column, may_be_many=False)
+    found, shown = labels.found, listed(sorted(labels.found.values()))
+    if censored is None and len(found) > 2:
+        if 0 not in found or (positive is not None and 0 in _named("positive", positive)):
+            raise RocError(
+                f"Column {column.name!r} has the labels {shown}. Name the one that means censored, with censored=."
+            )
+        censored = 0
+    if positive is None and (len(found) > 2 or censored not in (None, 0)):
+        raise RocError(f"Column {column.name!r} has the labels {shown}. Name the event with positive=.")
+    events, unfinished = binary_classes(column, found, positive, None if positive is None else censored, "censored")
+    if suspect := [value for meaning, value in found.items() if meaning in _NOT_AN_EVENT - events - unfinished]:
+        raise RocError(
+            f"Column {column.name!r} has the label {listed(suspect)}, which would count as a competing event. "
+            "Replace it with null if it means missing, or rename it."
+        )
+    status = np.full(len(column), COMPETING, np.uint8)
+    status[labels.rows_of(events)], status[labels.rows_of(unfinished)] = EVENT, CENSORED
+    return labels.outcome(status, found)
+
+
+def read_classes(column: pl.Series, classes: Sequence[Hashable]) -> Outcome:
+    labels, meanings = _Labels(column, may_be_many=False), [meaning_of(label) for label in classes]
+    if None in meanings or len(set(meanings)) < len(meanings):
+        raise RocError(f"The classes {listed(classes)} must be distinct labels, whatever their case, and not blank.")
+    if unnamed := sorted(value for meaning, value in labels.found.items() if meaning not in meanings):
+        raise RocError(
+            f"Column {column.name!r} has {listed(unnamed)}, but there are scores for {listed(classes, 12)} only. "
+            "Give each label a column, or filter those rows out."
+        )
+    return labels.outcome(labels.codes(meanings), meanings)
 
 
 def _one_or_two_values(column: pl.Series) -> dict[Any, pl.Series] | None:
@@ -72,7 +129,7 @@ def _one_or_two_values(column: pl.Series) -> dict[Any, pl.Series] | None:
     return found
 
 
-def _meaning(label: Any) -> Hashable:
+def meaning_of(label: Any) -> Hashable:
     """What a label stands for, so that " Yes" is "yes", and 1 is 1.0, True and "1". None if it is blank."""
     if isinstance(label, str):
         text = label.strip().casefold()
@@ -88,8 +145,8 @@ def _meaning(label: Any) -> Hashable:
     return meaning
 
 
-def _classes(
-    column: pl.Series, found: dict[Hashable, Any], positive: Labels, negative: Labels
+def binary_classes(
+    column: pl.Series, found: dict[Hashable, Any], positive: Labels, negative: Labels, other: str = "negative"
 ) -> tuple[set[Hashable], set[Hashable]]:
     """The meanings that count as positive, and as negative."""
     labels = set(found)
@@ -104,12 +161,12 @@ def _classes(
             f"Name it, as in positive={shown[-1]!r}."
         )
     positives = _named("positive", positive)
-    negatives = labels - positives if negative is None else _named("negative", negative)
+    negatives = labels - positives if negative is None else _named(other, negative)
     if both := positives & negatives:
-        raise RocError(f"{listed(both)} is in both positive= and negative=. Put each label in one class.")
+        raise RocError(f"{listed(both)} is in both positive= and {other}=. Put each label in one class.")
     # One class may be absent, but not while a label that may be its other spelling is left over.
     left_over = len(labels) > 1 if negative is None else bool(labels - positives - negatives)
-    for name, given, named in (("positive", positive, positives), ("negative", negative, negatives)):
+    for name, given, named in (("positive", positive, positives), (other, negative, negatives)):
         if given is not None and left_over and not named & labels:
             raise RocError(
                 f"{name}={given!r} is not in column {column.name!r}, whose labels are "
@@ -119,7 +176,7 @@ def _classes(
 
 
 def _named(argument: str, labels: Labels) -> set[Hashable]:
-    meanings = {_meaning(label) for label in as_list(labels)}
+    meanings = {meaning_of(label) for label in as_list(labels)}
     if not meanings or None in meanings:
         raise RocError(f"{argument}={labels!r} names no label. Blank and null outcomes count as missing.")
     return meanings

@@ -1,6 +1,6 @@
 """pandas frames, with or without pyarrow."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype
 
 from rocframe.errors import RocError
 from rocframe.frames.result import Result, ResultColumn, Thresholds
-from rocframe.frames.source import Inputs, Roles, no_such_column, not_a_name
+from rocframe.frames.source import Extension, Inputs, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.stats.arrays import Array
 from rocframe.stats.text import Text
 
@@ -20,19 +20,20 @@ class PandasSource:
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame
 
+    def read(self, roles: Roles) -> Inputs:
+        return _inputs(self._given(roles))
+
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pd.DataFrame:
-        given = {role: [self._column(role, name) for name in self._names(value)] for role, value in roles.items()}
-        result = compute(
-            {
-                role: [(_key if role == "by" else _values)(each).alias(str(each.name)) for each in columns]
-                for role, columns in given.items()
-            }
-        )
-        rows = result.key_rows if result.groups is None or not given["by"] else result.key_rows[result.groups]
-        columns: dict[Hashable, Any] = {key.name: _taken(key, rows) for key in given["by"]}
-        for name, column in result.columns.items():
-            columns[name] = _array(column, given["score"])
-        return pd.DataFrame(columns, copy=False)
+        given = self._given(roles)
+        return build(compute(_inputs(given)), given["by"], next((each.dtype for each in given["score"]), None))
+
+    def extend(self, roles: Roles, compute: Extension) -> pd.DataFrame:
+        columns = compute(self.read(roles))
+        check_new_columns(columns, self._frame.columns)
+        return self._frame.reset_index(drop=True).assign(**columns)
+
+    def _given(self, roles: Roles) -> "dict[str, list[pd.Series[Any]]]":
+        return {role: [self._column(role, name) for name in self._names(value)] for role, value in roles.items()}
 
     def _names(self, value: Any) -> list[Any]:
         if isinstance(value, list | pd.Index) or (isinstance(value, tuple) and value not in self._frame.columns):
@@ -52,6 +53,24 @@ class PandasSource:
         return column
 
 
+def _inputs(given: "dict[str, list[pd.Series[Any]]]") -> Inputs:
+    def converted(role: str, column: "pd.Series[Any]") -> pl.Series:
+        if role in ("by", "over", "variables", "match"):
+            return _key(column, labelled=role in ("variables", "match") or column.name == "model")
+        return _values(column)
+
+    return {role: [converted(role, each).alias(str(each.name)) for each in given[role]] for role in given}
+
+
+def build(result: Result, by: "list[pd.Series[Any]]", score_dtype: Any) -> pd.DataFrame:
+    keys = [key for key in by if str(key.name) in result.keys]
+    rows = result.key_rows if result.groups is None else result.key_rows[result.groups]
+    columns: dict[Hashable, Any] = {key.name: _taken(key, rows) for key in keys}
+    for name, column in result.columns.items():
+        columns[name] = _array(column, score_dtype)
+    return pd.DataFrame(columns, copy=False)
+
+
 def to_polars(frame: pd.DataFrame) -> pl.DataFrame:
     """A whole frame, such as a result to be drawn."""
     return pl.DataFrame([_values(column).alias(str(name)) for name, column in frame.items()]).fill_nan(None)
@@ -69,11 +88,12 @@ def _values(column: "pd.Series[Any]") -> pl.Series:
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return pl.Series(np.asarray(column.values, dtype.newbyteorder("=")))
     if isinstance(dtype, pd.CategoricalDtype):
-        categories = pd.Series(dtype.categories)
-        if dtype.ordered:
-            labels = [str(label) for label in categories]
-            return _decoded(pl.Series(labels, dtype=pl.Enum(list(dict.fromkeys(labels)))), column.cat.codes)
-        return _decoded(_values(categories), column.cat.codes)
+        codes = column.cat.codes.to_numpy()
+        return (
+            _ordered(dtype.categories, codes)
+            if dtype.ordered
+            else _decoded(_values(pd.Series(dtype.categories)), codes)
+        )
     if isinstance(dtype, pd.ArrowDtype) or (isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow"):
         return pl.from_pandas(column.rename(""))
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -99,26 +119,35 @@ def _objects(column: "pd.Series[Any]") -> pl.Series:
     return pl.Series([None if each is None else str(each) for each in objects], dtype=pl.String)
 
 
-def _key(column: "pd.Series[Any]") -> pl.Series:
-    """Values that group and sort as the column does, with null for what is missing."""
+def _key(column: "pd.Series[Any]", labelled: bool) -> pl.Series:
+    """Values that group and sort as the column does, with null for what is missing.
+
+    Unless they are to be `labelled`, bare codes will do.
+    """
+    labels: Iterable[object]
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes = column.cat.codes.to_numpy()
+        codes, labels = column.cat.codes.to_numpy(), column.cat.categories
     elif column.dtype.kind in "biumM" or infer_dtype(column) == "string":
         return _values(column)
     elif column.dtype.kind == "f":
         return _values(column).fill_nan(None)
     else:
-        codes = column.factorize(sort=True)[0]
-    return pl.Series(codes).scatter(np.flatnonzero(codes < 0), None)
+        codes, labels = column.factorize(sort=True)
+    return _ordered(labels, codes) if labelled else pl.Series(codes).scatter(np.flatnonzero(codes < 0), None)
 
 
-def _decoded(labels: pl.Series, codes: "pd.Series[Any]") -> pl.Series:
-    return labels.extend_constant(None, 1).gather(codes.to_numpy(np.int64))  # the code -1 finds the null
+def _ordered(labels: Iterable[object], codes: Array) -> pl.Series:
+    texts = [str(label) for label in labels]
+    return _decoded(pl.Series(texts, dtype=pl.Enum(list(dict.fromkeys(texts)))), codes)
 
 
-def _array(column: ResultColumn, scores: "list[pd.Series[Any]]") -> Any:
+def _decoded(labels: pl.Series, codes: Array) -> pl.Series:
+    return labels.extend_constant(None, 1).gather(codes.astype(np.int64))  # the code -1 finds the null
+
+
+def _array(column: ResultColumn, score_dtype: Any) -> Any:
     if isinstance(column, Thresholds):
-        return _thresholds(column.values, scores[0].dtype)
+        return _thresholds(column.values, score_dtype)
     if isinstance(column, Text):
         return _labels(column.labels).take(column.codes)
     if isinstance(column, np.ma.MaskedArray):

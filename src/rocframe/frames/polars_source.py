@@ -10,7 +10,7 @@ import polars.selectors as cs
 
 from rocframe.errors import RocError
 from rocframe.frames.result import Result, ResultColumn, Thresholds
-from rocframe.frames.source import Inputs, Roles, no_such_column, not_a_name
+from rocframe.frames.source import Extension, Inputs, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.options import as_list
 from rocframe.stats.text import Text
 
@@ -19,12 +19,20 @@ class EagerSource:
     def __init__(self, frame: pl.DataFrame) -> None:
         self._frame = frame
 
-    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pl.DataFrame:
-        inputs = {
+    def read(self, roles: Roles) -> Inputs:
+        return {
             role: [column for each in _arguments(role, value) for column in self._columns(role, each)]
             for role, value in roles.items()
         }
+
+    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pl.DataFrame:
+        inputs = self.read(roles)
         return _build(compute(inputs), inputs)
+
+    def extend(self, roles: Roles, compute: Extension) -> pl.DataFrame:
+        columns = compute(self.read(roles))
+        check_new_columns(columns, self._frame.columns)
+        return self._frame.hstack(pl.DataFrame(columns, nan_to_null=True))
 
     def _columns(self, role: str, argument: str | pl.Expr) -> list[pl.Series]:
         if isinstance(argument, pl.Expr):
@@ -41,7 +49,32 @@ class LazySource:
     def __init__(self, frame: pl.LazyFrame) -> None:
         self._frame = frame
 
+    def read(self, roles: Roles) -> Inputs:
+        selected, as_inputs = self._select(roles)
+        return as_inputs(self._frame.select(selected).collect())
+
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pl.LazyFrame:
+        selected, as_inputs = self._select(roles)
+
+        def run_on(rows: pl.DataFrame) -> pl.DataFrame:
+            inputs = as_inputs(rows)
+            return _build(compute(inputs), inputs)
+
+        needed = self._frame.select(selected)
+        return needed.map_batches(run_on, schema=run_on(pl.DataFrame(schema=needed.collect_schema())).schema)
+
+    def extend(self, roles: Roles, compute: Extension) -> pl.LazyFrame:
+        selected, as_inputs = self._select(roles)
+
+        def run_on(rows: pl.Series) -> pl.Series:
+            return pl.DataFrame(compute(as_inputs(rows.struct.unnest())), nan_to_null=True).to_struct()
+
+        added = run_on(pl.DataFrame(schema=self._frame.select(selected).collect_schema()).to_struct())
+        check_new_columns(added.struct.fields, self._frame.collect_schema())
+        return self._frame.with_columns(pl.struct(selected).map_batches(run_on, added.dtype).struct.unnest())
+
+    def _select(self, roles: Roles) -> tuple[list[pl.Expr], Callable[[pl.DataFrame], Inputs]]:
+        """The columns needed, and how to sort them into their roles once collected."""
         available = self._frame.collect_schema()
         selected: list[pl.Expr] = []
         aliases: dict[str, dict[str, str]] = {role: {} for role in roles}
@@ -59,15 +92,10 @@ class LazySource:
                 selected.append(expression.alias(prefix + names[0]) if is_single else expression.name.prefix(prefix))
                 aliases[role].update({prefix + name: name for name in names})
 
-        def run_on(rows: pl.DataFrame) -> pl.DataFrame:
-            inputs = {
-                role: [rows.get_column(alias).alias(name) for alias, name in names.items()]
-                for role, names in aliases.items()
-            }
-            return _build(compute(inputs), inputs)
-
-        needed = self._frame.select(selected)
-        return needed.map_batches(run_on, schema=run_on(pl.DataFrame(schema=needed.collect_schema())).schema)
+        return selected, lambda rows: {
+            role: [rows.get_column(alias).alias(name) for alias, name in names.items()]
+            for role, names in aliases.items()
+        }
 
 
 def _arguments(role: str, value: Any) -> list[str | pl.Expr]:
@@ -93,7 +121,7 @@ def _explained(role: str) -> Iterator[None]:
 
 
 def _build(result: Result, inputs: Inputs) -> pl.DataFrame:
-    keys = [key.gather(result.key_rows) for key in inputs["by"]]
+    keys = [key.gather(result.key_rows) for key in inputs["by"] if key.name in result.keys]
     if keys and result.groups is not None:
         keys = [key.gather(result.groups) for key in keys]
     return pl.DataFrame([*keys, *(to_series(name, column) for name, column in result.columns.items())])

@@ -36,6 +36,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Result:
+    keys: Sequence[str]
     key_rows: Array
     """For each group, an input row that has its keys."""
     groups: Array | None
@@ -51,9 +52,9 @@ def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scor
     n_groups = len(key_rows)
     if len(parts) == 1 and parts[0].groups is None:
         model = {} if is_long else {"model": Text.constant(parts[0].model, n_groups)}
-        return Result(key_rows, None, {**model, **parts[0].columns})
+        return Result(keys, key_rows, None, {**model, **parts[0].columns})
     sizes = np.array([np.ones(n_groups, np.int64) if part.groups is None else part.groups.sizes for part in parts])
-    columns = {name: _concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+    columns = {name: concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
     if not is_long:
         codes = np.repeat(np.arange(len(parts), dtype=np.min_scalar_type(len(parts))), sizes.sum(axis=1))
         columns = {"model": Text(codes, tuple(part.model for part in parts)), **columns}
@@ -62,15 +63,41 @@ def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scor
         order = Segments.of_sizes(sizes.T.ravel()).indices_from(firsts.T.ravel())
         columns = {name: take(column, order) for name, column in columns.items()}
     if not keys:
-        return Result(key_rows, None, columns)
-    return Result(key_rows, np.repeat(np.arange(n_groups, dtype=np.uint32), sizes.sum(axis=0)), columns)
+        return Result(keys, key_rows, None, columns)
+    return Result(keys, key_rows, np.repeat(np.arange(n_groups, dtype=np.uint32), sizes.sum(axis=0)), columns)
+
+
+def by_member(model: str | None, tables: Mapping[str, ResultColumn], n_members: int, kept: Array | None = None) -> Rows:
+    """Rows from columns that list all groups for one member (a threshold, a level), then for the next.
+
+    `kept` marks, in the same order, the rows to keep.
+    """
+    n_groups = (length(next(iter(tables.values()))) // n_members) if n_members else 0
+    order, groups = (
+        np.arange(n_members * n_groups).reshape(n_members, n_groups).T.ravel(),
+        Segments.equal(n_groups, n_members),
+    )
+    if kept is not None:
+        rows = np.flatnonzero(kept.ravel()[order])
+        order, groups = order[rows], groups.select(rows)
+    return Rows(model, {name: take(column, order) for name, column in tables.items()}, groups)
+
+
+def length(column: ResultColumn) -> int:
+    return (
+        len(column.values)
+        if isinstance(column, Thresholds)
+        else column.codes.size
+        if isinstance(column, Text)
+        else column.size
+    )
 
 
 def take(column: ResultColumn, rows: Array) -> ResultColumn:
     return Thresholds(column.values.gather(rows)) if isinstance(column, Thresholds) else column.take(rows)
 
 
-def _concatenate(columns: Sequence[ResultColumn]) -> ResultColumn:
+def concatenate(columns: Sequence[ResultColumn]) -> ResultColumn:
     if len(columns) == 1:
         return columns[0]
     if texts := [column for column in columns if isinstance(column, Text)]:

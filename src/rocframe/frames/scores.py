@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.values import as_numbers, to_values
 from rocframe.options import refuse
 from rocframe.stats.arrays import Array
+from rocframe.stats.binning import Binning, by_quantiles
 from rocframe.stats.confusion import Cuts
 
 
@@ -51,10 +52,7 @@ class Score:
     def why_not_probabilities(self) -> str | None:
         if not self.is_number:
             return f"it has type {self.dtype}. Give each level its risk, from 0 to 1."
-        present = self.array if self.missing is None else self.array[~self.missing]
-        if len(present) == 0:
-            return None
-        low, high = present.min().item(), present.max().item()
+        low, high = self.extremes().tolist() or (0, 0)
         if low >= 0 and high <= 1:
             return None
         remedy = "If they are percentages, divide by 100." if low >= 0 and high <= 100 else "Convert them to risks."
@@ -74,6 +72,33 @@ class Score:
         whole = [(math.floor if self.lower else math.ceil)(min(max(t, least - 1), most + 1)) for t in thresholds]
         reachable = np.array([t >= least if self.lower else t <= most for t in whole], bool)
         return Cuts(self.orient(np.array([min(max(t, least), most) for t in whole], dtype)), reachable)
+
+    def binning(self, bins: int | Sequence[float]) -> Binning:
+        """A count of quantile bins, or bins between edges: left-closed, the last closed, in the column's own terms."""
+        if isinstance(bins, int):
+            return by_quantiles(bins)
+        place = self.edge_bins(bins)
+        last = len(bins) - 2
+        return Binning(
+            last + 1, lambda tally: place(self.orient(tally.scores)) if self.lower else last - place(tally.scores), True
+        )
+
+    def edge_bins(self, edges: Sequence[float]) -> Callable[[Array], Array]:
+        """From the column's values to their bins, counted from the lowest. No value may lie outside."""
+        rising, falling = replace(self, lower=False), replace(self, lower=True)
+        if len(ends := self.extremes()):
+            fits = rising.cuts(edges[:1]).passed(ends) & falling.cuts(edges[-1:]).passed(falling.orient(ends))
+            if not fits.all():
+                raise RocError(
+                    f"Column {self.name!r} runs from {ends[0]:g} to {ends[1]:g}, beyond the edges of bins= "
+                    f"({edges[0]:g} to {edges[-1]:g}). Widen them; an edge may be infinite."
+                )
+        return rising.cuts(edges[1:-1]).passed
+
+    def extremes(self) -> Array:
+        """The least and the greatest value; nothing, if all are missing."""
+        present = self.array if self.missing is None else self.array[~self.missing]
+        return np.array([present.min(), present.max()]) if len(present) else present
 
     def thresholds(self, oriented: Array, null_rows: Array) -> pl.Series:
         """Observed scores, back in the column's own type."""

@@ -1,6 +1,6 @@
 """What a kind of frame must do: hand over columns, and build its own frame from a result."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, Protocol, TypeAlias
 
@@ -8,6 +8,7 @@ import polars as pl
 
 from rocframe.errors import RocError, listed
 from rocframe.frames.result import Result
+from rocframe.stats.arrays import Array
 
 Roles: TypeAlias = Mapping[str, Any]
 """The column arguments of a call, by the argument's name. Each is a column, several, or None."""
@@ -15,8 +16,22 @@ Inputs: TypeAlias = dict[str, list[pl.Series]]
 """The columns that those arguments name."""
 
 
+Extension: TypeAlias = Callable[[Inputs], Mapping[str, Array]]
+
+
 class Source(Protocol):
-    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> Any: ...
+    def read(self, roles: Roles) -> Inputs: ...
+
+    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> Any:
+        """A frame of the result."""
+
+    def extend(self, roles: Roles, compute: Extension) -> Any:
+        """The frame, with further columns of floats."""
+
+
+def check_new_columns(names: Iterable[str], existing: Container[object]) -> None:
+    if taken := [name for name in names if name in existing]:
+        raise RocError(f"The frame has a column {listed(taken)} already. Drop or rename it first.")
 
 
 def no_such_column(role: str, name: object, available: Iterable[object]) -> RocError:

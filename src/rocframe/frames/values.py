@@ -102,3 +102,20 @@ def read_counts(column: pl.Series) -> Values:
     if counts.sum(dtype=np.float64) > _MAX_TOTAL_COUNT:
         raise RocError(f"The counts in column {column.name!r} add up to more than 2^53. Use weights= instead.")
     return Values(counts.astype(np.int64, copy=False), values.missing)
+
+
+def read_times(column: pl.Series) -> Values:
+    if column.dtype.is_temporal():
+        raise RocError(
+            f"Column {column.name!r} has type {column.dtype}, but time= takes the length of follow-up as a number, "
+            "such as days. Subtract the start, and take the total days."
+        )
+    values = to_values(as_numbers(column, "time"))
+    times = values.array if values.array.dtype.kind == "f" else values.array.astype(float)
+    times = times if values.missing is None else np.where(values.missing, 0, times)
+    if (times < 0).any():
+        raise RocError(
+            f"Column {column.name!r} has negative times: {listed(times[times < 0].tolist())}. "
+            "Correct or remove those rows."
+        )
+    return Values(times, values.missing)

@@ -1,23 +1,30 @@
 """The area under the ROC curve, its influence values and its analytic intervals."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from rocframe.stats import intervals
 from rocframe.stats.arrays import Array
 from rocframe.stats.influence import Spread
 from rocframe.stats.intervals import Interval
+from rocframe.stats.metric import Estimate, Metric
 from rocframe.stats.statistic import Fit
-from rocframe.stats.tally import Entries, Tallies, Tally
+from rocframe.stats.tally import Tallies, Tally
 from rocframe.stats.text import Text
 
 CHANCE = 0.5
 _LITTLE_DATA = 5
+_AMPLE_DATA = 10
 
 
-class Auc:
+class Auc(Metric):
     """The chance that a positive outscores a negative, a tie counting one half."""
 
-    fixes_classes = True
+    fixes_classes = merges_runs = True
+    bounds = (0, 1)
+    link = "logit"
 
     def fit(self, tallies: Tallies) -> Fit:
         positives, negatives = tallies.totals
@@ -36,16 +43,68 @@ class Auc:
             of_negative *= scale
             return of_positive, of_negative
 
-        return Fit(auc, influence)
+        return Fit(auc, lambda: influence)
 
-    def kinds(self, entries: Entries) -> Array:
-        return class_runs(entries)
+    def estimate(self, tallies: Tallies, fit: Fit, spread: Spread) -> Estimate:
+        return estimate_of(fit.estimate, spread)
+
+    def interval(self, tallies: Tallies, fit: Fit, spread: Spread, level: float) -> Interval:
+        return default_interval(fit.estimate, spread, level)
+
+    def squared_z(self, estimate: Estimate) -> Callable[[Array], Array]:
+        """Wald's on the logit scale; or, where the interval is widened, Newcombe's if that is smaller."""
+        auc, spread = estimate.value, estimate.spread
+        centre, se, widened = intervals.logit(auc), intervals.logit_se(auc, spread.variance), is_widened(auc, spread)
+
+        def at(supposed: Array) -> Array:
+            wald, true_auc = ((centre - supposed) / se) ** 2, intervals.expit(supposed)
+            return np.asarray(
+                np.where(
+                    widened, np.fmin(wald, (auc - true_auc) ** 2 / newcombe_variance(true_auc, spread.sizes)), wald
+                )
+            )
+
+        return at
 
 
-def class_runs(entries: Entries) -> Array:
-    """Labels under which neighbours of one class merge, and an entry with both classes stands alone."""
-    has_pos = entries.pos > 0
-    return np.where(has_pos & (entries.neg > 0), np.arange(2, len(has_pos) + 2), has_pos)
+class Gini(Auc):
+    """Somers' D, as credit scoring calls it: 2 AUC - 1."""
+
+    bounds = (-1, 1)
+
+    def fit(self, tallies: Tallies) -> Fit:
+        doubled = super().fit(tallies).mapped(lambda values: 2 * values)
+        return replace(doubled, estimate=doubled.estimate - 1)
+
+    def estimate(self, tallies: Tallies, fit: Fit, spread: Spread) -> Estimate:
+        auc = estimate_of(*_as_auc(fit.estimate, spread))
+        return Estimate(fit.estimate, spread, lambda z: _as_gini(*auc.limits(z)), auc.is_ample)
+
+    def interval(self, tallies: Tallies, fit: Fit, spread: Spread, level: float) -> Interval:
+        auc = default_interval(*_as_auc(fit.estimate, spread), level)
+        return Interval(2 * auc.se, *_as_gini(auc.low, auc.high), auc.method, auc.p_value)
+
+    def squared_z(self, estimate: Estimate) -> Callable[[Array], Array]:
+        return super().squared_z(estimate_of(*_as_auc(estimate.value, estimate.spread)))
+
+
+def _as_auc(gini: Array, spread: Spread) -> tuple[Array, Spread]:
+    return (gini + 1) / 2, replace(spread, variance=spread.variance / 4)
+
+
+def _as_gini(low: Array, high: Array) -> tuple[Array, Array]:
+    return 2 * low - 1, 2 * high - 1
+
+
+def estimate_of(auc: Array, spread: Spread) -> Estimate:
+    """An AUC as one side of a difference, where Newcombe's variance takes the actual class sizes."""
+    widened = is_widened(auc, spread)
+    return Estimate(
+        auc,
+        spread,
+        lambda z: widened_limits(auc, spread.variance, widened, spread.sizes, z, z),
+        (evidence(auc, spread) >= _AMPLE_DATA) & (spread.variance > 0),
+    )
 
 
 def _twice_above(running: Array, tied: Array) -> Array:
@@ -65,8 +124,8 @@ def delong_interval(auc: Array, spread: Spread, level: float) -> Interval:
     """The Wald interval, clipped to [0, 1], as pROC gives it."""
     se = np.sqrt(spread.variance)
     reach = intervals.critical(level) * se
-    p_value = intervals.two_sided_p(intervals.z_score(auc - CHANCE, se))
-    method = Text.constant("delong", len(auc))
+    p_value = intervals.p_value(intervals.z_score(auc - CHANCE, se))
+    method = Text.constant("delong", len(auc)).only(~np.isnan(auc))
     return Interval(se, np.maximum(auc - reach, 0), np.minimum(auc + reach, 1), method, p_value)
 
 
@@ -78,11 +137,11 @@ def default_interval(auc: Array, spread: Spread, level: float) -> Interval:
     z, t = intervals.critical(level), intervals.critical(level, spread.df)
     low, high = widened_limits(auc, spread.variance, widened, sizes, t, z)
     logit_z = intervals.logit(auc) / intervals.logit_se(auc, spread.variance)
-    p_value = intervals.two_sided_p(logit_z, spread.df)
+    p_value = intervals.p_value(logit_z, spread.df)
     if widened.any():
         score_z = (auc - CHANCE) / np.sqrt(newcombe_variance(np.array(CHANCE), sizes))
-        p_value = np.where(widened, np.fmax(p_value, intervals.two_sided_p(score_z)), p_value)
-    method = Text(widened.view(np.uint8), ("delong_logit", "delong_logit+newcombe"))
+        p_value = np.where(widened, np.fmax(p_value, intervals.p_value(score_z)), p_value)
+    method = Text(widened.view(np.uint8), ("delong_logit", "delong_logit+newcombe")).only(~np.isnan(auc))
     return Interval(np.sqrt(spread.variance), low, high, method, p_value)
 
 

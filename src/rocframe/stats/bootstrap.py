@@ -2,19 +2,74 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from rocframe.stats import intervals, parallel
 from rocframe.stats.arrays import Array
-from rocframe.stats.intervals import Interval
-from rocframe.stats.resampling import Resampler, View
+from rocframe.stats.draws import Draws
+from rocframe.stats.intervals import Alternative, Interval
+from rocframe.stats.metric import Metric
+from rocframe.stats.resampling import View, resampler
 from rocframe.stats.sample import Sample
 from rocframe.stats.statistic import Statistic
 from rocframe.stats.text import Text
 
+R = TypeVar("R")
+
 FEW_EVENTS = 30
 """Below this many rows in a class, a bootstrap interval covers too seldom."""
+
+Replicate: TypeAlias = Callable[[Draws, Callable[[list[Array]], Array]], Array]
+"""Evaluates all replicates of some draws, and joins the results on their last axis."""
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """How to resample one group."""
+
+    draws: Draws
+    estimates: Callable[[list[Array]], Array]
+    """From a block of draws to the estimates, with the replicates on the last axis."""
+    unit_influence: Callable[[], Array]
+
+
+Plan: TypeAlias = Callable[[slice], Replicates]
+
+
+def difference(of_views: Array) -> Array:
+    return np.asarray(of_views[0] - of_views[1])
+
+
+def plan(
+    sample: Sample,
+    statistic: Statistic | list[Metric] | Callable[[slice], Statistic],
+    views: Sequence[View] | None = None,
+    contrast: Callable[[Array], Array] = lambda of_views: of_views[0],
+) -> Plan:
+    """Resample a linear `contrast` of a statistic's values in several views. It may differ by view or by group."""
+
+    def of_group(group: slice) -> Replicates:
+        rows = sample.groups.span(group)
+        seen = [view[rows] for view in views or [View(sample.score)]]
+        own = statistic(group) if callable(statistic) else statistic
+        statistics = [own] * len(seen) if isinstance(own, Statistic) else own
+        source = resampler(sample[group], seen, statistics)
+        return Replicates(
+            source.draws,
+            lambda drawn: contrast(
+                np.array(
+                    [
+                        each.fit(tallies).estimate
+                        for each, tallies in zip(statistics, source.tallies(drawn), strict=True)
+                    ]
+                )
+            ),
+            lambda: contrast(source.unit_influence()),
+        )
+
+    return of_group
 
 
 @dataclass(frozen=True)
@@ -25,65 +80,53 @@ class Bootstrap:
     advance: Callable[[float], None]
     """Told of each share of the work as it is done."""
 
-    def over_groups(
-        self,
-        sample: Sample,
-        views: Sequence[View],
-        statistic: Statistic,
-        summarise: Callable[[int, Resampler, Callable[[Callable[[list[Array]], Array]], Array]], Array],
-        wanted: Array,
-    ) -> list[Array]:
-        """Call `summarise(group, its resampler, a function that evaluates its replicates)` on wanted groups."""
-        groups = np.flatnonzero(wanted)
-        sizes = sample.groups.sizes[groups]
-        total = int(sizes.sum())
+    def over_groups(self, sample: Sample, wanted: Array, work: Callable[[slice, Replicate], R]) -> list[R]:
+        groups = np.flatnonzero(wanted).tolist()
+        sizes = sample.groups.sizes
+        shares = sizes / sizes[wanted].sum()
 
-        def run(group: int) -> Array:
-            which = slice(group, group + 1)
-            part = sample[which]
-            resampler = Resampler(part, [view[sample.groups.span(which)] for view in views], statistic)
-            share = len(part.score) / total
+        def run(group: int) -> R:
+            def replicate(draws: Draws, evaluate: Callable[[list[Array]], Array]) -> Array:
+                blocks = draws.run(evaluate, self.n_boot, self.seed, lambda done: self.advance(done * shares[group]))
+                return np.concatenate(blocks, axis=-1)
 
-            def replicate(evaluate: Callable[[list[Array]], Array]) -> Array:
-                return resampler.replicate(evaluate, self.n_boot, self.seed, lambda done: self.advance(done * share))
+            return work(slice(group, group + 1), replicate)
 
-            return summarise(group, resampler, replicate)
-
-        return parallel.each_by_size(run, groups.tolist(), (sizes * self.n_boot > 16 * parallel.BLOCK).tolist())
+        return parallel.each_by_size(run, groups, (sizes[wanted] * self.n_boot > 16 * parallel.BLOCK).tolist())
 
     def interval(
         self,
         sample: Sample,
-        statistic: Statistic,
+        plan: Plan,
         estimate: Array,
         level: float,
         null: float = 0,
-        views: Sequence[View] | None = None,
-        contrast: Callable[[Array], Array] = lambda of_views: of_views[0],
+        alternative: Alternative = "two-sided",
     ) -> Interval:
-        """The interval of `estimate`, a linear `contrast` of the statistic's values in the `views`."""
+        tail = (1 - intervals.two_sided_level(level, alternative)) / 2
 
-        def summarise(
-            group: int, resampler: Resampler, replicate: Callable[[Callable[[list[Array]], Array]], Array]
-        ) -> Array:
-            def evaluate(draws: list[Array]) -> Array:
-                return contrast(np.array([statistic.fit(each).estimate for each in resampler.tallies(draws)]))
+        def summarise(group: slice, replicate: Replicate) -> Array:
+            source = plan(group)
+            ordered = np.sort(replicate(source.draws, source.estimates), axis=-1)
+            tails, beyond = np.full((2, *ordered.shape[:-1]), tail), _tails_beyond(ordered, null)
+            if self.accelerated:
+                influence, sizes = source.unit_influence(), source.draws.sizes
+                skew = (influence**3 * sizes).sum(axis=-1) / (influence**2 * sizes).sum(axis=-1) ** 1.5
+                tails, beyond = _adjusted(ordered, estimate[..., group], np.nan_to_num(skew / 6), tail, beyond)
+            count = _defined(ordered)
+            deviations = ordered - (np.nansum(ordered, axis=-1) / count)[..., None]
+            se = np.sqrt(np.nansum(deviations**2, axis=-1) / (count - 1))
+            return np.where(count > 1, [se, *order_statistics(ordered, count, *tails), *beyond], np.nan)
 
-            replicates = np.sort(replicate(evaluate), axis=-1)
-            if not self.accelerated:
-                return percentile_summary(replicates, level, null)
-            influence = contrast(resampler.unit_influence(statistic))
-            return _bca_summary(replicates, estimate[..., group], influence, resampler.sizes, level, null)
-
-        defined = ~np.isnan(estimate).all(axis=tuple(range(estimate.ndim - 1)))
-        wanted = defined & can_resample(sample)
-        summaries = np.full((4, *estimate.shape), np.nan)
+        wanted = ~np.isnan(estimate).all(axis=tuple(range(estimate.ndim - 1))) & can_resample(sample)
+        summaries = np.full((5, *estimate.shape), np.nan)
         if wanted.any():
-            views = views or [View(sample.score, None)]
-            summaries[..., wanted] = np.stack(self.over_groups(sample, views, statistic, summarise, wanted), -1)
-        se, low, high, p_value = np.where(np.isnan(estimate), np.nan, summaries)
-        method = Text.constant("bca" if self.accelerated else "bootstrap", len(wanted))
-        return Interval(se, low, high, method, p_value)
+            summaries[..., wanted] = np.stack(self.over_groups(sample, wanted, summarise), axis=-1)
+        se, low, high, greater, less = np.where(np.isnan(estimate), np.nan, summaries)
+        two_sided = np.minimum(2 * np.minimum(greater, less), 1)
+        p_value = {"two-sided": two_sided, "greater": greater, "less": less}[alternative]
+        method = Text.constant("bca" if self.accelerated else "bootstrap", len(wanted)).only(wanted)
+        return Interval(se, *intervals.open_ended(low, high, alternative), method, p_value)
 
 
 def can_resample(sample: Sample) -> Array:
@@ -91,41 +134,30 @@ def can_resample(sample: Sample) -> Array:
     return sample.groups.sizes > 0 if sample.clusters is None else sample.clusters.groups.sizes > 1
 
 
-def percentile_summary(ordered: Array, level: float, null: float) -> Array:
-    """The standard error, limits and p value from sorted replicates, of which the undefined come last."""
-    tail = np.full(ordered.shape[:-1], (1 - level) / 2)
-    return _summary(ordered, tail, tail, np.minimum(*_tails_beyond(ordered, null)))
-
-
-def _bca_summary(ordered: Array, estimate: Array, influence: Array, sizes: Array, level: float, null: float) -> Array:
-    from scipy.special import ndtr, ndtri
-
-    count = _defined(ordered)
-    # Replicates equal to the estimate but for rounding count one half.
-    near = 1e-12 * np.abs(estimate[..., None])
-    below = sum((ordered < estimate[..., None] + shift).sum(axis=-1) for shift in (-near, near + 1e-300)) / 2
-    bias = ndtri(np.clip(below, 0.5, count - 0.5) / count)
-    skew = np.nan_to_num((influence**3 * sizes).sum(axis=-1) / (influence**2 * sizes).sum(axis=-1) ** 1.5 / 6)
-    z = -intervals.critical(level)
-    tails, nominal = [], []
-    for sign, beyond in zip((1, -1), _tails_beyond(ordered, null), strict=True):
-        z0, a = sign * bias, sign * skew
-        tails.append(ndtr(z0 + (z0 + z) / np.maximum(1 - a * (z0 + z), 1e-12)))
-        shifted = ndtri(beyond) - z0
-        adjusted = ndtr(shifted / np.maximum(1 + a * shifted, 1e-12) - z0)
-        # With all replicates on one side of the null, so is every limit, however it is adjusted.
-        nominal.append(np.where((beyond == 1) | (beyond == 1 / (count + 1)), beyond, adjusted))
-    return _summary(ordered, tails[0], tails[1], np.minimum(*nominal))
-
-
 def _defined(ordered: Array) -> Array:
     return np.asarray(np.count_nonzero(ordered == ordered, axis=-1))
 
 
-def _tails_beyond(ordered: Array, null: float) -> tuple[Array, Array]:
+def _tails_beyond(ordered: Array, null: float) -> Array:
     """The least lower tail whose limit lies above `null`, and the least upper tail whose limit lies below."""
-    count = _defined(ordered) + 1
-    return ((ordered <= null).sum(axis=-1) + 1) / count, ((ordered >= null).sum(axis=-1) + 1) / count
+    tails: Array = (np.array([ordered <= null, ordered >= null]).sum(axis=-1) + 1) / (_defined(ordered) + 1)
+    return tails
+
+
+def _adjusted(ordered: Array, estimate: Array, acceleration: Array, tail: float, beyond: Array) -> tuple[Array, Array]:
+    """BCa's tails for a nominal one; and the nominal tails at which BCa's are those `beyond` the null."""
+    from scipy.special import ndtr, ndtri
+
+    count = _defined(ordered)
+    near = 1e-12 * np.abs(estimate)  # replicates equal to the estimate but for rounding count one half
+    below = ((ordered < estimate - near).sum(axis=-1) + (ordered <= estimate + near).sum(axis=-1)) / 2
+    sign = np.reshape([1, -1], (2, *[1] * count.ndim))
+    bias, a = sign * ndtri(np.clip(below, 0.5, count - 0.5) / count), sign * acceleration
+    shifted, met = bias + ndtri(tail), ndtri(beyond) - bias
+    nominal = ndtr(met / np.maximum(1 + a * met, 1e-12) - bias)
+    # With all replicates on one side of the null, so is every limit, however it is adjusted.
+    is_one_sided = (beyond == 1) | (beyond == 1 / (count + 1))
+    return ndtr(bias + shifted / np.maximum(1 - a * shifted, 1e-12)), np.where(is_one_sided, beyond, nominal)
 
 
 def order_statistics(ordered: Array, count: Array, lower_tail: Array, upper_tail: Array) -> list[Array]:
@@ -135,11 +167,3 @@ def order_statistics(ordered: Array, count: Array, lower_tail: Array, upper_tail
     )
     places = (low - 1, np.minimum(count - high, ordered.shape[-1] - 1))
     return [np.take_along_axis(ordered, place[..., None], -1)[..., 0] for place in places]
-
-
-def _summary(ordered: Array, lower_tail: Array, upper_tail: Array, one_sided_p: Array) -> Array:
-    count = _defined(ordered)
-    deviations = ordered - (np.nansum(ordered, axis=-1) / count)[..., None]
-    se = np.sqrt(np.nansum(deviations**2, axis=-1) / (count - 1))
-    summary = [se, *order_statistics(ordered, count, lower_tail, upper_tail), np.minimum(2 * one_sided_p, 1)]
-    return np.where(count > 1, summary, np.nan)

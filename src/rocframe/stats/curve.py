@@ -12,7 +12,7 @@ from rocframe.stats.tally import Tallies, Tally
 
 @dataclass(frozen=True)
 class Points:
-    """For each group, the corner where nobody tests positive and then its thresholds from high to low."""
+    """For each group, any corner where nobody tests positive, and then its thresholds from high to low."""
 
     thresholds: Array
     """Meaningless at a corner."""
@@ -22,17 +22,17 @@ class Points:
 
     def rate(self, running: Array) -> Array:
         """A running sum as a share of its last value, so that every curve ends at exactly 1."""
-        rate: Array = running / self.groups.spread(running[self.groups.ends - 1])
+        rate: Array = running / self.groups.spread(self.groups.last(running))
         return rate
 
 
-def points(tallies: Tallies, max_points: int | None) -> Points:
+def points(tallies: Tallies, max_points: int | None, corners: bool) -> Points:
     """Every point; or, of a curve with more than `max_points`, those nearest to even steps along it."""
     if max_points is None:
-        return _join(tallies, tallies.map(lambda tally: _points(tally, None, 0)))
-    too_long = tallies.sum(lambda tally: tally.groups.sizes) >= max_points
+        return _join(tallies, tallies.map(lambda tally: _points(tally, None, 0)), corners)
+    too_long = tallies.sum(lambda tally: tally.groups.sizes) + corners > max_points
     # Thinning each part first bounds the memory. The parts keep their ends, so the choice is the same.
-    curve = _join(tallies, tallies.map(lambda tally: _points(tally, too_long[tally.which], max_points)))
+    curve = _join(tallies, tallies.map(lambda tally: _points(tally, too_long[tally.which], max_points)), corners)
     return _thin(curve, tallies.totals, too_long, max_points)
 
 
@@ -42,8 +42,8 @@ def _points(tally: Tally, too_long: Array | None, max_points: int) -> Points:
     return part if too_long is None else _thin(part, tally.totals, too_long, max_points)
 
 
-def _join(tallies: Tallies, parts: list[Points]) -> Points:
-    sizes = np.ones(tallies.n_groups, np.int64)
+def _join(tallies: Tallies, parts: list[Points], corners: bool) -> Points:
+    sizes = np.full(tallies.n_groups, int(corners))
     filled = []
     for place, part in zip(tallies.places, parts, strict=True):
         filled.append(sizes[place].copy())

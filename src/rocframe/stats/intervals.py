@@ -1,12 +1,18 @@
 """Intervals that many statistics share, each with the test that inverts it."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from rocframe.stats.arrays import Array
 from rocframe.stats.text import Text
+
+Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,17 @@ class Interval:
     method: Text
     p_value: Array
 
+    @staticmethod
+    def undefined(n_groups: int) -> Interval:
+        se, low, high, p_value = np.full((4, n_groups), np.nan)
+        return Interval(se, low, high, Text.constant(None, n_groups), p_value)
+
+    @staticmethod
+    def joined(parts: Sequence[Interval]) -> Interval:
+        """The groups of one after those of another, without their methods."""
+        se, low, high, p_value = np.hstack([[part.se, part.low, part.high, part.p_value] for part in parts])
+        return Interval(se, low, high, Text.constant(None, len(se)), p_value)
+
 
 def critical(level: float, df: Array | None = None) -> Array:
     """The two-sided critical value: normal, or t on `df` degrees of freedom."""
@@ -30,11 +47,23 @@ def critical(level: float, df: Array | None = None) -> Array:
     return np.asarray(-stdtrit(distinct, (1 - level) / 2))[places].reshape(df.shape)
 
 
-def two_sided_p(statistic: Array, df: Array | None = None) -> Array:
+def p_value(z: Array, df: Array | None = None, alternative: Alternative = "two-sided") -> Array:
     from scipy.special import ndtr, stdtr
 
-    tail = -np.abs(statistic)
-    return np.asarray(2 * (ndtr(tail) if df is None else stdtr(df, tail)))
+    lower_tail = {"two-sided": -np.abs(z), "greater": -z, "less": z}[alternative]
+    one_sided = ndtr(lower_tail) if df is None else stdtr(df, lower_tail)
+    return np.asarray(2 * one_sided if alternative == "two-sided" else one_sided)
+
+
+def two_sided_level(level: float, alternative: Alternative) -> float:
+    """The level of the two-sided interval that shares a limit with the one asked for."""
+    return level if alternative == "two-sided" else 2 * level - 1
+
+
+def open_ended(low: Array, high: Array, alternative: Alternative) -> tuple[Array, Array]:
+    """A one-sided interval has no limit on its other side."""
+    infinite = np.where(np.isnan(low), np.nan, np.inf)
+    return -infinite if alternative == "less" else low, infinite if alternative == "greater" else high
 
 
 def z_score(difference: Array, se: Array) -> Array:
@@ -69,3 +98,9 @@ def wilson(p: Array, size: Array, z: Array) -> tuple[Array, Array]:
     root = np.sqrt(pull * (p * (1 - p) + pull / 4))
     # In this form the limits are exactly 0 at p = 0 and exactly 1 at p = 1.
     return p * p / (p + pull / 2 + root), 1 - (1 - p) ** 2 / (1 - p + pull / 2 + root)
+
+
+def logit_with_wilson(p: Array, variance: Array, size: Array, z: Array) -> tuple[Array, Array]:
+    """The logit interval, widened to contain Wilson's wherever `size` is not NaN."""
+    (logit_low, logit_high), (wilson_low, wilson_high) = logit_limits(p, variance, z), wilson(p, size, z)
+    return np.fmin(logit_low, wilson_low), np.fmax(logit_high, wilson_high)

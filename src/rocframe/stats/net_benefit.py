@@ -1,25 +1,21 @@
 """Net benefit (Vickers and Elkin 2006) and its interval by MOVER (Zou and Donner 2008)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from rocframe.stats.arrays import Array
-from rocframe.stats.confusion import (
-    EVERYONE,
-    FN,
-    FP,
-    NEGATIVES,
-    POSITIVES,
-    TN,
-    TP,
-    Confusion,
-    Cuts,
-    Variation,
-    at_entries,
-)
-from rocframe.stats.statistic import Fit
+from rocframe.stats.confusion import EVERYONE, FN, FP, NEGATIVES, POSITIVES, TN, TP, Confusion, Cuts, at_entries
+from rocframe.stats.kaplan_meier import KaplanMeierTables
+from rocframe.stats.metric import Limits
+from rocframe.stats.ranking import Ranking
+from rocframe.stats.statistic import Fit, Statistic
 from rocframe.stats.tally import Entries, Tallies
+from rocframe.stats.variation import Variation
+
+UNFOLLOWED = "nobody who tests positive at some threshold is followed to the horizon"
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,7 @@ class _Term:
     whole: Array
 
 
-class NetBenefit:
+class NetBenefit(Statistic):
     """The net benefit of treating those at or above each cut, valued at the odds of a threshold risk.
 
     It is measured against treating nobody or, for the cuts marked `against_all`, against treating everyone.
@@ -70,29 +66,53 @@ class NetBenefit:
         estimate: Array = _value(table, self._gain) - _value(table, self._loss) - self._harm
         return estimate
 
-    def fit(self, tallies: Tallies) -> Fit:
+    def tables(self, tallies: Tallies) -> tuple[Confusion, Callable[[], Variation]]:
+        """The confusion tables, and a way to their variation."""
         table = Confusion.of(tallies, self.cuts)
-        gain, loss = self._gain, self._loss
+        if isinstance(tallies, Ranking) and tallies.sample.follow_up is not None:
+            censored = KaplanMeierTables(tallies.sample, self.cuts, table)
+            return censored.table, censored.variation
+        return table, lambda: Variation.of(table, tallies, self.cuts)
+
+    def fit(self, tallies: Tallies) -> Fit:
+        table, gain, loss = Confusion.of(tallies, self.cuts), self._gain, self._loss
+        if not isinstance(tallies, Ranking) or tallies.sample.follow_up is None:
+            return Fit(
+                self.estimate(table),
+                lambda: partial(at_entries, _gradient(table, gain) - _gradient(table, loss), self.cuts),
+            )
+        groups, censored = tallies.sample.groups, KaplanMeierTables(tallies.sample, self.cuts, table)
+
+        def shares() -> Array:
+            gradients = (_gradient(censored.table, gain) - _gradient(censored.table, loss)).swapaxes(0, 1)
+            return np.array(
+                [(groups.spread(each) * censored.shares(at)).sum(axis=0) for at, each in enumerate(gradients)]
+            )
+
+        estimate = self.estimate(censored.table)
         return Fit(
-            self.estimate(table),
-            lambda tally: at_entries(_gradient(table, gain) - _gradient(table, loss), self.cuts, tally),
+            estimate, None, shares, {UNFOLLOWED: np.isnan(estimate).any(axis=0) & (tallies.totals.sum(axis=0) > 0)}
         )
 
     def kinds(self, entries: Entries) -> Array:
         return self.cuts.bins(entries.scores)
 
-    def limits(self, variation: Variation) -> tuple[Array, Array]:
+    def limits(self, variation: Variation) -> Limits:
         """Recover the limits of gain minus loss from Wilson's limits of each."""
-        table = variation.table
-        (gain_down, gain_up), (loss_down, loss_up) = (_reach(variation, term) for term in (self._gain, self._loss))
-        r = variation.correlation(*(table.gradient(term.part, term.whole) for term in (self._gain, self._loss)))
-
-        def combined(x: Array, y: Array) -> Array:
-            reach: Array = np.sqrt(np.maximum(x * x + y * y - 2 * r * x * y, 0))
-            return reach
-
+        table, terms = variation.table, (self._gain, self._loss)
+        r = variation.correlation(*(table.gradient(term.part, term.whole) for term in terms))
+        gain, loss = (_reach(variation, term) for term in terms)
         estimate = self.estimate(table)
-        return estimate - combined(gain_down, loss_up), estimate + combined(gain_up, loss_down)
+
+        def at(z: Array) -> tuple[Array, Array]:
+            (gain_down, gain_up), (loss_down, loss_up) = gain(z), loss(z)
+            down, up = (
+                np.sqrt(np.maximum(x * x + y * y - 2 * r * x * y, 0))
+                for x, y in ((gain_down, loss_up), (gain_up, loss_down))
+            )
+            return estimate - down, estimate + up
+
+        return at
 
 
 def _value(table: Confusion, term: _Term) -> Array:
@@ -105,8 +125,13 @@ def _gradient(table: Confusion, term: _Term) -> Array:
     return gradient
 
 
-def _reach(variation: Variation, term: _Term) -> tuple[Array, Array]:
+def _reach(variation: Variation, term: _Term) -> Limits:
     """The distances from a term down to its lower limit and up to its upper one."""
-    share = variation.table.share(term.part, term.whole)
-    low, high = variation.limits(term.part, term.whole)
-    return term.factor * (share - low), term.factor * (high - share)
+    share = np.clip(variation.table.share(term.part, term.whole), 0, 1)
+    limits = variation.limits(term.part, term.whole)
+
+    def at(z: Array) -> tuple[Array, Array]:
+        low, high = limits(z)
+        return term.factor * (share - low), term.factor * (high - share)
+
+    return at

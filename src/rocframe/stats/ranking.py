@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,9 +28,7 @@ class _Block:
 
     def class_weights(self) -> Array:
         sample = self.sample
-        if sample.weights is None:
-            return sample.class_rows()
-        return np.array([sample.groups.sum(mass) for mass in sample.by_class(sample.mass())])
+        return sample.class_rows() if sample.weights is None else sample.class_sums(sample.mass())
 
     def entries(self) -> Entries:
         if self.kept is not None:
@@ -45,7 +42,7 @@ class _Block:
         """The rows of each entry, and the entries of each group."""
         groups = self.sample.groups
         boundary = groups.changes(self.sample.score)
-        if self.merge:
+        if self.merge and self.sample.is_plain:  # summing the weights of short runs costs more than it saves
             needed = groups.changes(self.sample.positive)
             needed[1:-1] |= ~(boundary[:-2] & boundary[2:])  # a tie may hold both classes, so it stands alone
             boundary &= needed
@@ -56,19 +53,17 @@ class _Block:
         runs, groups = self.runs()
         are_rows = len(runs) == runs.length
 
-        def tallied(values: Array) -> tuple[Array, Array]:
-            pos, neg = sample.by_class(values)
+        def powers(power: int) -> tuple[Array, Array]:
+            pos, neg = sample.by_class(sample.mass(power))
             return (pos, neg) if are_rows else (runs.sum(pos), runs.sum(neg))
 
-        if sample.weights is not None:
-            pos, neg = tallied(sample.mass())
-        elif sample.counts is not None:
-            pos, neg = tallied(sample.counts)
-        else:
+        if sample.is_plain:
             pos = sample.positive.astype(np.int64) if are_rows else runs.count(sample.positive)
             neg = (1 if are_rows else runs.sizes) - pos
+        else:
+            pos, neg = powers(1)
         scores = sample.score if are_rows else sample.score.take(runs.starts)
-        return Entries(scores, pos, neg, None if sample.weights is None else lambda: tallied(sample.mass(2)), groups)
+        return Entries(scores, pos, neg, groups, None if sample.weights is None else powers)
 
 
 class Ranking(Tallies):
@@ -78,57 +73,68 @@ class Ranking(Tallies):
     of one class may share an entry, which shortens the tally and keeps the shape of the ROC curve.
     """
 
-    def __init__(self, sample: Sample, *, trace: bool = False, merge: bool = False) -> None:
+    def __init__(self, sample: Sample, *, trace: bool = False, merge: bool = False, is_sorted: bool = False) -> None:
         self.sample = sample
-        merge &= sample.weights is None and sample.counts is None  # summing short runs costs more than it saves
-        batches = sample.groups.batches(parallel.BLOCK // 2)
-        is_large = [(rows := sample.groups.span(batch)).stop - rows.start > 4 * parallel.BLOCK for batch in batches]
-        of_batches = parallel.each_by_size(partial(_sorted_blocks, sample, trace, merge), batches, is_large)
-        self._blocks = [block for blocks in of_batches for block in blocks]
+        self._ranked_rows = None
+        ranked = replace(sample.weighted(), units=None)
+        if sample.censoring is not None:
+            self._ranked_rows = np.flatnonzero(sample.censoring.weights > 0)
+            ranked = ranked.take(self._ranked_rows, ranked.groups.select(self._ranked_rows))
+        self._length = len(ranked.score)
+
+        def blocks(batch: slice) -> list[_Block]:
+            part, rows = (ranked[batch], None) if is_sorted else _sorted(ranked[batch], trace)
+            if rows is not None:
+                rows += ranked.groups.span(batch).start
+            if len(part.groups) != 1 or len(part.score) <= parallel.BLOCK:
+                return [_Block(part, rows, batch, merge)]
+            part = replace(part, groups=_score_ranges(part.score))
+            ranges = (slice(number, number + 1) for number in range(len(part.groups)))
+            return [
+                _Block(part[each], None if rows is None else rows[part.groups.span(each)], batch, merge)
+                for each in ranges
+            ]
+
+        batches = ranked.groups.batches(parallel.BLOCK // 2)
+        spans = map(ranked.groups.span, batches)
+        is_large = [rows.stop - rows.start > 4 * parallel.BLOCK for rows in spans]
+        self._blocks = [block for some in parallel.each_by_size(blocks, batches, is_large) for block in some]
         super().__init__(self._blocks, [block.place for block in self._blocks])
 
-    def at_rows(self, of_entries: Callable[[Tally], tuple[Array, Array]]) -> Array:
-        """For each row, the value of its entry: the first of the pair if it is positive, else the second."""
-        values = np.empty(len(self.sample.score))
+    def at_rows(self, of_entries: Callable[[Tally], tuple[Array, Array]], dtype: type = float) -> Array:
+        """For each row, the value of its entry: the first of the pair if it is positive, else the second.
+
+        Rows that censoring leaves without weight get 0.
+        """
+        values: Array = np.empty(self._length, dtype)
 
         def fill(tally: Tally) -> None:
             block = self._blocks[tally.number]
             assert block.rows is not None
             pos, neg = of_entries(tally)
-            if len(tally.scores) < len(block.rows):
-                runs, _ = block.runs()
-                pos, neg = runs.spread(pos), runs.spread(neg)
-            values[block.rows] = np.where(block.sample.positive, pos, neg)
+            entries = block.runs()[0].owners() if len(pos) < len(block.rows) else np.arange(len(pos))
+            if pos is not neg:
+                entries += len(pos) * block.sample.positive
+                neg = np.concatenate([neg, pos])
+            values[block.rows] = neg.take(entries)
 
         self.map(fill)
-        return values
+        if self._ranked_rows is None:
+            return values
+        of_all_rows: Array = np.zeros(len(self.sample.score), dtype)
+        of_all_rows[self._ranked_rows] = values
+        return of_all_rows
 
 
-def _sorted_blocks(sample: Sample, trace: bool, merge: bool, batch: slice) -> list[_Block]:
-    part = sample[batch]
-    rows = None
-    is_plain = not trace and len(part.groups) == 1 and part.weights is None and part.counts is None
-    if is_plain and _has_few_scores(part.score):
-        part, is_plain, merge = _condensed(part), False, False
-    if not is_plain:
-        order, score = ordering.argsort(part.score, part.groups)
-        positive, weights, counts = (
-            None if values is None else parallel.take(values, order)
-            for values in (part.positive, part.weights, part.counts)
-        )
-        assert positive is not None
-        if trace:
-            rows = np.add(order, sample.groups.span(batch).start, out=order)
-    else:
-        (score, positive), weights, counts = ordering.sort_labelled(part.score, part.positive), None, None
-    if len(part.groups) != 1 or len(score) <= parallel.BLOCK:
-        return [_Block(Sample(score, positive, weights, counts, None, part.groups), rows, batch, merge)]
-    ranges = _score_ranges(score)
-    ordered = Sample(score, positive, weights, counts, None, ranges)
-    return [
-        _Block(ordered[which], None if rows is None else rows[ranges.span(which)], batch, merge)
-        for which in map(slice, range(len(ranges)), range(1, len(ranges) + 1))
-    ]
+def _sorted(part: Sample, trace: bool) -> tuple[Sample, Array | None]:
+    """Each group from high scores to low; and with `trace`, where each row came from."""
+    if part.is_plain and len(part.groups) == 1 and not trace:
+        if not _has_few_scores(part.score):
+            return Sample(*ordering.sort_labelled(part.score, part.positive), part.groups), None
+        part = _condensed(part)
+    order, score = ordering.argsort(part.score, part.groups)
+    weights, counts = (None if each is None else parallel.take(each, order) for each in (part.weights, part.counts))
+    return Sample(score, parallel.take(part.positive, order), part.groups, weights, counts), order if trace else None
 
 
 def _has_few_scores(scores: Array) -> bool:
@@ -142,15 +148,17 @@ def _condensed(group: Sample) -> Sample:
     """The same rows as counts, tallied block by block: with few distinct scores, nothing leaves the cache."""
 
     def tallied(rows: slice) -> Entries:
-        score, positive = ordering.sort_labelled(group.score[rows], group.positive[rows])
-        block = Sample(score, positive, None, None, None, Segments.whole(len(score)))
-        return _Block(block, None, slice(0, 1), merge=False).entries()
+        block = Sample(group.score[rows], group.positive[rows], Segments.whole(rows.stop - rows.start))
+        return _Block(*_sorted(block, trace=False), slice(0, 1), merge=False).entries()
 
-    parts = parallel.over_blocks(tallied, len(group.score))
+    return _as_counts(parallel.over_blocks(tallied, len(group.score)))
+
+
+def _as_counts(parts: Sequence[Entries]) -> Sample:
     scores = np.tile(np.concatenate([part.scores for part in parts]), 2)
     counts = np.concatenate([part.pos for part in parts] + [part.neg for part in parts])
     positive = np.arange(len(scores)) < len(scores) // 2
-    return Sample(scores, positive, None, counts, None, Segments.whole(len(scores))).filter(counts > 0)
+    return Sample(scores, positive, Segments.whole(len(scores)), counts=counts).filter(counts > 0)
 
 
 def _score_ranges(descending: Array) -> Segments:

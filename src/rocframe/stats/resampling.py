@@ -7,14 +7,15 @@ whether repeated rows came as rows or as counts.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from rocframe.stats import parallel
+from rocframe.stats import influence
 from rocframe.stats.arrays import Array
+from rocframe.stats.draws import Draws
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
@@ -24,156 +25,161 @@ from rocframe.stats.tally import Entries, Tallies
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_ROWS_PER_BINOMIAL = 16
-"""Drawing a unit's count outright costs about as much as drawing this many rows."""
-
-
-class _Stratum:
-    """Units from which as many rows are drawn, with replacement, as they hold."""
-
-    def __init__(self, sizes: Array) -> None:
-        self.sizes = sizes
-        self.rows = int(sizes.sum())
-        self.filled = np.flatnonzero(sizes)
-        self.by_row = 0 < self.rows <= _ROWS_PER_BINOMIAL * len(self.filled)
-        self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * len(self.filled)
-        if self.by_row:
-            self.unit_of_row = np.repeat(np.arange(len(sizes)), sizes)
-
-    def draw(self, rng: np.random.Generator, replicates: int) -> Array:
-        """How many rows each replicate draws from each unit."""
-        width = len(self.sizes)
-        if self.by_row and self.rows <= parallel.BLOCK:
-            units = self.unit_of_row.take(rng.integers(self.rows, size=(replicates, self.rows)))
-            units += np.arange(0, replicates * width, width)[:, None]
-            return np.bincount(units.ravel(), minlength=replicates * width).reshape(replicates, width)
-        drawn = np.zeros((replicates, width), np.int64)
-        if self.by_row:
-            for replicate in drawn:
-                self._draw_in_pieces(rng, replicate)
-        elif self.rows:
-            drawn[:, self.filled] = rng.multinomial(self.rows, self.sizes[self.filled] / self.rows, replicates)
-        return drawn
-
-    def _draw_in_pieces(self, rng: np.random.Generator, drawn: Array) -> None:
-        """Share the draws among cache-sized pieces first, which leaves their distribution as it is."""
-        pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.BLOCK))
-        shares = rng.multinomial(self.rows, [len(piece) / self.rows for piece in pieces])
-        for piece, share in zip(pieces, shares, strict=True):
-            counts = np.bincount(piece.take(rng.integers(len(piece), size=share)) - piece[0])
-            drawn[piece[0] : piece[0] + len(counts)] += counts
-
 
 @dataclass(frozen=True)
 class View:
     """One score, over some of the rows that are drawn together. Comparisons have several."""
 
     score: Array
-    members: Array | None
+    members: Array | None = None
 
-    def __getitem__(self, rows: slice) -> View:
+    def __getitem__(self, rows: slice | Array) -> View:
         return View(self.score[rows], None if self.members is None else self.members[rows])
 
+    def of(self, sample: Sample) -> Sample:
+        viewed = replace(sample, score=self.score, units=None)
+        return viewed if self.members is None else viewed.filter(self.members)
 
-class Resampler:
+
+class Resampler(Protocol):
     """The replicates of one group: rows drawn within class where the statistic allows, or whole clusters."""
 
-    def __init__(self, sample: Sample, views: Sequence[View], statistic: Statistic) -> None:
-        self.entries = [_merged_entries(_viewed(sample, view), statistic) for view in views]
+    draws: Draws
+
+    def tallies(self, drawn: list[Array]) -> Sequence[Tallies]:
+        """For each view, a tally in which each replicate is a group."""
+
+    def unit_influence(self) -> Array:
+        """For each view, how fast the estimate changes with the number of draws of each unit."""
+
+
+def resampler(sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> Resampler:
+    return (_Reweighting if sample.follow_up is None else _Redrawing)(sample, views, statistics)
+
+
+class Units:
+    """One group's rows as units: its clusters, or else its rows that are alike in all `columns`."""
+
+    def __init__(self, sample: Sample, columns: Sequence[Array], classes: Array | None) -> None:
+        """`classes` are the strata, if the draws are to keep their sizes."""
+        self._sample = sample
+        if sample.clusters is not None:
+            self.rows, self.of_row = np.arange(len(sample.score)), sample.clusters.of_row
+            self.copies = np.ones(len(self.rows), np.int64) if sample.counts is None else sample.counts
+            self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
+            return
+        keys = [*([] if sample.weights is None else [sample.weights]), *columns, ~sample.positive]
+        if sample.follow_up is not None:
+            keys += [sample.follow_up.status, sample.follow_up.time]
+        order = np.lexsort(keys if classes is None else [*keys, classes])
+        alike, _ = sample.groups.runs(*(key[order] for key in keys))
+        self.rows, self.of_row = order[alike.starts], np.arange(len(alike))
+        self.copies = np.ones(len(alike), np.int64)
+        sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
+        cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[self.rows])) + 1
+        self.draws = Draws(np.split(sizes, cuts))
+
+    def redrawn(self, drawn: list[Array]) -> tuple[Sample, Array]:
+        """A sample in which each replicate is a group; and for each of its rows, the original one."""
+        counts = (np.hstack(drawn)[:, self.of_row] * self.copies).ravel()
+        kept = np.flatnonzero(counts)
+        rows = np.tile(self.rows, len(drawn[0]))[kept]
+        groups = Segments.equal(len(drawn[0]), len(self.rows)).select(kept)
+        return replace(replace(self._sample, counts=None, units=None).take(rows, groups), counts=counts[kept]), rows
+
+    def totals(self, shares: Array) -> Array:
+        """What one draw of each unit adds to an estimate's error."""
+        flat = shares.reshape(-1, shares.shape[-1])
+        totals = [np.bincount(self.of_row, each[self.rows] * self.copies) for each in flat]
+        return np.reshape(totals, (*shares.shape[:-1], -1))
+
+
+class _Reweighting:
+    def __init__(self, sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> None:
+        self._statistics = statistics
+        self._entries = [_merged_entries(view.of(sample), each) for view, each in zip(views, statistics, strict=True)]
         self._loadings: list[csr_array] | None = None
         if sample.weights is None and sample.units is None and len(views) == 1 and views[0].members is None:
-            # The units are the tally's own cells.
-            strata = [self.entries[0].pos, self.entries[0].neg]
+            cells = [self._entries[0].pos, self._entries[0].neg]  # the units are the tally's own cells
+            self.draws = Draws(cells if statistics[0].fixes_classes else [np.concatenate(cells)])
         else:
-            strata = self._link_units(sample, views)
-        self.sizes = np.concatenate(strata)
-        self._strata = list(map(_Stratum, strata if statistic.fixes_classes else [self.sizes]))
+            self._link_units(sample, views)
 
-    def _link_units(self, sample: Sample, views: Sequence[View]) -> list[Array]:
+    def _link_units(self, sample: Sample, views: Sequence[View]) -> None:
         """Find the units, and the weight that a draw of each puts on each cell of each tally."""
         from scipy.sparse import csr_array
 
-        cells = [_cells(sample, view, entries) for view, entries in zip(views, self.entries, strict=True)]
-        if sample.clusters is not None:
-            rows, units, weights = np.arange(len(sample.score)), sample.clusters.of_row, sample.mass()
-            strata = [np.ones(sample.clusters.groups.length, np.int64)]
-        else:
-            weights = np.ones(len(sample.score)) if sample.weights is None else sample.weights
-            order = np.lexsort([weights, *cells, ~sample.positive])
-            alike, classes = sample.groups.runs(*(column[order] for column in (weights, *cells, sample.positive)))
-            rows, units = order[alike.starts], np.arange(classes.length)
-            sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
-            strata, weights = np.split(sizes, [np.count_nonzero(sample.positive[rows])]), weights[rows]
-        self._loadings = []
-        for cell, entries in zip(cells, self.entries, strict=True):
-            seen = cell[rows] >= 0
-            shape = (2 * len(entries.scores), sum(map(len, strata)))
-            self._loadings.append(csr_array((weights[seen], (cell[rows][seen], units[seen])), shape=shape))
-        return strata
+        cells = [_cells(sample, view, entries) for view, entries in zip(views, self._entries, strict=True)]
+        units = Units(sample, cells, ~sample.positive if self._statistics[0].fixes_classes else None)
+        weights = units.copies * (1.0 if sample.weights is None else sample.weights[units.rows])
+        self.draws, self._loadings = units.draws, []
+        for cell, entries in zip(cells, self._entries, strict=True):
+            seen = cell[units.rows] >= 0
+            places = (cell[units.rows][seen], units.of_row[seen])
+            shape = (2 * len(entries.scores), len(self.draws.sizes))
+            self._loadings.append(csr_array((weights[seen], places), shape=shape))
 
-    def replicate(
-        self,
-        evaluate: Callable[[list[Array]], Array],
-        n_boot: int,
-        seed: int,
-        advance: Callable[[float], None],
-    ) -> Array:
-        """`evaluate` blocks of draws (one array for each stratum) and join the results on the last axis."""
-        cost = max(1, len(self.sizes), sum(stratum.cost for stratum in self._strata))
-        block = max(1, parallel.BLOCK // cost)
-
-        def run(start: int) -> Array:
-            rng = np.random.Generator(np.random.SFC64([seed, start]))
-            replicates = min(block, n_boot - start)
-            values = evaluate([stratum.draw(rng, replicates) for stratum in self._strata])
-            advance(replicates / n_boot)
-            return values
-
-        return np.concatenate(parallel.each(run, range(0, n_boot, block)), axis=-1)
-
-    def tallies(self, draws: list[Array]) -> list[Tallies]:
-        """For each view, a tally in which each replicate is a group."""
+    def tallies(self, drawn: list[Array]) -> list[Tallies]:
         if self._loadings is None:
-            cells = [draws if len(draws) == 2 else np.hsplit(draws[0], 2)]
+            cells = [drawn if len(drawn) == 2 else np.hsplit(drawn[0], 2)]
         else:
-            drawn = np.hstack(draws).T
-            cells = [np.hsplit((loadings @ drawn).T, 2) for loadings in self._loadings]
-        replicates = len(draws[0])
+            by_unit = np.hstack(drawn).T
+            cells = [np.hsplit((loadings @ by_unit).T, 2) for loadings in self._loadings]
+        replicates = len(drawn[0])
         tallies = []
-        for (pos, neg), entries in zip(cells, self.entries, strict=True):
-            groups = Segments(np.arange(replicates + 1) * len(entries.scores))
+        for (pos, neg), entries in zip(cells, self._entries, strict=True):
+            groups = Segments.equal(replicates, len(entries.scores))
             scores = np.tile(entries.scores, replicates)
-            tallies.append(Tallies.of_ranges([Entries(scores, pos.ravel(), neg.ravel(), None, groups)]))
+            tallies.append(Tallies.of_ranges([Entries(scores, pos.ravel(), neg.ravel(), groups, None)]))
         return tallies
 
-    def unit_influence(self, statistic: Statistic) -> Array:
-        """For each view, how fast the estimate changes with the number of draws of each unit."""
+    def unit_influence(self) -> Array:
         of_views = []
-        for number, entries in enumerate(self.entries):
+        for number, entries in enumerate(self._entries):
             tallies = Tallies.of_ranges([entries])
-            cells = np.concatenate(statistic.fit(tallies).influence(tallies.tally(0)), axis=-1)
+            fit = self._statistics[number].fit(tallies)
+            if fit.influence is None:
+                return np.zeros((len(self._entries), 1))
+            cells = np.concatenate(fit.influence()(tallies.tally(0)), axis=-1)
             of_views.append(cells if self._loadings is None else cells @ self._loadings[number])
         return np.array(of_views)
 
 
-def _viewed(sample: Sample, view: View) -> Sample:
-    viewed = Sample(view.score, sample.positive, sample.weights, sample.counts, None, sample.groups)
-    return viewed if view.members is None else viewed.filter(view.members)
+class _Redrawing:
+    """Under censoring each replicate estimates its own censoring weights, so it needs its rows."""
+
+    def __init__(self, sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> None:
+        self._sample, self._views, self._statistics = sample, views, statistics
+        columns = [each for view in views for each in (view.score, view.members) if each is not None]
+        self._units = Units(sample, columns, None)
+        self.draws = self._units.draws.costing(len(self._units.rows))
+
+    def tallies(self, drawn: list[Array]) -> list[Ranking]:
+        sample, rows = self._units.redrawn(drawn)
+        return [Ranking(view[rows].of(sample)) for view in self._views]
+
+    def unit_influence(self) -> Array:
+        of_views = []
+        for view, statistic in zip(self._views, self._statistics, strict=True):
+            ranking = Ranking(view.of(self._sample), trace=True)
+            fit = statistic.fit(ranking)
+            if fit.influence is None and fit.shares is None:
+                return np.zeros((len(self._views), 1))
+            shares = np.zeros((*fit.estimate.shape[:-1], len(view.score)))
+            shares[..., slice(None) if view.members is None else view.members] = influence.row_shares(ranking, fit)
+            of_views.append(self._units.totals(shares))
+        return np.array(of_views)
 
 
 def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
     """One group's tally, with the neighbours merged that the statistic cannot tell apart."""
-
-    def merged(entries: Entries) -> Entries:
-        return entries.merge(statistic.kinds(entries))
-
-    parts = Ranking(sample).map(lambda tally: merged(tally.entries()))
+    parts = Ranking(sample).map(lambda tally: tally.merge(statistic.kinds(tally)))
     if len(parts) == 1:
         return parts[0]
-    scores, pos, neg = (
-        np.concatenate(column) for column in zip(*((p.scores, p.pos, p.neg) for p in parts), strict=True)
-    )
-    return merged(Entries(scores, pos, neg, None, Segments.whole(len(scores))))
+    columns = zip(*((part.scores, part.pos, part.neg) for part in parts), strict=True)
+    scores, pos, neg = map(np.concatenate, columns)
+    joined = Entries(scores, pos, neg, Segments.whole(len(scores)), None)
+    return joined.merge(statistic.kinds(joined))
 
 
 def _cells(sample: Sample, view: View, entries: Entries) -> Array:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from rocframe.stats import ordering, parallel
 from rocframe.stats.arrays import Array
+from rocframe.stats.censoring import Censoring, FollowUp
 from rocframe.stats.segments import Segments
 
 
@@ -29,26 +31,32 @@ class Sample:
 
     score: Array
     positive: Array
-    weights: Array | None
-    counts: Array | None
-    units: Array | None
-    """The `cluster=` column, as codes that follow the order of its values."""
     groups: Segments
+    weights: Array | None = None
+    counts: Array | None = None
+    units: Array | None = None
+    """The `cluster=` column, as codes that follow the order of its values."""
+    follow_up: FollowUp | None = None
+    """For a censored outcome, whose positives are the cases at the horizon."""
 
-    def take(self, rows: Array, groups: Segments) -> Sample:
-        """These rows, in this order, as these groups."""
-
+    def _mapped(self, change: Callable[[Array], Array], groups: Segments) -> Sample:
         def optional(values: Array | None) -> Array | None:
-            return None if values is None else parallel.take(values, rows)
+            return None if values is None else change(values)
 
+        follow_up = self.follow_up
         return Sample(
-            parallel.take(self.score, rows),
-            parallel.take(self.positive, rows),
+            change(self.score),
+            change(self.positive),
+            groups,
             optional(self.weights),
             optional(self.counts),
             optional(self.units),
-            groups,
+            follow_up and replace(follow_up, time=change(follow_up.time), status=change(follow_up.status)),
         )
+
+    def take(self, rows: Array, groups: Segments) -> Sample:
+        """These rows as these groups. Under censoring, each group's rows must keep their order."""
+        return self._mapped(lambda values: parallel.take(values, rows), groups)
 
     def filter(self, keep: Array) -> Sample:
         rows = np.flatnonzero(keep)
@@ -56,37 +64,83 @@ class Sample:
 
     def __getitem__(self, which: slice) -> Sample:
         """Some neighbouring groups, as views."""
+        if which.stop - which.start == len(self.groups):
+            return self
         rows = self.groups.span(which)
+        return self._mapped(lambda values: values[rows], self.groups[which])
 
-        def optional(values: Array | None) -> Array | None:
-            return None if values is None else values[rows]
+    def with_score(self, score: Array) -> Sample:
+        """Another score on the same rows, which keeps what has been worked out about them."""
+        other = replace(self, score=score)
+        vars(other).update({name: vars(self)[name] for name in ("clusters", "censoring") if name in vars(self)})
+        return other
 
-        return Sample(
-            self.score[rows],
-            self.positive[rows],
-            optional(self.weights),
-            optional(self.counts),
-            optional(self.units),
-            self.groups[which],
-        )
+    def regrouped(self, cells: Array, count: int) -> Sample:
+        """The same rows in `count` new groups, given each row's."""
+        order, falling = ordering.argsort(~cells, Segments.whole(len(cells)))
+        return self.take(order, Segments.of_sizes(np.bincount(~falling, minlength=count)))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each row counts once."""
+        return self.weights is None and self.counts is None and self.follow_up is None
+
+    @property
+    def has_independent_rows(self) -> bool:
+        """Whether rows bear on an estimate through their tally entry alone."""
+        return self.units is None and self.follow_up is None
 
     def mass(self, power: int = 1) -> Array:
-        """What each row adds to a sum of weights, or of a power of them."""
-        mass = np.ones(len(self.score)) if self.weights is None else self.weights
-        mass = mass if power == 1 else mass**power
-        return mass if self.counts is None else mass * self.counts
+        """What each row adds to a sum of sampling weights, or of a power of them."""
+        if self.weights is None or power == 0:
+            return np.ones(len(self.score)) if self.counts is None else self.counts
+        return self.repeated(self.weights if power == 1 else self.weights**power)
+
+    def repeated(self, values: Array) -> Array:
+        """Each row's value times its count."""
+        return values if self.counts is None else values * self.counts
 
     def by_class(self, values: Array) -> tuple[Array, Array]:
         """Finite values where the row is positive and zero elsewhere, and the same for the negatives."""
         of_positives = values * self.positive
         return of_positives, values - of_positives
 
+    def class_sums(self, values: Array) -> Array:
+        return np.array([self.groups.sum(part) for part in self.by_class(values)])
+
+    def rows_where(self, mask: Array) -> Array:
+        """The number of such rows (times their counts) in each group."""
+        return self.groups.count(mask) if self.counts is None else self.groups.sum(self.counts * mask)
+
     def class_rows(self) -> Array:
-        """The numbers of positive and of negative rows (times their counts) in each group."""
-        if self.counts is not None:
-            return np.array([self.groups.sum(counts) for counts in self.by_class(self.counts)])
-        positives = self.groups.count(self.positive)
-        return np.array([positives, self.groups.sizes - positives])
+        """The numbers of positive and of other rows (times their counts) in each group."""
+        positives = self.rows_where(self.positive)
+        rows = self.groups.sizes if self.counts is None else self.groups.sum(self.counts)
+        return np.array([positives, rows - positives])
+
+    @cached_property
+    def censoring(self) -> Censoring | None:
+        mass = None if self.weights is None and self.counts is None else self.mass()
+        return None if self.follow_up is None else Censoring(self.follow_up, mass, self.groups)
+
+    def weighted(self) -> Sample:
+        """The same rows as a binary outcome, with any censoring turned into weights, some of them zero."""
+        if self.censoring is None:
+            return self
+        weights = self.censoring.weights if self.weights is None else self.censoring.weights * self.weights
+        return replace(self, weights=weights, follow_up=None)
+
+    def shares(self, influence: Array) -> Array:
+        """What each row (each copy, under counts) adds to an estimate's error, given its influence value."""
+        weights = self.weighted().weights
+        shares = influence if weights is None else influence * weights
+        return shares if self.follow_up is None else shares + self.through_censoring(shares)
+
+    def through_censoring(self, shares: Array) -> Array:
+        """What each row adds by its part in estimating the censoring weights behind `shares`."""
+        assert self.censoring is not None
+        correction = self.censoring.correction(self.repeated(shares))
+        return correction if self.weights is None else correction * self.weights
 
     @cached_property
     def clusters(self) -> Clusters | None:

@@ -21,6 +21,10 @@ class Segments:
         return cls(np.array([0, length]))
 
     @classmethod
+    def equal(cls, count: int, size: int) -> Segments:
+        return cls(np.arange(count + 1) * size)
+
+    @classmethod
     def of_sizes(cls, sizes: Array) -> Segments:
         offsets = np.zeros(len(sizes) + 1, np.int64)
         np.cumsum(sizes, out=offsets[1:])
@@ -65,6 +69,14 @@ class Segments:
 
     def sum(self, values: Array) -> Array:
         return self.reduce(np.add, values, 0)
+
+    def dot(self, several: Array, one: Array) -> Array:
+        """For each of several arrays, the sums of its products with one."""
+        return np.asarray(np.einsum("kn,n->k", several, one)[:, None]) if len(self) == 1 else self.sum(several * one)
+
+    def last(self, values: Array) -> Array:
+        """Each segment's last element. What an empty segment gets has no meaning."""
+        return values.take(self.ends - 1, mode="clip") if self.length else np.zeros(len(self), values.dtype)
 
     def count(self, mask: Array) -> Array:
         """How many elements of each segment are true."""

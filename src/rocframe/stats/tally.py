@@ -26,9 +26,9 @@ class Entries:
     scores: Array
     pos: Array
     neg: Array
-    squares: Callable[[], tuple[Array, Array]] | None
-    """Gives each class's summed squared sampling weights, where there are such weights."""
     groups: Segments
+    powers: Callable[[int], tuple[Array, Array]] | None
+    """Under sampling weights, gives each class's sums of a power of them."""
 
     def class_weights(self) -> Array:
         return np.array([self.groups.sum(self.pos), self.groups.sum(self.neg)])
@@ -36,21 +36,20 @@ class Entries:
     def entries(self) -> Entries:
         return self
 
+    def power(self, power: int) -> tuple[Array, Array]:
+        """Each class's rows (for 0), or its summed squared weights (for 2)."""
+        return (self.pos, self.neg) if self.powers is None else self.powers(power)
+
     def merge(self, kinds: Array) -> Entries:
-        """Join neighbours of one kind into one entry, which keeps their highest score and no squares."""
+        """Join neighbours of one kind into one entry, which keeps their highest score and no powers."""
         runs, groups = self.groups.runs(kinds)
-        return Entries(self.scores[runs.starts], runs.sum(self.pos), runs.sum(self.neg), None, groups)
+        return Entries(self.scores[runs.starts], runs.sum(self.pos), runs.sum(self.neg), groups, None)
 
 
 @dataclass(frozen=True)
-class Tally:
+class Tally(Entries):
     """The entries of some neighbouring groups, or of one score range of them, with what lies outside."""
 
-    scores: Array
-    pos: Array
-    neg: Array
-    squares: Callable[[], tuple[Array, Array]] | None
-    groups: Segments
     which: slice
     """The place of these groups among all."""
     number: int
@@ -59,9 +58,6 @@ class Tally:
     """For each class and group, the weight at higher scores than this range."""
     totals: Array
     """For each class and group, the whole weight."""
-
-    def entries(self) -> Entries:
-        return Entries(self.scores, self.pos, self.neg, self.squares, self.groups)
 
     def running(self, values: Array, above: Array) -> Array:
         """The sum of `values` from each group's top score down to each entry, given the sum above here."""
@@ -82,6 +78,13 @@ class Tally:
         """A value for each of all groups, in a shape that broadcasts against these entries."""
         return self.groups.spread(of_all_groups[..., self.which])
 
+    def binned(self, bins: Array, n_bins: int, columns: Sequence[Array]) -> Array:
+        """Sums by column, bin and group, where a bin's entries are neighbours."""
+        runs, groups = self.groups.runs(bins)
+        sums = np.zeros((len(columns), n_bins, len(groups)))
+        sums[:, bins[runs.starts], groups.owners()] = [runs.sum(column) for column in columns]
+        return sums
+
 
 class Part(Protocol):
     """What can produce entries. Producing them on demand keeps only a few in memory at once."""
@@ -91,51 +94,57 @@ class Part(Protocol):
     def entries(self) -> Entries: ...
 
 
+def tally_of(part: Part, which: slice, number: int, above: Array, totals: Array) -> Tally:
+    entries = part.entries()
+    pos, neg = entries.pos, entries.neg
+    if totals.max(initial=0) >= 2**31:  # statistics multiply the classes' counts
+        pos, neg = pos.astype(float, copy=False), neg.astype(float, copy=False)
+    return Tally(entries.scores, pos, neg, entries.groups, entries.powers, which, number, above, totals)
+
+
 class Tallies:
-    """The tally of all groups, in parts. Parts that share a group come from its high scores to its low."""
+    """The tally of all groups, in parts. Parts that share a group come from its high scores to its low.
+
+    A partial result is an array with a tally's groups on its last axis.
+    """
 
     def __init__(self, parts: Sequence[Part], places: Sequence[slice]) -> None:
         self.parts = parts
         self.places = places
         self.n_groups: int = max(place.stop for place in places)
-        self._above, self.totals = self._accumulate(parallel.each(lambda part: part.class_weights(), parts))
+        self.above, self.totals = self.fold(parallel.each(lambda part: part.class_weights(), parts), np.add, 0)
 
-    @classmethod
-    def of_ranges(cls, ranges: Sequence[Entries]) -> Tallies:
+    @staticmethod
+    def of_ranges(ranges: Sequence[Entries]) -> Tallies:
         """From score ranges, the highest first, that each list all groups."""
-        return cls(ranges, [slice(0, len(entries.groups)) for entries in ranges])
+        return Tallies(ranges, [slice(0, len(entries.groups)) for entries in ranges])
+
+    @property
+    def has_both(self) -> Array:
+        """The groups that have weight in both classes."""
+        return np.asarray(self.totals.all(axis=0))
 
     def tally(self, number: int) -> Tally:
-        entries, place = self.parts[number].entries(), self.places[number]
-        totals = self.totals[:, place]
-        may_overflow = totals.max(initial=0) >= 2**31  # statistics multiply the classes' counts
-        return Tally(
-            entries.scores,
-            entries.pos.astype(float, copy=False) if may_overflow else entries.pos,
-            entries.neg.astype(float, copy=False) if may_overflow else entries.neg,
-            entries.squares,
-            entries.groups,
-            place,
-            number,
-            self._above[number],
-            totals,
-        )
+        place = self.places[number]
+        return tally_of(self.parts[number], place, number, self.above[number], self.totals[:, place])
 
     def map(self, work: Callable[[Tally], R]) -> list[R]:
         return parallel.each(lambda number: work(self.tally(number)), range(len(self.parts)))
 
     def sum(self, partial: Callable[[Tally], Array]) -> Array:
-        """Add up partial results, which have a tally's groups on their last axis."""
         return self.prefix_sum(partial)[1]
+
+    def max(self, partial: Callable[[Tally], Array]) -> Array:
+        return self.fold(self.map(partial), np.maximum, -np.inf)[1]
 
     def prefix_sum(self, partial: Callable[[Tally], Array]) -> tuple[list[Array], Array]:
         """For each tally, the sum of the partial results at higher scores; and the sum of all."""
-        return self._accumulate(self.map(partial))
+        return self.fold(self.map(partial), np.add, 0)
 
-    def _accumulate(self, partials: list[Array]) -> tuple[list[Array], Array]:
-        total = np.zeros((*partials[0].shape[:-1], self.n_groups))
+    def fold(self, partials: Sequence[Array], operation: np.ufunc, start: float) -> tuple[list[Array], Array]:
+        total = np.full((*partials[0].shape[:-1], self.n_groups), start, float)
         above = []
         for place, partial in zip(self.places, partials, strict=True):
             above.append(total[..., place].copy())
-            total[..., place] += partial
+            operation(above[-1], partial, out=total[..., place])
         return above, total

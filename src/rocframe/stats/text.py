@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -39,4 +40,10 @@ class Text:
 
     def only(self, keep: Array) -> Text:
         """The same text where `keep`, and null elsewhere."""
+        if keep.all():
+            return self
         return Text(np.where(keep, self.codes, len(self.labels)), (*self.labels, None))
+
+    def followed_by(self, other: Text) -> Text:
+        labels = ("; ".join(filter(None, pair)) or None for pair in product(self.labels, other.labels))
+        return Text(self.codes.astype(np.int64) * len(other.labels) + other.codes, tuple(labels))

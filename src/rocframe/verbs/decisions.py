@@ -1,39 +1,43 @@
 """Whether using a model does good: decision curves."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rocframe.errors import RocError, listed
-from rocframe.frames.cohort import Model
-from rocframe.frames.result import ResultColumn, Rows, take
+from rocframe.frames.model import Model
+from rocframe.frames.result import ResultColumn, Rows, by_member, take
 from rocframe.options import (
     Ci,
     Column,
     Columns,
+    Controls,
     Data,
     Directions,
+    Horizons,
     Inference,
     Labels,
     Missing,
-    as_list,
-    check_fraction,
+    Numbers,
+    Timing,
+    as_grid,
     check_not_negative,
+    check_numbers,
     check_table_size,
     for_each_score,
-    is_number,
     refuse,
+    values_of,
 )
+from rocframe.stats import bootstrap, intervals
 from rocframe.stats.arrays import Array
-from rocframe.stats.confusion import FN, FP, TP, Confusion, Variation
-from rocframe.stats.net_benefit import NetBenefit
-from rocframe.stats.ranking import Ranking
+from rocframe.stats.confusion import FP, TP
+from rocframe.stats.net_benefit import UNFOLLOWED, NetBenefit
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.thresholds import check_prevalence
 
 _ROUNDING = 1e-13
 """A net benefit this small is a tie."""
@@ -45,7 +49,7 @@ class DecisionVerbs(Verbs[FrameT]):
         truth: Column,
         score: Columns,
         *,
-        thresholds: float | Iterable[float] | None = None,
+        thresholds: Numbers | None = None,
         prevalence: float | None = None,
         harm: float | Mapping[Any, float] = 0,
         by: Columns = None,
@@ -55,6 +59,10 @@ class DecisionVerbs(Verbs[FrameT]):
         weights: Column = None,
         counts: Column = None,
         cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
         missing: Missing = "warn",
         ci: Ci = "auto",
         level: float = 0.95,
@@ -65,7 +73,8 @@ class DecisionVerbs(Verbs[FrameT]):
         """The decision curve: the net benefit of treating those with `risk >= threshold`.
 
         Net benefit is `tp_rate - fp_rate * threshold / (1 - threshold) - harm`. The scores must be
-        probabilities. All models are judged on the rows that are complete for all of them.
+        probabilities. All models are judged on the rows that are complete for all of them. Under
+        `time=`, the rates are Kaplan-Meier's (or Aalen and Johansen's) among those who test positive.
 
         Args:
             thresholds: Risks from 0 up to but not including 1. By default 0.01, 0.02, ..., 0.99.
@@ -86,7 +95,9 @@ class DecisionVerbs(Verbs[FrameT]):
             >>> df.roc.dca("y", "p", thresholds=0.5).select("strategy", "net_benefit").rows()
             [('model', 0.25), ('all', 0.0), ('none', 0.0)]
         """
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing)
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        check_prevalence(prevalence, data)
         plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
         return self._run("dca", data, progress, plan.curves)
 
@@ -95,7 +106,7 @@ class DecisionVerbs(Verbs[FrameT]):
         truth: Column,
         score: Columns,
         *,
-        thresholds: float | Iterable[float] | None = None,
+        thresholds: Numbers | None = None,
         prevalence: float | None = None,
         harm: float | Mapping[Any, float] = 0,
         by: Columns = None,
@@ -105,6 +116,10 @@ class DecisionVerbs(Verbs[FrameT]):
         weights: Column = None,
         counts: Column = None,
         cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
         missing: Missing = "warn",
         ci: Ci = "auto",
         level: float = 0.95,
@@ -127,35 +142,29 @@ class DecisionVerbs(Verbs[FrameT]):
             >>> df.roc.dca_range("y", "p").select("threshold_low", "threshold_high", "supported").rows()
             [(0.11, 0.9, False)]
         """
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing)
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        check_prevalence(prevalence, data)
         plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
         return self._run("dca_range", data, progress, plan.ranges)
 
 
-def _risks(thresholds: float | Iterable[float] | None) -> Array:
+def _risks(thresholds: Numbers | None) -> Array:
     if thresholds is None:
         return np.arange(1, 100) / 100
-    given = as_list(thresholds)
-    wrong = [each for each in given if not (is_number(each) and 0 <= each < 1)]
-    if wrong or not given:
-        raise RocError(
-            f"thresholds= takes risks from 0 up to but not including 1, but got {listed(wrong) or 'none'}. "
-            "Leave out 1, where the odds are infinite, and divide percentages by 100."
-        )
-    # np.arange(0.05, 1, 0.05) holds 0.35000000000000003, which a risk of 0.35 is meant to meet.
-    return np.unique([float(f"{each:.15g}") for each in given])
+    wanted = "risks from 0 up to but not including 1, where the odds are infinite (divide percentages by 100)"
+    return np.array(as_grid(check_numbers("thresholds", thresholds, wanted, lambda risk: 0 <= risk < 1)))
 
 
 @dataclass(frozen=True)
-class _Benefits:
-    """Two net benefits for each threshold and group, stacked on the first axis."""
+class _Benefit:
+    """A strategy's figures, by threshold and group."""
 
     estimate: Array
-    low: Array | None
-    high: Array | None
+    limits: Array
+    """The lower and the upper; or nothing, where no interval was asked for."""
     rates: Array
-    """The population's shares of true positives, false positives and false negatives."""
-    remarks: notes.Remarks
+    """The population's shares of true and of false positives."""
 
 
 @dataclass(frozen=True)
@@ -167,102 +176,92 @@ class _Plan:
 
     def __post_init__(self) -> None:
         refuse(self.inference.ci == "delong", "delong", "net benefit")
-        if self.prevalence is not None:
-            check_fraction("prevalence", self.prevalence)
-        for harm in self.harm.values() if isinstance(self.harm, Mapping) else [self.harm]:
+        for harm in values_of(self.harm):
             check_not_negative("harm", harm)
 
     def curves(self, job: Job) -> list[Rows]:
-        parts = []
+        parts, defaults = [], {}
         for model, harm in zip(job.models(on_shared_rows=True), self._harms(job), strict=True):
-            both = self._benefits(job, model, [*self.risks, *np.zeros_like(self.risks)], [harm, 0], False)
-            job.remark(both.remarks)
-            parts.append(self._strategy(model.score.name, both, 0))
-        if self.prevalence is not None and both.low is not None and both.high is not None:
-            both.low[1] = both.high[1] = both.estimate[1]  # treating all then involves no estimate
-        everyone = self._strategy(None, both, 1)
-        nothing = np.where(np.isnan(both.estimate), np.nan, 0)
-        nobody = _Benefits(
-            np.array([nothing[0], both.estimate[1]]),
-            None if both.low is None else nothing,
-            None if both.high is None else nothing,
-            np.array([nothing, nothing, both.rates[0] + both.rates[2]]),
-            {},
-        )
-        return [*parts, everyone, self._strategy(None, nobody, 0)]
+            own, everyone, remarks = self._benefits(job, model, np.zeros_like(self.risks), [harm, 0], False)
+            job.remark(remarks)
+            if self.prevalence is not None:
+                everyone.limits[:] = everyone.estimate  # treating all then involves no estimate
+            nobody = _Benefit(*(np.abs(0 * each) for each in (everyone.estimate, everyone.limits, everyone.rates)))
+            parts.append(model.placed(self._strategy(model.score.name, "model", own, everyone)))
+            if model.horizon not in defaults:
+                strategies = (("all", everyone), ("none", nobody))
+                defaults[model.horizon] = [model.placed(self._strategy(None, *each, everyone)) for each in strategies]
+        return parts + [part for pair in defaults.values() for part in pair]
 
     def ranges(self, job: Job) -> list[Rows]:
         parts = []
         for model, harm in zip(job.models(on_shared_rows=True), self._harms(job), strict=True):
-            both = self._benefits(job, model, [*self.risks, *self.risks], [harm, harm], True)
-            wins, undefined = (both.estimate > _ROUNDING).all(axis=0).T, np.isnan(both.estimate[0, 0])
-            runs, groups = self._grid(len(undefined)).runs(wins.ravel())
-            kept = np.flatnonzero(wins.ravel()[runs.starts] | groups.spread(undefined))
+            over_none, over_all, remarks = self._benefits(job, model, self.risks, [harm, harm], True)
+            wins = (np.minimum(over_none.estimate, over_all.estimate) > _ROUNDING).T.ravel()
+            undefined = np.asarray(np.isnan(over_none.estimate).all(axis=0))
+            runs, groups = Segments.equal(len(undefined), len(self.risks)).runs(wins)
+            kept = np.flatnonzero(wins[runs.starts] | groups.spread(undefined))
             groups = groups.select(kept)
             owners = groups.owners()
             columns: dict[str, ResultColumn] = {
                 name: np.where(undefined[owners], np.nan, self.risks[places[kept] % len(self.risks)])
                 for name, places in (("threshold_low", runs.starts), ("threshold_high", runs.ends - 1))
             }
-            if both.low is not None:
-                is_sure = (both.low > _ROUNDING).all(axis=0).T.ravel()
-                columns["supported"] = runs.count(is_sure)[kept] > 0
-            closing = notes.closing_columns(model, both.remarks)
-            columns |= {name: take(column, owners) for name, column in closing.items()}
-            parts.append(Rows(model.score.name, columns, groups))
+            if self.inference.ci is not None:
+                is_sure = np.minimum(over_none.limits[0], over_all.limits[0]) > _ROUNDING
+                columns["supported"] = runs.count(is_sure.T.ravel())[kept] > 0
+            columns |= {name: take(column, owners) for name, column in notes.closing_columns(model, remarks).items()}
+            parts.append(model.rows(columns, groups))
         return parts
 
     def _harms(self, job: Job) -> list[float]:
         """Each model's harm, once the input is known to suit a decision curve."""
         scores = job.cohort.scores
         check_table_size(len(job.cohort), len(self.risks) * len(scores), "thresholds (for all models)")
-        for score in scores:
-            score.require_probabilities("a decision curve")
+        job.cohort.require_probabilities("a decision curve")
         return for_each_score("harm", self.harm, [score.name for score in scores], 0.0)
 
-    def _grid(self, n_groups: int) -> Segments:
-        return Segments(np.arange(n_groups + 1) * len(self.risks))
-
     def _benefits(
-        self, job: Job, model: Model, cut_at: list[float], harms: list[float], second_against_all: bool
-    ) -> _Benefits:
+        self, job: Job, model: Model, second_cuts: Array, harms: list[float], second_against_all: bool
+    ) -> tuple[_Benefit, _Benefit, notes.Remarks]:
+        """The model's net benefit, and from the same tables and replicates a second one."""
         sample, inference, count = model.sample, self.inference, len(self.risks)
-        cuts = model.score.cuts(cut_at)
-        against_all = np.repeat([False, second_against_all], count)
+        cuts, against_all = model.score.cuts([*self.risks, *second_cuts]), np.repeat([False, second_against_all], count)
         benefit = NetBenefit(cuts, np.tile(self.risks, 2), np.repeat(harms, count), against_all, self.prevalence)
-        ranking = Ranking(sample)
-        table = Confusion.of(ranking, cuts)
+        tallies = model.tallies()
+        table, variation_of = benefit.tables(tallies)
         estimate = benefit.estimate(table)
         # Without a given prevalence, net benefit is defined for a group of one class.
-        needed = ranking.totals if self.prevalence else np.array([ranking.totals[0], ranking.totals.sum(axis=0)])
+        needed = tallies.totals if self.prevalence else np.array([tallies.totals[0], tallies.totals.sum(axis=0)])
         remarks = notes.absent_classes(model, needed) | notes.bootstrap_remarks(model, inference)
-        shape = (2, count, len(sample.groups))
-        low = high = None
+        if model.horizon is not None:
+            remarks[UNFOLLOWED] = np.isnan(estimate).any(axis=0) & (needed[1] > 0)
+        limits = np.empty((0, *estimate.shape))
         if inference.resamples:
-            interval = job.bootstrap(inference).interval(sample, benefit, estimate, inference.level)
-            low, high = interval.low.reshape(shape), interval.high.reshape(shape)
-        elif inference.ci is not None:
-            low, high = np.reshape(benefit.limits(Variation(table, sample, cuts, inference.level)), (2, *shape))
-        rates = np.reshape([benefit.rate(table, cell) for cell in (TP, FP, FN)], (3, *shape))
-        return _Benefits(estimate.reshape(shape), low, high, rates, remarks)
-
-    def _strategy(self, model: str | None, both: _Benefits, which: int) -> Rows:
-        """The rows of one of the two net benefits, of which the second is that of treating all."""
-        estimate, risks = both.estimate[which], self.risks[:, None]
-        prevalence = both.rates[0, which] + both.rates[2, which]
-        tables = {"threshold": np.broadcast_to(risks, estimate.shape), "net_benefit": estimate}
-        if both.low is not None and both.high is not None:
-            tables |= {"ci_low": both.low[which], "ci_high": both.high[which]}
-        tables |= {
-            "standardized_net_benefit": np.where(prevalence > 0, estimate / prevalence, np.nan),
-            "interventions_avoided": np.where(risks > 0, (estimate - both.estimate[1]) * (1 - risks) / risks, np.nan),
-            "tp_rate": both.rates[0, which],
-            "fp_rate": both.rates[1, which],
-        }
-        strategy = "model" if model is not None else "all" if which else "none"
-        columns = {name: table.T.ravel() for name, table in tables.items()}
-        return Rows(
-            model,
-            {"strategy": Text.constant(strategy, estimate.size), **columns},
-            self._grid(estimate.shape[1]),
+            interval = job.bootstrap(inference).interval(
+                sample, bootstrap.plan(sample, benefit), estimate, inference.level
+            )
+            limits = np.array([interval.low, interval.high])
+        elif inference.is_analytic:
+            variation = variation_of()
+            limits = np.array(benefit.limits(variation)(intervals.critical(inference.level, variation.df)))
+        rates = np.array([benefit.rate(table, TP), benefit.rate(table, FP)])
+        first, second = (
+            _Benefit(estimate[half], limits[:, half], rates[:, half]) for half in (slice(count), slice(count, None))
         )
+        return first, second, remarks
+
+    def _strategy(self, model: str | None, strategy: str, own: _Benefit, everyone: _Benefit) -> Rows:
+        risks, prevalence = self.risks[:, None], everyone.rates[0]
+        tables = {
+            "threshold": np.broadcast_to(risks, own.estimate.shape),
+            "net_benefit": own.estimate,
+            **dict(zip(("ci_low", "ci_high"), own.limits, strict=False)),
+            "standardized_net_benefit": np.where(prevalence > 0, own.estimate / prevalence, np.nan),
+            "interventions_avoided": np.where(
+                risks > 0, (own.estimate - everyone.estimate) * (1 - risks) / risks, np.nan
+            ),
+            "tp_rate": own.rates[0],
+            "fp_rate": own.rates[1],
+        }
+        return by_member(model, {"strategy": Text.constant(strategy, own.estimate.size), **tables}, len(risks))

@@ -1,14 +1,28 @@
-"""How well a score ranks: the AUC and the ROC curve."""
+"""How well a score ranks, as one figure: the AUC, part of it, and average precision."""
 
-import numpy as np
-
-from rocframe.frames.cohort import Model
-from rocframe.frames.result import ResultColumn, Rows, Thresholds
-from rocframe.options import AucCi, Column, Columns, Data, Directions, Inference, Labels, Missing, check_whole
-from rocframe.stats import auc, curve, influence
-from rocframe.stats.ranking import Ranking
-from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.frames.model import Model
+from rocframe.frames.result import Rows
+from rocframe.options import (
+    AucCi,
+    Ci,
+    Column,
+    Columns,
+    Controls,
+    Data,
+    Directions,
+    Horizons,
+    Inference,
+    Labels,
+    Missing,
+    Range,
+    Timing,
+    refuse,
+)
+from rocframe.stats.auc import Auc
+from rocframe.stats.average_precision import AveragePrecision
+from rocframe.verbs import metric_choice, notes
+from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.estimates import estimate
 
 
 class RankingVerbs(Verbs[FrameT]):
@@ -24,6 +38,10 @@ class RankingVerbs(Verbs[FrameT]):
         weights: Column = None,
         counts: Column = None,
         cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
         missing: Missing = "warn",
         ci: AucCi = "auto",
         level: float = 0.95,
@@ -49,16 +67,24 @@ class RankingVerbs(Verbs[FrameT]):
             >>> df.roc.auc("y", "s").select("model", "auc", "n_pos", "n_neg").rows()
             [('s', 0.75, 2, 2)]
         """
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing)
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
         inference = Inference(ci, level, n_boot, seed)
-        return self._run("auc", data, progress, lambda job: [_auc(job, each, inference) for each in job.models()])
 
-    def curve(
+        def work(job: Job, model: Model) -> Rows:
+            auc = estimate(job, model, Auc(), inference)
+            interval = auc.columns("se", "ci_low", "ci_high", "ci_method", "p_value")
+            return model.rows({"auc": auc.value, **interval, **notes.closing_columns(model, auc.remarks)})
+
+        return self._run("auc", data, progress, each_model(work))
+
+    def partial_auc(
         self,
         truth: Column,
         score: Columns,
         *,
-        max_points: int | None = None,
+        fpr: Range | None = None,
+        tpr: Range | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -66,72 +92,95 @@ class RankingVerbs(Verbs[FrameT]):
         weights: Column = None,
         counts: Column = None,
         cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
         missing: Missing = "warn",
+        ci: Ci = "auto",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
         progress: bool | None = None,
     ) -> FrameT:
-        """The ROC curve. A row tests positive when `score >= threshold` (`<=` under `direction="lower"`).
+        """The area under part of the ROC curve.
 
         Args:
-            max_points: Thin each longer curve to at most this many of its own points, evenly spaced
-                along it and with both ends.
-            cluster: Leaves out the rows that lack one, so that the curve has the rows of `auc`.
+            fpr: A range of false positive rates; by default `(0, 0.1)`.
+            tpr: Instead, a range of true positive rates, such as `(0.9, 1)`. The area is then that to the
+                right of the curve.
 
         The other arguments are described under `rocframe.Roc`.
 
         Returns:
-            For each group and model, the corner where nobody tests positive (null threshold) and then
-            every distinct score: `threshold, fpr, tpr, tp, fp`.
+            A row for each group and model: `partial_auc` (the raw area), `standardized` (McClish's: 0.5 for
+            chance and 1 at best), `ci_low, ci_high` (of the raw area), then `n_pos, n_neg, n_missing, note`.
 
         Examples:
-            >>> df = pl.DataFrame({"y": [1, 0, 1], "s": [0.9, 0.8, 0.7]})
-            >>> df.roc.curve("y", "s").select("threshold", "fpr", "tpr").rows()
-            [(None, 0.0, 0.0), (0.9, 0.0, 0.5), (0.8, 1.0, 0.5), (0.7, 1.0, 1.0)]
+            >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.roc.partial_auc("y", "s", fpr=(0, 0.5))["partial_auc"].item()
+            0.25
         """
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing)
-        if max_points is not None:
-            check_whole("max_points", max_points, 2)
-        return self._run("curve", data, progress, lambda job: [_curve(job, each, max_points) for each in job.models()])
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        inference, metric = Inference(ci, level, n_boot, seed), metric_choice.partial_auc(fpr, tpr)
+        refuse(inference.ci == "delong", "delong", "a partial AUC")
 
+        def work(job: Job, model: Model) -> Rows:
+            area = estimate(job, model, metric, inference)
+            columns = {"partial_auc": area.value, "standardized": metric.standardized(area.value)}
+            return model.rows(columns | area.columns("ci_low", "ci_high") | notes.closing_columns(model, area.remarks))
 
-def _auc(job: Job, model: Model, inference: Inference) -> Rows:
-    sample, statistic = model.sample, auc.Auc()
-    is_analytic = inference.ci is not None and not inference.resamples
-    ranking = Ranking(sample, trace=is_analytic and sample.units is not None, merge=True)
-    fit = statistic.fit(ranking)
-    columns: dict[str, ResultColumn] = {"auc": fit.estimate}
-    remarks = notes.absent_classes(model, ranking.totals) | notes.bootstrap_remarks(model, inference)
-    if inference.ci is not None:
-        defined = ~np.isnan(fit.estimate)
-        if is_analytic:
-            method = auc.delong_interval if inference.ci == "delong" else auc.default_interval
-            interval = method(fit.estimate, influence.spread_of(ranking, fit, True), inference.level)
-            unit = "row" if sample.units is None else "cluster"
-            remarks[f"a class has one {unit}, so there is no standard error"] = defined & np.isnan(interval.se)
-        else:
-            interval = job.bootstrap(inference).interval(sample, statistic, fit.estimate, inference.level, auc.CHANCE)
-        remarks["this interval has no width, which understates the uncertainty; prefer ci='auto'"] = (
-            interval.low == interval.high
-        )
-        columns |= {
-            "se": interval.se,
-            "ci_low": interval.low,
-            "ci_high": interval.high,
-            "ci_method": interval.method.only(defined),
-            "p_value": interval.p_value,
-        }
-    return Rows(model.score.name, columns | notes.closing_columns(model, remarks))
+        return self._run("partial_auc", data, progress, each_model(work))
 
+    def average_precision(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        ci: Ci = "auto",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The precision at each positive's score, averaged over the positives: a step sum, not a trapezoid.
 
-def _curve(job: Job, model: Model, max_points: int | None) -> Rows:
-    ranking = Ranking(model.sample)
-    job.remark(notes.absent_classes(model, ranking.totals))
-    points = curve.points(ranking, max_points)
-    unit = job.cohort.weight_unit
-    columns: dict[str, ResultColumn] = {
-        "threshold": Thresholds(model.score.thresholds(points.thresholds, points.groups.starts)),
-        "fpr": points.rate(points.fp),
-        "tpr": points.rate(points.tp),
-        "tp": points.tp if unit == 1 else points.tp * unit,
-        "fp": points.fp if unit == 1 else points.fp * unit,
-    }
-    return Rows(model.score.name, columns, points.groups)
+        It suits rare outcomes. A useless score gets about the prevalence, so read the two together. The
+        arguments are described under `rocframe.Roc`.
+
+        Returns:
+            A row for each group and model: `average_precision, prevalence, ci_low, ci_high`, then
+            `n_pos, n_neg, n_missing, note`.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.roc.average_precision("y", "s")["average_precision"].round(3).item()
+            0.833
+        """
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        inference = Inference(ci, level, n_boot, seed)
+        refuse(inference.ci == "delong", "delong", "average precision")
+
+        def work(job: Job, model: Model) -> Rows:
+            tallies = model.tallies(for_variance=inference.is_analytic)
+            average = estimate(job, model, AveragePrecision(), inference, tallies)
+            columns = {"average_precision": average.value, "prevalence": tallies.totals[0] / tallies.totals.sum(axis=0)}
+            return model.rows(
+                columns | average.columns("ci_low", "ci_high") | notes.closing_columns(model, average.remarks)
+            )
+
+        return self._run("average_precision", data, progress, each_model(work))

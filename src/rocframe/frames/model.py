@@ -1,0 +1,57 @@
+"""One score at one horizon: what a verb works on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rocframe.frames.result import ResultColumn, Rows, Thresholds, by_member, length
+from rocframe.frames.scores import Score
+from rocframe.stats.arrays import Array
+from rocframe.stats.ranking import Ranking
+from rocframe.stats.sample import Sample
+from rocframe.stats.segments import Segments
+from rocframe.stats.tally import Tallies
+
+
+@dataclass(frozen=True)
+class Model:
+    score: Score
+    horizon: float | None
+    sample: Sample
+    class_rows: Array
+    """The positive and the negative rows of each group, with those of weight zero."""
+    n_censored: Array | None
+    n_missing: Array
+    kept: Array | None
+    """Which of the cohort's rows, in group order, are in the sample; None for all."""
+    too_short: Array | None
+    """The groups in which nobody is followed to the horizon, if there are any."""
+
+    def keeping(self, rows: Array) -> Model:
+        kept = rows
+        if self.kept is not None:
+            kept = self.kept.copy()
+            kept[self.kept] = rows
+        return replace(self, sample=self.sample.filter(rows), kept=kept)
+
+    def tallies(self, *, merge: bool = False, for_variance: bool = False) -> Tallies:
+        return Ranking(self.sample, merge=merge, trace=for_variance and not self.sample.has_independent_rows)
+
+    def thresholds(self, oriented: Array, is_null: Array) -> Thresholds:
+        return Thresholds(self.score.thresholds(oriented.ravel(), np.flatnonzero(is_null)))
+
+    def rows(self, columns: Mapping[str, ResultColumn], groups: Segments | None = None) -> Rows:
+        return self.placed(Rows(self.score.name, columns, groups))
+
+    def rows_by_member(self, tables: Mapping[str, ResultColumn], n_members: int, kept: Array | None = None) -> Rows:
+        return self.placed(by_member(self.score.name, tables, n_members, kept))
+
+    def placed(self, rows: Rows) -> Rows:
+        """With this model's horizon as the first column, if it has one."""
+        if self.horizon is None:
+            return rows
+        horizon = np.full(length(next(iter(rows.columns.values()))), self.horizon)
+        return replace(rows, columns={"horizon": horizon, **rows.columns})

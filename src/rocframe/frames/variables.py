@@ -1,0 +1,91 @@
+"""Reading the variables whose levels are subgroups."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from rocframe.errors import RocError, listed
+from rocframe.frames.grouping import read_levels
+from rocframe.frames.labels import meaning_of
+from rocframe.frames.scores import Score
+from rocframe.frames.values import as_numbers
+from rocframe.stats import binning
+from rocframe.stats.arrays import Array
+from rocframe.stats.ranking import Ranking
+from rocframe.stats.sample import Sample
+from rocframe.stats.segments import Segments
+
+MAX_LEVELS = 10_000
+_MAX_UNBINNED_FLOATS = 100
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    codes: Array
+    levels: list[str | None]
+    """In the variable's own order. Null, if there is any, comes last."""
+
+    @property
+    def n_named(self) -> int:
+        return len(self.levels) - (None in self.levels)
+
+    def place(self, level: object) -> int:
+        """Of a level as the user names it."""
+        named = self.levels[: self.n_named]
+        for wanted, texts in ((str(level), named), (meaning_of(level), list(map(meaning_of, named)))):
+            if wanted in texts:
+                return texts.index(wanted)  # type: ignore[arg-type]
+        if len(self.codes):
+            raise RocError(f"reference= gives {self.name!r} the level {level!r}, but its levels are {listed(named)}.")
+        return 0
+
+
+def read_variable(column: pl.Series, bins: int | list[float] | None, mass: Array | None) -> Variable:
+    """`mass` weights the quantiles."""
+    if bins is not None:
+        return _binned(Score.read(as_numbers(column, "bins"), lower=False), bins, mass)
+    codes, levels = read_levels(column.fill_nan(None) if column.dtype.is_float() else column)
+    if len(levels) > (most := _MAX_UNBINNED_FLOATS if column.dtype.is_float() else MAX_LEVELS):
+        raise RocError(
+            f"Column {column.name!r} has {len(levels):,} distinct values, and the limit for subgroups is {most:,}. "
+            f"Bin it, as with bins={{{column.name!r}: 4}}."
+        )
+    texts = (
+        [None if each is None else str(each) for each in levels]
+        if column.dtype.is_temporal()
+        else levels.cast(pl.String).to_list()
+    )
+    return Variable(column.name, codes, texts)
+
+
+def _binned(values: Score, bins: int | list[float], mass: Array | None) -> Variable:
+    edges = _quantile_edges(values, bins, mass) if isinstance(bins, int) else bins
+    texts = _edge_texts(edges)
+    levels: list[str | None] = [f"[{low}, {high})" for low, high in pairwise(texts)]
+    if levels:
+        levels[-1] = f"[{texts[-2]}, {texts[-1]}]"
+    codes = values.edge_bins(edges)(values.array) if levels else np.zeros(len(values.array), np.int64)
+    if values.missing is None:
+        return Variable(values.name, codes, levels)
+    return Variable(values.name, np.where(values.missing, len(levels), codes), [*levels, None])
+
+
+def _quantile_edges(values: Score, count: int, mass: Array | None) -> list[float]:
+    rows = Sample(values.array, np.zeros(len(values.array), bool), Segments.whole(len(values.array)), mass)
+    table = binning.binned(
+        Ranking(rows if values.missing is None else rows.filter(~values.missing)), binning.by_quantiles(count)
+    )
+    filled = table.rows[1] > 0
+    return [*table.lowest[filled][::-1].tolist(), *table.highest[filled][:1].tolist()]
+
+
+def _edge_texts(edges: list[float]) -> list[str]:
+    """With as few digits as tell the edges apart."""
+    for digits in range(4, 18):
+        texts = [f"{edge:.0f}" if abs(edge) < 1e15 and edge % 1 == 0 else f"{edge:.{digits}g}" for edge in edges]
+        if len(set(texts)) == len(set(edges)):
+            break
+    return texts

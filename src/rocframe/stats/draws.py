@@ -1,0 +1,84 @@
+"""Drawing with replacement, in cache-sized blocks of replicates."""
+
+from collections.abc import Callable, Sequence
+from typing import Self, TypeVar
+
+import numpy as np
+
+from rocframe.stats import parallel
+from rocframe.stats.arrays import Array
+
+R = TypeVar("R")
+
+_ROWS_PER_BINOMIAL = 16
+"""Drawing a unit's count outright costs about as much as drawing this many rows."""
+
+
+class _Stratum:
+    """Units from which as many rows are drawn, with replacement, as they hold."""
+
+    def __init__(self, sizes: Array) -> None:
+        self.sizes = sizes
+        self.rows = int(sizes.sum())
+        self.filled = np.flatnonzero(sizes)
+        self.by_row = 0 < self.rows <= _ROWS_PER_BINOMIAL * len(self.filled)
+        self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * len(self.filled)
+        if self.by_row:
+            self.unit_of_row = np.repeat(np.arange(len(sizes)), sizes)
+
+    def draw(self, rng: np.random.Generator, replicates: int) -> Array:
+        """How many rows each replicate draws from each unit."""
+        width = len(self.sizes)
+        if self.by_row and self.rows <= parallel.BLOCK:
+            units = self.unit_of_row.take(rng.integers(self.rows, size=(replicates, self.rows)))
+            units += np.arange(0, replicates * width, width)[:, None]
+            return np.bincount(units.ravel(), minlength=replicates * width).reshape(replicates, width)
+        drawn = np.zeros((replicates, width), np.int64)
+        if self.by_row:
+            for replicate in drawn:
+                self._draw_in_pieces(rng, replicate)
+        elif self.rows:
+            drawn[:, self.filled] = rng.multinomial(self.rows, self.sizes[self.filled] / self.rows, replicates)
+        return drawn
+
+    def _draw_in_pieces(self, rng: np.random.Generator, drawn: Array) -> None:
+        """Share the draws among cache-sized pieces first, which leaves their distribution as it is."""
+        pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.BLOCK))
+        shares = rng.multinomial(self.rows, [len(piece) / self.rows for piece in pieces])
+        for piece, share in zip(pieces, shares, strict=True):
+            counts = np.bincount(piece.take(rng.integers(len(piece), size=share)) - piece[0])
+            drawn[piece[0] : piece[0] + len(counts)] += counts
+
+
+class Draws:
+    """Strata, each given as the number of rows in each of its units."""
+
+    def __init__(self, strata: Sequence[Array]) -> None:
+        self.sizes = np.concatenate(strata)
+        self._strata = list(map(_Stratum, strata))
+        self._cost = max(1, len(self.sizes), sum(stratum.cost for stratum in self._strata))
+
+    def costing(self, elements: int) -> Self:
+        """Allow for a replicate's taking this many array elements, if that is more than its draws do."""
+        self._cost = max(self._cost, elements)
+        return self
+
+    def run(
+        self, evaluate: Callable[[list[Array]], R], n_boot: int, seed: int, advance: Callable[[float], None]
+    ) -> list[R]:
+        """`evaluate` each block: for each stratum, how many rows each replicate draws from each unit."""
+        block = max(1, parallel.BLOCK // self._cost)
+
+        def run_block(start: int) -> R:
+            rng = np.random.Generator(np.random.SFC64([seed, start]))
+            replicates = min(block, n_boot - start)
+            values = evaluate([stratum.draw(rng, replicates) for stratum in self._strata])
+            advance(replicates / n_boot)
+            return values
+
+        return parallel.each(run_block, range(0, n_boot, block))
+
+    def left_out(self, drawn: list[Array]) -> list[Array]:
+        """How many of each unit's rows are expected to be out of the bag, given how often it was drawn."""
+        sizes = [stratum.sizes for stratum in self._strata]
+        return [size * (1 - 1 / np.maximum(size, 1)) ** times for size, times in zip(sizes, drawn, strict=True)]

@@ -1,0 +1,76 @@
+"""Isotonic regression of the outcome on the score (pool adjacent violators), for all groups at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocframe.stats.arrays import Array
+from rocframe.stats.segments import Segments
+from rocframe.stats.statistic import Fit, Statistic
+from rocframe.stats.tally import Tallies, Tally
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Each group's stretches of scores that share a fitted risk, from the highest down."""
+
+    highest: Array
+    lowest: Array
+    risk: Array
+    groups: Segments
+
+    def containing(self, scores: Array, owners: Array) -> Array:
+        """For each score, the last block of its group that reaches as high; the first, if none does."""
+        low, high = self.groups.starts[owners], self.groups.ends[owners]
+        for _ in range(int(self.groups.sizes.max(initial=0)).bit_length()):
+            middle = (low + high) >> 1
+            reaches = self.highest.take(middle, mode="clip") >= scores
+            low, high = np.where(reaches, middle, low), np.where(reaches, high, middle)
+        return np.asarray(low)
+
+    def predict(self, scores: Array, owners: Array) -> Array:
+        """Flat within a block and beyond the ends, and linear between blocks. NaN for a group with no blocks."""
+        if len(self.risk) == 0:
+            return np.full(len(scores), np.nan)
+        upper = np.minimum(self.containing(scores, owners), len(self.risk) - 1)
+        lower = np.minimum(upper + 1, self.groups.ends[owners] - 1)
+        top, bottom = self.lowest[upper].astype(float), self.highest[lower].astype(float)
+        fall = np.where(scores < self.lowest[upper], np.nan_to_num((top - scores) / (top - bottom), nan=0.5), 0)
+        risk = self.risk[upper] + np.clip(fall, 0, 1) * (self.risk[lower] - self.risk[upper])
+        return np.where(self.groups.sizes[owners] > 0, risk, np.nan)
+
+
+def blocks(tallies: Tallies) -> Blocks:
+    """The parts of `tallies` must come group by group."""
+    from scipy.optimize import isotonic_regression
+
+    def pooled(pos: Array, weights: Array, groups: Segments) -> tuple[Segments, Segments]:
+        if groups.length == 0:
+            return groups.runs(pos)
+        # Setting each group wholly below the one before keeps one regression from pooling across them.
+        fitted = isotonic_regression(pos / weights - 2 * groups.owners(), weights=weights, increasing=False).x
+        runs, of_groups = groups.runs(fitted)
+        same, of_groups = of_groups.runs(np.round(runs.sum(pos) / runs.sum(weights), 13))
+        return Segments(runs.offsets[same.offsets]), of_groups
+
+    def of_part(tally: Tally) -> tuple[Array, ...]:
+        """Pooling within a part first gives the same fit, and keeps the whole small."""
+        filled = np.flatnonzero((weights := tally.pos + tally.neg) > 0)
+        pos, weights, scores = tally.pos[filled], weights[filled], tally.scores[filled]
+        runs, groups = pooled(pos, weights, tally.groups.select(filled))
+        return scores[runs.starts], scores[runs.ends - 1], runs.sum(pos), runs.sum(weights), groups.sizes
+
+    *columns, sizes = zip(*tallies.map(of_part), strict=True)
+    highest, lowest, pos, weights = map(np.concatenate, columns)
+    runs, groups = pooled(pos, weights, Segments.of_sizes(tallies.fold(sizes, np.add, 0)[1].astype(np.int64)))
+    return Blocks(highest[runs.starts], lowest[runs.ends - 1], runs.sum(pos) / runs.sum(weights), groups)
+
+
+class IsotonicAt(Statistic):
+    def __init__(self, risks: Array) -> None:
+        self._risks = risks
+
+    def fit(self, tallies: Tallies) -> Fit:
+        count = tallies.n_groups
+        fitted = blocks(tallies).predict(np.repeat(self._risks, count), np.tile(np.arange(count), len(self._risks)))
+        return Fit(fitted.reshape(-1, count), None)

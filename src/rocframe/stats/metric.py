@@ -1,0 +1,100 @@
+"""A metric: a statistic with one value a group and a default interval.
+
+Whatever subclasses `Metric` and supplies influence values can be summarised, compared, split into subgroups
+and pooled, with weights, clusters and censoring, with no further code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from rocframe.stats import intervals
+from rocframe.stats.arrays import Array
+from rocframe.stats.influence import Spread
+from rocframe.stats.intervals import Interval
+from rocframe.stats.statistic import Fit, Statistic
+from rocframe.stats.tally import Tallies
+from rocframe.stats.text import Text
+
+Limits: TypeAlias = Callable[[Array], tuple[Array, Array]]
+"""From a critical value for each group to the lower and upper limits."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric's value in each group, and what it takes to compare it with another."""
+
+    value: Array
+    spread: Spread
+    limits: Limits
+    is_ample: Array
+    """Where there is data enough for a difference to be taken as normal."""
+
+
+class Metric(Statistic):
+    sense = 1
+    """1 where higher is better, -1 where lower is, and 0 where neither is."""
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    link: Literal["identity", "logit", "log"] = "identity"
+    """The scale on which the estimate is closest to normal."""
+    has_influence = True
+    needs_probabilities = False
+    difference_method = "mover"
+
+    def estimate(self, tallies: Tallies, fit: Fit, spread: Spread) -> Estimate:
+        return Estimate(fit.estimate, spread, self.limits(tallies, fit, spread), np.zeros(tallies.n_groups, bool))
+
+    def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:
+        """By default, Wald's limits on the link scale."""
+        centre, variance = self.on_link(fit.estimate, spread)
+        return lambda z: (
+            self.from_link(centre - z * np.sqrt(variance)),
+            self.from_link(centre + z * np.sqrt(variance)),
+        )
+
+    def interval(self, tallies: Tallies, fit: Fit, spread: Spread, level: float) -> Interval:
+        low, high = self.limits(tallies, fit, spread)(intervals.critical(level, self.df(spread)))
+        low, high = np.maximum(low, self.bounds[0]), np.minimum(high, self.bounds[1])
+        return Interval(np.sqrt(spread.variance), low, high, Text.constant("wald", len(low)), np.full(len(low), np.nan))
+
+    def df(self, spread: Spread) -> Array | None:
+        """The degrees of freedom of the default interval; None for a normal reference."""
+        return spread.df
+
+    def on_link(self, value: Array, spread: Spread) -> tuple[Array, Array]:
+        """The estimate and its variance on the link scale.
+
+        On the logit scale an estimate at a bound, or without variance, gets half a success and half a failure.
+        """
+        if self.link == "identity":
+            return value, spread.variance
+        if self.link == "log":
+            return np.log(value), spread.variance / value**2
+        low, high = self.bounds
+        share, trials = (value - low) / (high - low), self.trials(spread)
+        variance = intervals.logit_se(share, spread.variance / (high - low) ** 2) ** 2
+        padded = (share * trials + 0.5) / (trials + 1)
+        is_degenerate = np.isnan(variance)
+        return (
+            intervals.logit(np.where(is_degenerate, padded, share)),
+            np.where(is_degenerate, 1 / ((trials + 1) * padded * (1 - padded)), variance),
+        )
+
+    def from_link(self, value: Array) -> Array:
+        low, high = self.bounds
+        if self.link == "logit":
+            return low + (high - low) * intervals.expit(value)
+        return np.exp(value) if self.link == "log" else value
+
+    def trials(self, spread: Spread) -> Array:
+        """The number of trials of a proportion about as uncertain as this metric."""
+        return np.asarray(spread.sizes.min(axis=0))
+
+    def squared_z(self, estimate: Estimate) -> Callable[[Array], Array]:
+        """How far each estimate is from a supposed true value, given on the link scale."""
+        centre, variance = self.on_link(estimate.value, estimate.spread)
+        return lambda supposed: (centre - supposed) ** 2 / variance

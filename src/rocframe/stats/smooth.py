@@ -1,0 +1,93 @@
+"""The smooth calibration curve: logistic regression on a restricted cubic spline of the risk's logit.
+
+The knots are at the 5th, 35th, 65th and 95th percentiles (Harrell, Regression Modeling Strategies, 2.4).
+"""
+
+import numpy as np
+
+from rocframe.stats import binning, influence, intervals, logistic
+from rocframe.stats.arrays import Array
+from rocframe.stats.probability import ProbabilityMetric, mean_loss, risks
+from rocframe.stats.statistic import Fit, Statistic
+from rocframe.stats.tally import Tallies, Tally
+
+_KNOTS = (0.05, 0.35, 0.65, 0.95)
+_NEAR_CERTAIN = 1e-6
+_RIDGE = 1e-7
+"""Far too weak to move an ordinary fit. It settles those with separation or few distinct risks."""
+
+
+def safe_logit(risk: Array) -> Array:
+    return intervals.logit(np.clip(risk, _NEAR_CERTAIN, 1 - _NEAR_CERTAIN))
+
+
+def _basis(risk: Array, knots: Array) -> Array:
+    x = safe_logit(risk)
+    beyond = [np.maximum(x - knot, 0) for knot in knots]
+    cubes = [each * each * each for each in beyond]
+    slopes = [
+        (cube - cubes[3]) / np.maximum(knots[3] - knot, 1e-9) for cube, knot in zip(cubes[:3], knots, strict=False)
+    ]
+    scale = np.where(knots[3] - knots[2] > 1e-6, 1 / (knots[3] - knots[0]), 0)
+    return np.array([np.ones_like(x), x, (slopes[0] - slopes[2]) * scale, (slopes[1] - slopes[2]) * scale])
+
+
+class Spline:
+    def __init__(self, tallies: Tallies) -> None:
+        self._tallies = tallies
+        self._knots = safe_logit(binning.quantiles(tallies, _KNOTS))
+        self._regression = logistic.regress(
+            tallies,
+            lambda tally: (_basis(risks(tally), tally.spread(self._knots)), 0),
+            np.array([[0.0], [1.0], [0.0], [0.0]]),
+            tallies.has_both,
+            _RIDGE,
+        )
+
+    def at_entries(self, tally: Tally) -> Array:
+        basis = _basis(risks(tally), tally.spread(self._knots))
+        return intervals.expit((basis * tally.spread(self._regression.fit.estimate)).sum(axis=0))
+
+    def logits(self, grid: Array) -> Array:
+        """At risks given by point and group."""
+        return np.asarray((_basis(grid, self._knots) * self._regression.fit.estimate[:, None]).sum(axis=0))
+
+    def limits(self, grid: Array, level: float) -> tuple[Array, Array]:
+        """Pointwise, from influence values or from the model, whichever is wider: the former shrink near separation."""
+        basis, regression = _basis(grid, self._knots), self._regression
+        robust, spread = influence.covariances_of(self._tallies, regression.fit)
+        typical_weight = self._tallies.totals.sum(axis=0) / spread.sizes.sum(axis=0)
+        variance = np.maximum(
+            *(
+                np.einsum("ipg,ijg,jpg->pg", basis, each, basis)
+                for each in (robust, regression.inverse_information * typical_weight)
+            )
+        )
+        centre, reach = self.logits(grid), intervals.critical(level, spread.df) * np.sqrt(variance)
+        return intervals.expit(centre - reach), intervals.expit(centre + reach)
+
+
+class SplineAt(Statistic):
+    def __init__(self, grid: Array) -> None:
+        self._grid = grid
+
+    def fit(self, tallies: Tallies) -> Fit:
+        grid = np.broadcast_to(self._grid, (len(self._grid), tallies.n_groups))
+        return Fit(intervals.expit(Spline(tallies).logits(grid)), None)
+
+
+class Ici(ProbabilityMetric):
+    """The integrated calibration index (Austin and Steyerberg 2019): the mean distance to the smooth curve."""
+
+    sense = -1
+    bounds = (0, 1)
+    has_influence = False
+
+    def fit(self, tallies: Tallies) -> Fit:
+        spline = Spline(tallies)
+
+        def distance(tally: Tally) -> tuple[Array, Array]:
+            gap = np.abs(spline.at_entries(tally) - risks(tally))
+            return gap, gap
+
+        return Fit(mean_loss(tallies, distance).estimate, None)

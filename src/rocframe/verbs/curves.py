@@ -1,0 +1,272 @@
+"""How well a score ranks, threshold by threshold: ROC and precision-recall curves, and gains."""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from rocframe.frames.model import Model
+from rocframe.frames.result import ResultColumn, Rows, Thresholds
+from rocframe.options import (
+    Bins,
+    Column,
+    Columns,
+    Controls,
+    Data,
+    Directions,
+    Horizons,
+    Inference,
+    Labels,
+    Missing,
+    Numbers,
+    Timing,
+    as_grid,
+    check_bins,
+    check_numbers,
+    check_table_size,
+    check_whole,
+    refuse,
+)
+from rocframe.stats import binning, bootstrap, curve
+from rocframe.stats.arrays import Array
+from rocframe.stats.band import Heights
+from rocframe.stats.influence import Design
+from rocframe.verbs import notes
+from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+
+
+class CurveVerbs(Verbs[FrameT]):
+    def curve(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        max_points: int | None = None,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The ROC curve. A row tests positive when `score >= threshold` (`<=` under `direction="lower"`).
+
+        Args:
+            max_points: Thin each longer curve to at most this many of its own points, evenly spaced
+                along it and with both ends.
+            cluster: Leaves out the rows that lack one, so that the curve has the rows of `auc`.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            For each group and model, the corner where nobody tests positive (null threshold) and then
+            every distinct score: `threshold, fpr, tpr, tp, fp`.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 0, 1], "s": [0.9, 0.8, 0.7]})
+            >>> df.roc.curve("y", "s").select("threshold", "fpr", "tpr").rows()
+            [(None, 0.0, 0.0), (0.9, 0.0, 0.5), (0.8, 1.0, 0.5), (0.7, 1.0, 1.0)]
+        """
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        if max_points is not None:
+            check_whole("max_points", max_points, 2)
+
+        def work(job: Job, model: Model) -> Rows:
+            points, unit = _points(job, model, max_points), job.cohort.weight_unit
+            columns: dict[str, ResultColumn] = {
+                "threshold": Thresholds(model.score.thresholds(points.thresholds, points.groups.starts)),
+                "fpr": points.rate(points.fp),
+                "tpr": points.rate(points.tp),
+                "tp": points.tp if unit == 1 else points.tp * unit,
+                "fp": points.fp if unit == 1 else points.fp * unit,
+            }
+            return model.rows(columns, points.groups)
+
+        return self._run("curve", data, progress, each_model(work))
+
+    def pr_curve(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        max_points: int | None = None,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The precision-recall curve. The arguments are those of `curve`.
+
+        Returns:
+            For each group and model, every distinct score from the strictest: `threshold, recall, precision`.
+            There is no row for testing nobody, where precision is undefined.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 0], "s": [0.9, 0.8]})
+            >>> df.roc.pr_curve("y", "s").select("threshold", "recall", "precision").rows()
+            [(0.9, 1.0, 1.0), (0.8, 1.0, 0.5)]
+        """
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        if max_points is not None:
+            check_whole("max_points", max_points, 2)
+
+        def work(job: Job, model: Model) -> Rows:
+            points = _points(job, model, max_points, corners=False)
+            columns: dict[str, ResultColumn] = {
+                "threshold": model.thresholds(points.thresholds, np.zeros(0, bool)),
+                "recall": points.rate(points.tp),
+                "precision": points.tp / (points.tp + points.fp),
+            }
+            return model.rows(columns, points.groups)
+
+        return self._run("pr_curve", data, progress, each_model(work))
+
+    def curve_band(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        fpr: Numbers | None = None,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        ci: Literal["bootstrap", "bca"] | None = "bootstrap",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The ROC curve's height at given false positive rates, with a pointwise bootstrap band.
+
+        The band is never narrower than Wilson's interval on the positives alone, and it starts at 0 where
+        less than one negative is expected to the left. Tied scores are interpolated.
+
+        Args:
+            fpr: The rates. By default 0, 0.01, ..., 1.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            For each group and model, by rising rate: `fpr, tpr, ci_low, ci_high`.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.roc.curve_band("y", "s", fpr=[0.25, 0.5], ci=None).select("fpr", "tpr").rows()
+            [(0.25, 0.5), (0.5, 1.0)]
+        """
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        inference = Inference(ci, level, n_boot, seed)
+        refuse(inference.is_analytic, "no closed form", "a band")
+        rates = np.arange(101) / 100 if fpr is None else fpr
+        grid = np.array(as_grid(check_numbers("fpr", rates, "rates from 0 to 1", lambda rate: 0 <= rate <= 1)))
+        return self._run("curve_band", data, progress, each_model(partial(_band, grid, inference)))
+
+    def gains(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        bins: Bins = 10,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        missing: Missing = "warn",
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The gains table of credit scoring and marketing: how the positives gather in the best bins.
+
+        Args:
+            bins: A count of bins of equal weight, of which ties may leave fewer; or their edges.
+            cluster: Leaves out the rows that lack one, so that the table has the rows of `auc`.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            For each group and model, from the most positive bin: `bin, score_min, score_max, n` (rows),
+            `share` (of the weight), `n_pos, rate, lift` (the rate over the prevalence), and the cumulative
+            `captured` (share of the positives) and `ks` (that, less the share of the negatives).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 1, 0, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.roc.gains("y", "s", bins=2).select("bin", "n", "lift", "captured").rows()
+            [(1, 2, 2.0, 1.0), (2, 2, 0.0, 1.0)]
+        """
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, None)
+        return self._run("gains", data, progress, each_model(partial(_gains, check_bins(bins))))
+
+
+def _points(job: Job, model: Model, max_points: int | None, corners: bool = True) -> curve.Points:
+    tallies = model.tallies()
+    job.remark(notes.absent_classes(model, tallies.totals))
+    return curve.points(tallies, max_points, corners)
+
+
+def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
+    check_table_size(len(job.cohort), len(grid), "rates")
+    sample, heights, tallies = model.sample, Heights(grid), model.tallies(merge=True)
+    job.remark(notes.absent_classes(model, tallies.totals))
+    tpr = heights.fit(tallies).estimate
+    tables = {"fpr": np.broadcast_to(grid[:, None], tpr.shape), "tpr": tpr}
+    if inference.resamples:
+        band = job.bootstrap(inference).interval(sample, bootstrap.plan(sample, heights), tpr, inference.level)
+        spread = Design(sample, fixes_classes=True).spread(np.zeros(len(sample.score)))
+        limits = heights.widened(tpr, band.low, band.high, spread, inference.level)
+        tables["ci_low"], tables["ci_high"] = limits
+    return model.rows_by_member(tables, len(grid))
+
+
+def _gains(bins: int | list[float], job: Job, model: Model) -> Rows:
+    cutting = model.score.binning(bins)
+    check_table_size(len(job.cohort), cutting.count, "bins")
+    tallies = model.tallies()
+    job.remark(notes.absent_classes(model, tallies.totals))
+    table = binning.binned(tallies, cutting)
+    rows, weights, running = table.rows.sum(axis=0), table.weights.sum(axis=0), table.weights.cumsum(axis=1)
+    kept, (captured, let_in) = (rows > 0) | cutting.keeps_empty, running / running[:, -1:]
+    rate, total = table.weights[0] / weights, tallies.totals.sum(axis=0)
+    least, most = (table.highest, table.lowest) if model.score.lower else (table.lowest, table.highest)
+    tables: dict[str, ResultColumn] = {
+        "bin": kept.cumsum(axis=0),
+        "score_min": model.thresholds(least, rows == 0),
+        "score_max": model.thresholds(most, rows == 0),
+        "n": rows,
+        "share": weights / total,
+        "n_pos": table.rows[0],
+        "rate": rate,
+        "lift": rate * total / tallies.totals[0],
+        "captured": captured,
+        "ks": captured - let_in,
+    }
+    return model.rows_by_member(tables, cutting.count, kept)

@@ -1,0 +1,247 @@
+"""Outcomes with several classes."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+
+from rocframe.errors import RocError, listed
+from rocframe.frames.cohort import Cohort
+from rocframe.frames.model import Model
+from rocframe.frames.result import ResultColumn, Rows, Thresholds
+from rocframe.frames.source import Inputs
+from rocframe.options import (
+    Ci,
+    Column,
+    Columns,
+    Data,
+    Directions,
+    Inference,
+    Missing,
+    check_choice,
+    check_whole,
+    refuse,
+)
+from rocframe.stats import auc, curve
+from rocframe.stats.arrays import Array
+from rocframe.stats.multiclass import Average, Classes
+from rocframe.stats.ranking import Ranking
+from rocframe.stats.segments import Segments
+from rocframe.stats.text import Text
+from rocframe.verbs import notes
+from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.estimates import estimate, interval_columns
+
+_LIMITS = ("se", "ci_low", "ci_high")
+_MAX_CLASSES = 1000
+
+
+class MulticlassVerbs(Verbs[FrameT]):
+    def multiclass_auc(
+        self,
+        truth: Column,
+        scores: Mapping[Any, Column],
+        *,
+        average: Average | None = "macro",
+        by: Columns = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        missing: Missing = "warn",
+        ci: Ci = "auto",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The AUC for several classes, on the rows that have all their scores.
+
+        Args:
+            scores: A mapping from each label to its score column.
+            average: `None` gives each class against the rest. `"macro"` is their mean, and `"weighted"` their
+                mean by class size. `"micro"` pools every row's scores for all classes. `"ovo"` is Hand and Till's
+                mean over pairs of classes. A class that a group lacks is left out, with a note.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            `model` (the kind of average; `"ovr"` for single classes), `label` (null for an average),
+            `auc, se, ci_low, ci_high`, then `n_pos, n_neg` (for an average, summed over the classes),
+            `n_missing, note`.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": ["a", "b", "c"], "pa": [3, 2, 1], "pb": [1, 3, 2], "pc": [3, 1, 2]})
+            >>> df.roc.multiclass_auc("y", {"a": "pa", "b": "pb", "c": "pc"}, average=None)["auc"].to_list()
+            [1.0, 1.0, 0.5]
+        """
+        data = Data(truth, _columns(scores), by, None, None, direction, weights, counts, cluster, missing, None)
+        inference, labels = Inference(ci, level, n_boot, seed), list(map(str, scores))
+        check_choice("average", average, (None, *get_args(Average)))
+        refuse(inference.ci == "delong", "delong", "several classes")
+
+        def work(job: Job) -> list[Rows]:
+            classes, models = _classes(job)
+            if average is not None:
+                return [_average(job, classes, models, labels, average, inference)]
+            parts = []
+            for label, model in zip(labels, models, strict=True):
+                found = estimate(job, model, auc.Auc(), inference)
+                columns = {
+                    "label": Text.constant(label, len(job.cohort)),
+                    "auc": found.value,
+                    **found.columns(*_LIMITS),
+                }
+                parts.append(Rows("ovr", columns | notes.closing_columns(model, found.remarks)))
+            return parts
+
+        return self._run("multiclass_auc", data, progress, work, read=partial(_read, list(scores)))
+
+    def multiclass_curve(
+        self,
+        truth: Column,
+        scores: Mapping[Any, Column],
+        *,
+        max_points: int | None = None,
+        by: Columns = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        missing: Missing = "warn",
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The ROC curve of each class against the rest, then the macro and the micro curve.
+
+        The area under each is the AUC of that name. The arguments are those of `multiclass_auc` and of `curve`.
+
+        Returns:
+            `model` (`"ovr"`, `"macro"` or `"micro"`), `label` (null for an average), `threshold` (null on the macro
+            curve, which averages the classes' at each false positive rate), `fpr, tpr`.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": ["a", "b"], "pa": [2, 1], "pb": [1, 2]})
+            >>> df.roc.multiclass_curve("y", {"a": "pa", "b": "pb"}).filter(model="macro").select("fpr", "tpr").rows()
+            [(0.0, 0.0), (0.0, 1.0), (1.0, 1.0)]
+        """
+        data = Data(truth, _columns(scores), by, None, None, direction, weights, counts, cluster, missing, None)
+        if max_points is not None:
+            check_whole("max_points", max_points, 2)
+        work = partial(_curves, list(map(str, scores)), max_points)
+        return self._run("multiclass_curve", data, progress, work, read=partial(_read, list(scores)))
+
+
+def _columns(scores: Mapping[Any, Column]) -> list[Column]:
+    if not isinstance(scores, Mapping) or not 2 <= len(scores) <= _MAX_CLASSES:
+        raise RocError(
+            f"The scores are a mapping from each of 2 to {_MAX_CLASSES:,} labels to its column, "
+            "such as {'cat': 'p_cat', 'dog': 'p_dog', 'fox': 'p_fox'}."
+        )
+    return list(scores.values())
+
+
+def _read(labels: list[Hashable], inputs: Inputs, data: Data) -> Cohort:
+    if len(inputs["score"]) != len(labels):
+        raise RocError("Each label takes one score column, but an expression among them selects several or none.")
+    return Cohort(inputs, data, classes=labels)
+
+
+def _classes(job: Job) -> tuple[Classes, list[Model]]:
+    """The rows, and each class against the rest."""
+    models = list(job.models(on_shared_rows=True, counts_progress=False))
+    sample = models[0].sample
+    classes = Classes(sample, sample.positive, [model.sample.score for model in models])
+    rows = classes.sums(sample.counts).astype(np.int64)
+    return classes, [
+        replace(
+            model, sample=classes.against_rest(code), class_rows=np.array([rows[code], rows.sum(axis=0) - rows[code]])
+        )
+        for code, model in enumerate(models)
+    ]
+
+
+def _require_one_scale(job: Job) -> None:
+    if len({(score.lower, score.dtype.is_float() or score.dtype) for score in job.cohort.scores}) > 1:
+        raise RocError(
+            "The micro average pools the classes' scores, so they need one direction and one type. Convert them."
+        )
+
+
+def _average(
+    job: Job, classes: Classes, models: list[Model], labels: list[str], average: Average, inference: Inference
+) -> Rows:
+    if average == "micro":
+        _require_one_scale(job)
+    value, shares = classes.average(average, inference.is_analytic)
+    interval, rows = None, np.array([model.class_rows for model in models])
+    if inference.resamples:
+        plan = partial(classes.replicates, average)
+        interval = job.bootstrap(inference, len(models)).interval(classes.sample, plan, value, inference.level)
+    elif inference.is_analytic:
+        interval = auc.default_interval(value, classes.spread(average, shares), inference.level)
+    absent = rows[:, 0] == 0
+    patterns, codes = np.unique(absent & (average != "micro"), axis=1, return_inverse=True)
+    texts = [
+        f"classes with no rows were left out: {listed(np.array(labels)[each].tolist())}" if each.any() else None
+        for each in patterns.T
+    ]
+    smallest = np.where(absent, rows[:, 1], rows[:, 0]).min(axis=0)
+    remarks = {"fewer than two classes": np.isnan(value)} | notes.bootstrap_remarks(
+        replace(models[0], class_rows=np.array([smallest] * 2)), inference
+    )
+    totals = replace(models[0], class_rows=(rows * ~absent[:, None] if average != "micro" else rows).sum(axis=0))
+    columns: dict[str, ResultColumn] = {
+        "label": Text.constant(None, len(value)),
+        "auc": value,
+        **interval_columns(interval, *_LIMITS),
+    }
+    note = Text(codes.ravel(), tuple(texts)).followed_by(Text.joined(remarks, len(value)))
+    return Rows(average, columns | notes.closing_columns(totals, {}) | {"note": note})
+
+
+def _curves(labels: list[str], max_points: int | None, job: Job) -> list[Rows]:
+    _require_one_scale(job)
+    classes, models = _classes(job)
+
+    def rows(
+        kind: str,
+        label: str | None,
+        model: Model,
+        thresholds: Array,
+        nulls: Array,
+        fpr: Array,
+        tpr: Array,
+        groups: Segments,
+    ) -> Rows:
+        threshold = Thresholds(model.score.thresholds(thresholds, nulls))
+        return Rows(
+            kind, {"label": Text.constant(label, len(fpr)), "threshold": threshold, "fpr": fpr, "tpr": tpr}, groups
+        )
+
+    def of_tally(kind: str, label: str | None, model: Model, tallies: Ranking) -> Rows:
+        points = curve.points(tallies, max_points, corners=True)
+        job.remark({f"the class {label!r} has no curve": ~tallies.has_both & (label is not None)})
+        return rows(
+            kind,
+            label,
+            model,
+            points.thresholds,
+            points.groups.starts,
+            points.rate(points.fp),
+            points.rate(points.tp),
+            points.groups,
+        )
+
+    parts = [of_tally("ovr", label, model, Ranking(model.sample)) for label, model in zip(labels, models, strict=True)]
+    fpr, tpr, groups = classes.macro_curve()
+    if max_points is not None:
+        kept = np.flatnonzero(
+            curve.evenly_spaced((fpr + tpr) / 2, groups, max_points) | groups.spread(groups.sizes <= max_points)
+        )
+        fpr, tpr, groups = fpr[kept], tpr[kept], groups.select(kept)
+    macro = rows(
+        "macro", None, models[0], np.zeros(len(fpr), classes.scores[0].dtype), np.arange(len(fpr)), fpr, tpr, groups
+    )
+    return [*parts, macro, of_tally("micro", None, models[0], Ranking(classes.stacked()))]

@@ -1,0 +1,174 @@
+"""One figure over folds, users or sites."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from rocframe.errors import RocError
+from rocframe.frames.model import Model
+from rocframe.frames.result import ResultColumn, Rows
+from rocframe.options import (
+    Ci,
+    Column,
+    Columns,
+    Controls,
+    Data,
+    Directions,
+    Horizons,
+    Inference,
+    Labels,
+    Missing,
+    Range,
+    Timing,
+    check_choice,
+    refuse,
+)
+from rocframe.stats import auc, bootstrap, influence, intervals, pooling
+from rocframe.stats.arrays import Array
+from rocframe.stats.intervals import Alternative, Interval
+from rocframe.stats.metric import Metric
+from rocframe.stats.sample import Sample
+from rocframe.stats.segments import Segments
+from rocframe.stats.text import Text
+from rocframe.verbs import notes
+from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.metric_choice import MetricChoice
+
+Pooling: TypeAlias = Literal["mean", "rows", "random_effects"]
+
+
+class PoolingVerbs(Verbs[FrameT]):
+    def pooled(
+        self,
+        truth: Column,
+        score: Columns,
+        over: Columns,
+        *,
+        metric: str = "auc",
+        fpr: Range | None = None,
+        tpr: Range | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
+        method: Pooling = "mean",
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        ci: Ci = "auto",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> FrameT:
+        """One figure from those of each fold, user or site. Those for which it is undefined are left out.
+
+        Folds with overlapping training sets are not independent, so their interval is too narrow.
+
+        Args:
+            over: The column, or columns, of the folds, users or sites.
+            metric: As in `compare`.
+            method: `"mean"`; `"rows"`, weighted by rows (the GAUC of recommenders); or `"random_effects"`, a
+                meta-analysis by REML with Hartung and Knapp's interval, on the logit scale for the AUC and the
+                log scale for O:E.
+            cluster: For `"random_effects"`, whose weights come from each site's variance.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            A row for each group and model: `metric, estimate, ci_low, ci_high, n_groups` (those pooled),
+            `n_undefined`; for random effects `tau2` (on the pooling scale), `i2` (from 0 to 1) and
+            `prediction_low, prediction_high` (for a new site); then `n_pos, n_neg, n_missing, note`.
+
+        Examples:
+            >>> df = pl.DataFrame({"fold": [1, 1, 2, 2], "y": [1, 0, 1, 0], "s": [2, 1, 3, 3]})
+            >>> df.roc.pooled("y", "s", "fold").select("estimate", "n_groups").rows()
+            [(0.75, 2)]
+        """
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        inference, choice = Inference(ci, level, n_boot, seed), MetricChoice(metric, fpr, tpr, threshold)
+        choice.check(inference)
+        check_choice("method", method, get_args(Pooling))
+        refuse(inference.ci == "delong", "delong", "a pooled figure")
+        refuse(cluster is not None and method != "random_effects", "cluster with over")
+        refuse(inference.resamples and method == "random_effects", "resampled random effects")
+        if over is None or (isinstance(over, list) and not over):
+            raise RocError("over= selects no column. Pass the column of the folds, users or sites.")
+
+        def work(job: Job) -> list[Rows]:
+            metrics = choice.for_scores(job.cohort)
+            return [_pooled(job, each, metric, metrics[each.score.name], method, inference) for each in job.models()]
+
+        return self._run("pooled", data, progress, work, {"over": over})
+
+
+def mean_interval(
+    job: Job,
+    values: Array,
+    weights: Array,
+    groups: Segments,
+    inference: Inference,
+    null: float = 0,
+    alternative: Alternative = "two-sided",
+) -> Interval:
+    """Of a weighted mean, from the spread between its members."""
+    mean = pooling.mean(values, weights, groups)
+    if inference.resamples:
+        members = Sample(values, np.ones(len(values), bool), groups, weights)
+        estimate = np.where(groups.sizes > 1, mean.estimate, np.nan)
+        plan = bootstrap.plan(members, pooling.MeanScore())
+        return job.bootstrap(inference).interval(members, plan, estimate, inference.level, null, alternative)
+    low, high = intervals.open_ended(*mean.limits(intervals.two_sided_level(inference.level, alternative)), alternative)
+    p_value = intervals.p_value(intervals.z_score(np.round(mean.estimate - null, 15), mean.se), mean.df, alternative)
+    return Interval(mean.se, low, high, Text.constant("t", len(groups)).only(groups.sizes > 1), p_value)
+
+
+def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, inference: Inference) -> Rows:
+    outer, is_random = job.cohort.outer, method == "random_effects"
+    tallies = model.tallies(merge=metric.merges_runs, for_variance=is_random)
+    fit = metric.fit(tallies)
+    values, is_defined, remarks = fit.estimate, np.isfinite(fit.estimate), {}
+    if is_random:
+        spread = influence.spread_of(tallies, fit, metric.fixes_classes)
+        values, variances = metric.on_link(values, spread)
+        is_defined &= np.isfinite(values) & (variances > 0)
+        if name == "auc":
+            thin = is_defined & auc.is_widened(fit.estimate, spread)
+            remarks["some groups have too little data for their weights to be trusted"] = outer.count(thin) > 0
+    defined = np.flatnonzero(is_defined)
+    groups, values, limits, more = outer.select(defined), values[defined], [], {}
+    if is_random:
+        effects = pooling.random_effects(values, variances[defined], groups)
+        estimate, more = metric.from_link(effects.estimate), {"tau2": effects.tau2, "i2": effects.i2}
+        if inference.ci is not None:
+            limits = [metric.from_link(limit) for limit in effects.limits(inference.level)]
+            prediction = np.clip(
+                [metric.from_link(limit) for limit in effects.prediction(inference.level)], *metric.bounds
+            )
+            more["prediction_low"], more["prediction_high"] = prediction
+    else:
+        weights = model.sample.class_rows().sum(axis=0)[defined] * 1.0 if method == "rows" else np.ones(len(defined))
+        estimate = pooling.mean(values, weights, groups).estimate
+        if inference.ci is not None:
+            interval = mean_interval(job, values, weights, groups, inference)
+            limits = [interval.low, interval.high]
+        if inference.resamples:
+            remarks["under 30 groups, where a bootstrap interval is too narrow; prefer ci='auto'"] = (
+                groups.sizes > 1
+            ) & (groups.sizes < 30)
+    remarks["the metric is undefined in every group"] = groups.sizes == 0
+    remarks["one group, so there is no interval"] = (groups.sizes == 1) & (inference.ci is not None)
+    columns: dict[str, ResultColumn] = {"metric": Text.constant(name, len(outer)), "estimate": estimate}
+    columns |= {
+        name: np.clip(limit, *metric.bounds) for name, limit in zip(("ci_low", "ci_high"), limits, strict=False)
+    }
+    columns |= {"n_groups": groups.sizes, "n_undefined": outer.sizes - groups.sizes, **more}
+    return model.rows(columns | notes.outer_closing_columns(model, outer, remarks))

@@ -1,0 +1,206 @@
+"""For whom a model fails."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rocframe.errors import RocError, listed
+from rocframe.frames.model import Model
+from rocframe.frames.result import ResultColumn, Rows, concatenate
+from rocframe.frames.variables import Variable, read_variable
+from rocframe.options import (
+    AucCi,
+    Bins,
+    Column,
+    Columns,
+    Controls,
+    Data,
+    Directions,
+    Horizons,
+    Inference,
+    Labels,
+    Missing,
+    Range,
+    Timing,
+    check_bins,
+    check_choice,
+    check_table_size,
+)
+from rocframe.stats import levels, multiplicity
+from rocframe.stats.arrays import Array
+from rocframe.stats.intervals import Interval
+from rocframe.stats.metric import Metric
+from rocframe.stats.multiplicity import Adjustment
+from rocframe.stats.text import Text
+from rocframe.verbs import notes
+from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.estimates import Estimated, estimate
+from rocframe.verbs.metric_choice import MetricChoice
+
+
+class SubgroupVerbs(Verbs[FrameT]):
+    def subgroups(
+        self,
+        truth: Column,
+        score: Columns,
+        variables: Columns,
+        *,
+        metric: str = "auc",
+        fpr: Range | None = None,
+        tpr: Range | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
+        reference: Mapping[Any, Hashable] | None = None,
+        bins: Mapping[Any, Bins] | None = None,
+        adjust: Adjustment = "holm",
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        ci: AucCi = "auto",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> FrameT:
+        """A metric in each level of some variables, each tested against the remaining rows.
+
+        A level is never tested against the whole cohort, which contains it. Null is a level, but it stays out
+        of the remaining rows and of the test of heterogeneity.
+
+        Args:
+            variables: A column or a list of them.
+            metric: As in `compare`.
+            reference: A mapping from variable to the level that its others are compared with instead.
+            bins: A mapping from numeric variable to a count of quantile bins, or to their edges.
+            adjust: `"holm"`, `"bonferroni"`, `"bh"` or `None`, over all levels of each model and group.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            For each group and model, an overall row (null `variable`) and then each level: `variable, level,
+            metric, estimate, se, ci_low, ci_high, difference, difference_low, difference_high, p_value,
+            p_adjusted, p_heterogeneity` (that the variable's levels are all equal), then
+            `n_pos, n_neg, n_missing, note`.
+
+        Examples:
+            >>> df = pl.DataFrame({"site": list("aabb"), "y": [1, 0, 1, 0], "s": [2, 1, 3, 3]})
+            >>> df.roc.subgroups("y", "s", "site").select("level", "estimate", "difference").rows()
+            [(None, 0.625, None), ('a', 1.0, 0.5), ('b', 0.5, -0.5)]
+        """
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        inference, choice = Inference(ci, level, n_boot, seed), MetricChoice(metric, fpr, tpr, threshold)
+        choice.check(inference)
+        check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
+        edges = {name: check_bins(each) for name, each in _by_variable("bins", bins).items()}
+        plan = _Plan(choice, _by_variable("reference", reference), edges, adjust, inference)
+        return self._run("subgroups", data, progress, plan.run, {"variables": variables})
+
+
+def _by_variable(name: str, option: Mapping[Any, Any] | None) -> dict[str, Any]:
+    if option is not None and not isinstance(option, Mapping):
+        raise RocError(f"{name}= is a mapping from variable to its own, such as {name}={{'age': {option!r}}}.")
+    return {str(variable): value for variable, value in (option or {}).items()}
+
+
+@dataclass(frozen=True)
+class _Plan:
+    choice: MetricChoice
+    reference: dict[str, Hashable]
+    bins: dict[str, int | list[float]]
+    adjust: Adjustment
+    inference: Inference
+
+    def run(self, job: Job) -> list[Rows]:
+        cohort, metrics = job.cohort, self.choice.for_scores(job.cohort)
+        names = [column.name for column in cohort.inputs["variables"]]
+        if not names:
+            raise RocError("variables= selects no column. Pass the columns whose levels are the subgroups.")
+        for option, given in (("reference", self.reference), ("bins", self.bins)):
+            if unknown := [name for name in given if name not in names]:
+                raise RocError(f"{option}= names {listed(unknown)}, but the variables are {listed(names)}.")
+        mass = cohort.input_mass() if self.bins else None
+        variables = [read_variable(column, self.bins.get(column.name), mass) for column in cohort.inputs["variables"]]
+        check_table_size(len(cohort), sum(len(each.levels) for each in variables), "levels")
+        return [self._model(job, model, metrics[model.score.name], variables) for model in job.models()]
+
+    def _model(self, job: Job, model: Model, metric: Metric, variables: list[Variable]) -> Rows:
+        inference, n_groups = self.inference, len(job.cohort)
+        share = 1 / (1 + 2 * len(variables))
+        splitter = levels.Splitter(model.sample, metric, inference.ci is not None, inference.resamples)
+        overall, nothing = estimate(job, model, metric, inference, splitter.overall, share), np.full(n_groups, np.nan)
+        parts = [self._columns(None, [None], model, overall, nothing, Interval.undefined(n_groups), nothing, {})]
+        kept = [np.ones(n_groups, bool)]
+        for variable in variables:
+            if not variable.levels:
+                continue
+            count, base = len(variable.levels), self.reference.get(variable.name)
+            codes = job.cohort.values_in(model, variable.codes)
+            split = splitter.split(codes, count, variable.n_named, None if base is None else variable.place(base))
+            own = job.cohort.split(model, variable.codes, count, split.levels.sample)
+            found = estimate(
+                job,
+                own,
+                metric,
+                inference,
+                split.levels,
+                share,
+                split.fit,
+                None if inference.ci is None else split.spread,
+            )
+            resampling = job.bootstrap(inference, share) if inference.resamples else None
+            difference, interval = split.differences(inference.level, inference.ci == "delong", resampling)
+            is_base = np.repeat(np.arange(count) == split.base, n_groups)
+            remarks = {
+                "the reference level": is_base,
+                "undefined in the rows that it is compared with": ~is_base
+                & np.isnan(difference)
+                & ~np.isnan(found.value),
+            }
+            heterogeneity = nothing if inference.ci is None else split.heterogeneity()
+            parts.append(
+                self._columns(variable.name, variable.levels, own, found, difference, interval, heterogeneity, remarks)
+            )
+            kept.append(own.class_rows.sum(axis=0) + own.n_missing + own.sample.groups.sizes > 0)
+            job.progress.advance(0 if inference.resamples else 2 * share)
+        tables = {name: concatenate([part[name] for part in parts]) for name in parts[0]}
+        count = 1 + sum(len(variable.levels) for variable in variables)
+        if isinstance(p_values := tables.get("p_value"), np.ndarray):
+            tables["p_adjusted"] = multiplicity.adjusted(p_values.reshape(count, n_groups), self.adjust)
+        return model.rows_by_member(tables, count, np.concatenate(kept))
+
+    def _columns(
+        self,
+        variable: str | None,
+        names: Sequence[str | None],
+        model: Model,
+        found: Estimated,
+        difference: Array,
+        interval: Interval | None,
+        heterogeneity: Array,
+        remarks: notes.Remarks,
+    ) -> dict[str, ResultColumn]:
+        """Of one variable, with all groups for one level and then for the next."""
+        size = len(found.value)
+        columns: dict[str, ResultColumn] = {
+            "variable": Text.constant(variable, size),
+            "level": Text(np.repeat(np.arange(len(names)), size // len(names)), tuple(names)),
+            "metric": Text.constant(self.choice.name, size),
+            "estimate": found.value,
+            **found.columns("se", "ci_low", "ci_high"),
+            "difference": difference,
+        }
+        if interval is not None and self.inference.ci is not None:
+            columns |= {"difference_low": interval.low, "difference_high": interval.high, "p_value": interval.p_value}
+            columns |= {"p_adjusted": interval.p_value, "p_heterogeneity": np.tile(heterogeneity, len(names))}
+        return columns | notes.closing_columns(model, found.remarks | remarks)
