@@ -23,19 +23,29 @@ class Shape:
 
 
 def make(shape: Shape, columns: tuple[str, ...]) -> pl.DataFrame:
-    """`y` is the outcome, `s` and `s2` are scores, `w` weights, `g` groups and `unit` clusters."""
+    """`y` is the outcome and `class` one of three; `s`, `s2`, ... are scores and `v`, `v2`, ... variables with five
+    levels; `w` has weights, `g` groups, `unit` clusters and `time` follow-up.
+    """
     rng = np.random.default_rng(shape.rows)
     y = rng.random(shape.rows) < shape.prevalence
     signal = rng.normal(size=shape.rows) + y - 1
-    makers = {
-        "y": lambda: y,
-        "s": lambda: _scores(signal, shape.scores),
-        "s2": lambda: _scores(0.8 * signal + rng.normal(0, 0.6, shape.rows), shape.scores),
-        "w": lambda: rng.lognormal(0, 0.5, shape.rows),
-        "g": lambda: _keys(rng, shape),
-        "unit": lambda: rng.integers(max(shape.rows // 5, 1), size=shape.rows),
-    }
-    frame = pl.DataFrame({name: makers[name]() for name in columns})
+
+    def column(name: str) -> np.ndarray | pl.Series:
+        if name.startswith("s"):
+            return _scores(signal if name == "s" else 0.8 * signal + rng.normal(0, 0.6, shape.rows), shape.scores)
+        if name.startswith("v"):  # text and integers in turn
+            return _keys(rng, Shape(shape.rows, groups=5, keys="text" if int(name[1:] or 1) % 2 else "integer"))
+        return {
+            "y": lambda: y,
+            "class": lambda: pl.Series(["a", "b", "c"]).gather(np.where(y, 0, rng.integers(1, 3, shape.rows))),
+            "digit": lambda: np.where(y, 0, rng.integers(1, 10, shape.rows)),
+            "w": lambda: rng.lognormal(0, 0.5, shape.rows),
+            "g": lambda: _keys(rng, shape),
+            "unit": lambda: rng.integers(max(shape.rows // 5, 1), size=shape.rows),
+            "time": lambda: rng.exponential(np.where(y, 0.5, 1)),
+        }[name]()
+
+    frame = pl.DataFrame({name: column(name) for name in columns})
     return frame.sort("s").rechunk() if shape.scores == "sorted" else frame
 
 

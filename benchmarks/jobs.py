@@ -18,7 +18,7 @@ class Job:
     columns: tuple[str, ...]
     call: Callable
     """From `frame.roc` to the result."""
-    answer: Callable
+    answer: Callable | None
     """From the result to numbers that the peers' must equal."""
     peers: Mapping[str, Callable]
     """Each gives its numbers, or a function that derives them outside the timing."""
@@ -36,6 +36,14 @@ def _net_benefit(result):
 
 def _area(result):
     return peers.curve_summary(result["fpr"], result["tpr"])
+
+
+def _column(name):
+    return lambda result: result[name].to_numpy()
+
+
+def _z(result):
+    return abs(result["difference"][0] / result["se"][0])
 
 
 def _limits(result):
@@ -79,3 +87,29 @@ def all_jobs() -> Iterator[Job]:
     dca = methodcaller("dca", "y", "s")
     for shape in [Shape(10_000), Shape(M), Shape(M, "float32"), Shape(M, prevalence=0.01)]:
         yield Job("DCA with intervals", shape, ("y", "s"), dca, _net_benefit, peers.DCA, 100)
+
+    compare, precision = methodcaller("compare", "y", ["s", "s2"]), methodcaller("average_precision", "y", "s", ci=None)
+    for shape in variants(M):
+        yield Job(
+            "average precision", shape, ("y", "s"), precision, _column("average_precision"), peers.AVERAGE_PRECISION, 2
+        )
+    yield Job("paired DeLong", Shape(M), ("y", "s", "s2"), compare, _z, peers.PAIRED_DELONG, 20, 1e-6)
+    variables = [f"v{number}" for number in range(1, 11)]
+    own_auc = {"one `auc`": lambda frame: frame.roc.auc("y", "s")}
+    yield Job(
+        "subgroups of 10 variables",
+        Shape(M),
+        ("y", "s", *variables),
+        methodcaller("subgroups", "y", "s", variables),
+        None,
+        own_auc,
+        1 / 20,
+    )
+
+    followed, columns = Shape(200_000), ("y", "s", "time")
+    horizons = methodcaller("auc", "y", "s", time="time", horizon=peers.HORIZONS, ci=None)
+    yield Job("AUC at 10 horizons", followed, columns, horizons, _column("auc"), peers.AUC_AT_HORIZONS, 10, 1e-6)
+    harrell = methodcaller("concordance", "y", "s", time="time")
+    yield Job("Harrell's C with interval", followed, columns, harrell, _column("concordance"), peers.HARRELL, 5)
+    macro = methodcaller("multiclass_auc", "digit", dict(enumerate(peers.DIGITS)), ci=None)
+    yield Job("macro AUC of 10 classes", Shape(M), ("digit", *peers.DIGITS), macro, _column("auc"), peers.MACRO_AUC, 3)

@@ -12,18 +12,20 @@ import polars as pl
 
 import rocframe
 
+MEMORY_BOUND = 4
 
-def best_time(call: Callable, budget: float = 0.5) -> tuple[float, object]:
+
+def best_time(call: Callable, budget: float = 0.3, once_over: float = 1) -> tuple[float, object]:
     """The best of at least three runs, and of as many as fit the budget in seconds; and the answer.
 
-    A call of over two seconds runs once.
+    A call of more than `once_over` seconds runs once.
     """
     times = []
     while len(times) < 3 or sum(times) < budget:
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
-        if times[0] > 2:
+        if times[0] > once_over:
             break
     return min(times), answer
 
@@ -47,8 +49,14 @@ def _extra_memory(path: Path, call: Callable) -> float:
     Path("/proc/self/clear_refs").write_text("5")
     before = _peak()
     result = call(frame.roc)
-    return _peak() - before - result.estimated_size()
+    peak = _peak()
+    return peak - before - size_of(result.drop(frame.columns, strict=False))
 
 
 def _peak() -> int:
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def size_of(frame: pl.DataFrame) -> float:
+    """polars' estimate leaves out the 16-byte view of each string, and short strings lie within that."""
+    return frame.select(~pl.selectors.string()).estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String)

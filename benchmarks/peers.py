@@ -1,15 +1,21 @@
 """The same jobs done by other tools. Each takes a polars or pandas frame and pays for its own conversion."""
 
 import dcurves
+import lifelines.utils
+import MLstatkit
 import numpy as np
 import pandas as pd
 import polars as pl
 import polars_ds
 import rapidstats
 import scors
+import sksurv.metrics
 from sklearn import metrics
+from sksurv.util import Surv
 
 THRESHOLDS = np.arange(1, 100) / 100
+HORIZONS = np.arange(1, 11) / 10
+DIGITS = ["s", *(f"s{number}" for number in range(2, 11))]
 
 
 def as_polars(frame):
@@ -60,6 +66,24 @@ def _dcurves(frame):
     return curves.loc[curves["model"] == "s", "net_benefit"].to_numpy()
 
 
+def _sksurv_auc(frame):
+    event, time, score = arrays(frame, "y", "time", "s")
+    outcome = Surv.from_arrays(event, time)
+    # It would refuse the last event, after which its censoring curve may be 0; that is past every horizon.
+    outcome["event"] &= time < time.max()
+    return sksurv.metrics.cumulative_dynamic_auc(outcome, outcome, score, HORIZONS)[0]
+
+
+def _lifelines_concordance(frame):
+    event, time, score = arrays(frame, "y", "time", "s")
+    return lifelines.utils.concordance_index(time, -score, event)
+
+
+def _scors_macro(frame):
+    digit, *scores = arrays(frame, "digit", *DIGITS)
+    return np.mean([scors.roc_auc(digit == label, score) for label, score in enumerate(scores)])
+
+
 AUC = {
     "scors": lambda frame: scors.roc_auc(*arrays(frame, "y", "s")),
     "rapidstats": lambda frame: rapidstats.metrics.roc_auc(frame["y"], frame["s"]),
@@ -75,3 +99,12 @@ WEIGHTED_AUC = {
 BOOTSTRAP = {"rapidstats": lambda frame: rapidstats.Bootstrap(1000, seed=0).roc_auc(frame["y"], frame["s"])[::2]}
 CURVE = {"polars-ds": _polars_ds_curve, "scikit-learn": _sklearn_curve}
 DCA = {"dcurves": _dcurves}
+AVERAGE_PRECISION = {
+    "scors": lambda frame: scors.average_precision(*arrays(frame, "y", "s")),
+    "rapidstats": lambda frame: rapidstats.metrics.average_precision(frame["y"], frame["s"]),
+    "scikit-learn": lambda frame: metrics.average_precision_score(*arrays(frame, "y", "s")),
+}
+PAIRED_DELONG = {"MLstatkit": lambda frame: abs(MLstatkit.Delong_test(*arrays(frame, "y", "s", "s2"))[0])}
+AUC_AT_HORIZONS = {"scikit-survival": _sksurv_auc}
+HARRELL = {"lifelines": _lifelines_concordance}
+MACRO_AUC = {"scors in a loop": _scors_macro}

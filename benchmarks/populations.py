@@ -1,6 +1,6 @@
 """Populations to simulate from. All runs of a setting are one frame, with a `run` column to group by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,7 @@ class Population:
         return {"weights": "w" if self.weights else None, "cluster": "unit" if self.clusters else None}
 
     def draw(self, runs: int, seed: int) -> pl.DataFrame:
-        """`y`; scores `s`, `s2` and `s3` from 0 to 1; `w`, `unit`, and an irrelevant `level` from 0 to 9."""
+        """`y`; scores `s` to `s4` from 0 to 1, of which only `s2` differs; `w` and `unit`."""
         rng = np.random.default_rng(seed)
         size = self.positives + self.negatives
         run, place = np.divmod(np.arange(runs * size), size)
@@ -53,8 +53,8 @@ class Population:
         if self.clusters or not self.fixed_classes:
             y = noise(0.2) < ndtri(self.positives / size) if self.clusters else rng.random(len(run)) < y.mean()
         common, missed = noise(0.4), rng.random(len(run)) < 0.1
-        columns = {"run": run, "y": y, "unit": unit, "level": rng.integers(10, size=len(run))}
-        for name, auc in (("s", self.auc), ("s2", self.auc + self.gain), ("s3", self.auc)):
+        columns = {"run": run, "y": y, "unit": unit}
+        for name, auc in (("s", self.auc), ("s2", self.auc + self.gain), ("s3", self.auc), ("s4", self.auc)):
             own = np.sqrt(self.correlation) * common + np.sqrt(1 - self.correlation) * noise(0.4)
             columns[name] = self._scores(own, y, missed, auc)
         columns["w"] = rng.lognormal(0, self.weights, len(run)) * np.where(y, 1, 3 if self.weights else 1)
@@ -75,3 +75,33 @@ class Population:
     def census(self) -> pl.DataFrame:
         """A sample so large that its statistics stand for the true ones."""
         return self.draw(1_500_000 // (self.positives + self.negatives), seed=1)
+
+
+@dataclass(frozen=True)
+class Followed:
+    """People with proportional hazards, about 30% of whom have the event by the horizon, which is 1."""
+
+    events: int
+    """Roughly, how many are seen by the horizon."""
+    effect: float
+    """The log hazard ratio for a standard deviation of the marker."""
+    censored: float
+    """The share whose follow-up would end before the horizon."""
+    competing: bool
+
+    @property
+    def size(self) -> int:
+        return round(self.events / 0.3 / (1 - self.censored / 2))
+
+    def draw(self, runs: int, seed: int) -> pl.DataFrame:
+        rng, count = np.random.default_rng(seed), runs * self.size
+        hazard = 0.36 * np.exp(self.effect * rng.normal(size=count) - 0.17 * self.effect**2)
+        lost = rng.exponential(size=count) / max(-np.log1p(-self.censored), 1e-9)
+        times = np.array(
+            [lost, rng.exponential(size=count) / hazard, rng.exponential(4 if self.competing else 1e12, count)]
+        )
+        columns = {"time": times.min(axis=0), "status": times.argmin(axis=0), "risk": -np.expm1(-hazard).clip(-0.999)}
+        return pl.DataFrame(columns | {"run": np.arange(count) // self.size})
+
+    def census(self) -> pl.DataFrame:
+        return replace(self, censored=0).draw(1_500_000 // self.size, seed=1)

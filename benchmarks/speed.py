@@ -7,14 +7,12 @@ import argparse
 import sys
 
 import numpy as np
-import polars as pl
 from data import make
 from jobs import Job, all_jobs
-from measure import best_time, extra_memory
+from measure import MEMORY_BOUND, best_time, extra_memory, size_of
 
 import rocframe  # noqa: F401 (registers .roc)
 
-MEMORY_BOUND = 4
 MEMORY_FLOOR = 16e6
 """Below this many bytes, a fixed working set for each thread outweighs the data."""
 
@@ -38,7 +36,7 @@ def run(job: Job, peer_times: dict, with_memory: bool) -> bool:
         key = (id(job.peers), job.shape, kind)
         if key not in peer_times:
             peer_times[key] = {name: best_time(lambda: peer(frame)) for name, peer in job.peers.items()}  # noqa: B023
-        for name, (_, answer) in peer_times[key].items():
+        for name, (_, answer) in peer_times[key].items() if job.answer else ():
             check(job, name, answer, job.answer(result))
         fastest, (theirs, _) = min(peer_times[key].items(), key=lambda item: item[1][0])
         ratios.append(theirs / ours)
@@ -48,16 +46,11 @@ def run(job: Job, peer_times: dict, with_memory: bool) -> bool:
     cells += [f"{ratio:.1f}x" for ratio in ratios] + [f"{job.target:g}x", milliseconds(lazy)]
     met = min(ratios) >= job.target
     if with_memory:
-        extra, read = max(extra_memory(kinds["polars"], job.call), 0), size(kinds["polars"])
+        extra, read = max(extra_memory(kinds["polars"], job.call), 0), size_of(kinds["polars"])
         cells.append(f"{extra / 1e6:.0f} MB" + (f" ({extra / read:.1f}x)" if extra > MEMORY_FLOOR else ""))
         met &= extra <= max(MEMORY_BOUND * read, MEMORY_FLOOR)
     print("|", " | ".join([job.name, str(job.shape), *cells, "" if met else "**short**"]), "|", flush=True)
     return met
-
-
-def size(frame: pl.DataFrame) -> float:
-    """polars' estimate leaves out the 16-byte view of each string."""
-    return frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String)
 
 
 def milliseconds(seconds: float) -> str:

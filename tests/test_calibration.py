@@ -28,7 +28,9 @@ def test_reference_summary(roc, case):
 @cases("isotonic")
 def test_reference_isotonic(roc, case):
     args = case["args"]
-    result = roc(load(case["data"])).calibration(args["truth"], args["score"], positive=args["positive"], method="isotonic")
+    result = roc(load(case["data"])).calibration(
+        args["truth"], args["score"], positive=args["positive"], method="isotonic"
+    )
     for ours, theirs in (("bin_low", "score_min"), ("bin_high", "score_max"), ("n", "n"), ("observed", "fitted")):
         check(case, result[ours], case["expected"][theirs])
 
@@ -42,15 +44,24 @@ def test_which_intercept(roc):
 def test_risks_of_exactly_zero_and_one(roc):
     result = roc({"y": [1, 0, 1, 0], "p": [0.0, 0.25, 0.75, 1.0]}).summary("y", "p")
     got, notes = estimates(result), dict(result.select("metric", "note").rows())
-    assert [got[name] for name in ("brier", "log_loss", "calibration_slope", "calibration_intercept")] == [0.53125, np.inf, None, None]
+    assert [got[name] for name in ("brier", "log_loss", "calibration_slope", "calibration_intercept")] == [
+        0.53125,
+        np.inf,
+        None,
+        None,
+    ]
     assert all("exactly 0 or 1" in notes[name] for name in ("log_loss", "calibration_slope", "calibration_intercept"))
     assert (result["n_pos"] + result["n_neg"] == 4).all()
     right = roc({"y": [0, 0, 1, 1], "p": [0.0, 0.5, 0.5, 1.0]}).summary("y", "p", metrics="log_loss")
-    assert right.select("estimate", "se").row(0) == approx((np.log(2) / 2, np.std([0, 0, np.log(2), np.log(2)], ddof=1) / 2))
+    assert right.select("estimate", "se").row(0) == approx(
+        (np.log(2) / 2, np.std([0, 0, np.log(2), np.log(2)], ddof=1) / 2)
+    )
 
 
 def test_separation_has_no_slope():
-    row = pl.DataFrame({"y": [0, 0, 1, 1], "p": [0.1, 0.4, 0.4, 0.8]}).roc.summary("y", "p", metrics="calibration_slope")
+    row = pl.DataFrame({"y": [0, 0, 1, 1], "p": [0.1, 0.4, 0.4, 0.8]}).roc.summary(
+        "y", "p", metrics="calibration_slope"
+    )
     assert (row["estimate"][0], "do not overlap" in row["note"][0]) == (None, True)
 
 
@@ -99,7 +110,9 @@ def test_the_smooth_curve_by_definition(blocks):
     def basis(p):
         x = oracles.logit(p)
         cubes = np.maximum(x[:, None] - k, 0) ** 3
-        spline = [cubes[:, j] - (cubes[:, 2] * (k[3] - k[j]) - cubes[:, 3] * (k[2] - k[j])) / (k[3] - k[2]) for j in (0, 1)]
+        spline = [
+            cubes[:, j] - (cubes[:, 2] * (k[3] - k[j]) - cubes[:, 3] * (k[2] - k[j])) / (k[3] - k[2]) for j in (0, 1)
+        ]
         return np.column_stack([np.ones(len(x)), x, *spline])
 
     beta, result = oracles.logistic(y, w, basis(s)), frame.roc.calibration("y", "s")
@@ -120,13 +133,17 @@ def test_a_constant_risk_is_one_point():
 
 def test_platt_scaling_fitted_on_another_frame(roc):
     train, test = cohort(5).with_columns(raw=pl.col("s") * 500), cohort(6).select("s", raw=pl.col("s") * 500, g="g")
-    result = roc(test).recalibrate("y", ["s", "raw"], by="g", weights="w", fit_on=roc(train).frame, direction={"raw": "lower"})
+    result = roc(test).recalibrate(
+        "y", ["s", "raw"], by="g", weights="w", fit_on=roc(train).frame, direction={"raw": "lower"}
+    )
     assert result.columns == ["s", "raw", "g", "s_calibrated", "raw_calibrated"]
     for (g,), rows in result.group_by("g"):
         y, s, w = columns(train.filter(g=g), "y", "s", "w")
         for name, scale in (("s", oracles.logit), ("raw", np.asarray)):
             beta = oracles.logistic(y, w, np.column_stack([np.ones(len(y)), scale(s)]))
-            assert rows[f"{name}_calibrated"].to_list() == approx(special.expit(beta[0] + beta[1] * scale(rows["s"].to_numpy())))
+            assert rows[f"{name}_calibrated"].to_list() == approx(
+                special.expit(beta[0] + beta[1] * scale(rows["s"].to_numpy()))
+            )
 
 
 def test_isotonic_against_scikit_learn(blocks):
@@ -143,7 +160,10 @@ def test_no_row_is_fitted_on_its_own_outcome(method):
     frame = cohort(9, n=40).with_columns(pl.col("s").round(1).clip(0.05, 0.95))
     result = frame.roc.recalibrate("y", "s", method=method, folds=40)["s_calibrated"]
     others = (pl.concat([frame[:row], frame[row + 1 :]]) for row in range(40))
-    expected = [frame[row].roc.recalibrate("y", "s", method=method, fit_on=rest)["s_calibrated"][0] for row, rest in enumerate(others)]
+    expected = [
+        frame[row].roc.recalibrate("y", "s", method=method, fit_on=rest)["s_calibrated"][0]
+        for row, rest in enumerate(others)
+    ]
     assert result.to_list() == approx(expected)
 
 
@@ -151,7 +171,9 @@ def test_folds_keep_clusters_whole():
     frame = cohort(10).with_columns(unit=pl.col("unit") % 5)
     result = frame.roc.recalibrate("y", "s", cluster="unit")
     for (unit,), rows in result.group_by("unit"):
-        assert_same(rows, rows.drop("s_calibrated").roc.recalibrate("y", "s", fit_on=frame.filter(pl.col("unit") != unit)))
+        assert_same(
+            rows, rows.drop("s_calibrated").roc.recalibrate("y", "s", fit_on=frame.filter(pl.col("unit") != unit))
+        )
 
 
 @pytest.mark.parametrize("options", [{"truth": "y", "weights": "w"}, {"truth": "y", "method": "isotonic"}, TIMED])
@@ -174,3 +196,12 @@ def test_rows_without_an_outcome_a_score_or_a_fit(roc):
     assert result["s_calibrated"].is_null().equals(result["g"] != "a")
     with pytest.raises(RocError, match="'s_calibrated' already"):
         roc(result).recalibrate("y", "s")
+
+
+def test_the_distribution_against_numpy(roc):
+    y, s, w = columns(cohort(14, ties=False), "y", "s", "w")
+    result = roc(cohort(14, ties=False)).distribution("y", "s", weights="w", bins=7, direction="lower")
+    weights, edges = np.histogram(s, 7, weights=w * y)
+    assert result["bin_low"].to_list() == approx(edges[:-1])
+    assert result["share_pos"].to_list() == approx(weights / weights.sum())
+    assert result["n_neg"].to_list() == np.histogram(s[~y], edges)[0].tolist()

@@ -13,7 +13,13 @@ from rocframe import RocError, RocWarning
 
 def timed(args):
     controls = "event_free" if args.get("controls") == "event_free" else "all"
-    return {"truth": args["event"], "positive": 1, "time": args["time"], "horizon": args["horizon"], "controls": controls}
+    return {
+        "truth": args["event"],
+        "positive": 1,
+        "time": args["time"],
+        "horizon": args["horizon"],
+        "controls": controls,
+    }
 
 
 @cases("td_auc", "td_auc_se")
@@ -60,7 +66,9 @@ def test_reference_concordance(roc, case):
 def test_small_cases(roc, time, event, score, horizon, expected, counts):
     frame = roc({"t": time, "e": event, "s": score})
     result = frame.auc("e", "s", time="t", horizon=horizon, positive=event[0])
-    assert result.select("horizon", "auc", "n_pos", "n_neg", "n_censored").row(0) == approx((horizon, expected, *counts))
+    assert result.select("horizon", "auc", "n_pos", "n_neg", "n_censored").row(0) == approx(
+        (horizon, expected, *counts)
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,7 +91,9 @@ def test_small_cases(roc, time, event, score, horizon, expected, counts):
 def test_with_no_censoring_each_estimate_is_the_binary_one(verb, options):
     frame = cohort(1).with_columns(time=pl.col("time") / 1000 + pl.when("y").then(0).otherwise(5))
     binary, censored = (
-        getattr(frame.roc, verb)("y", ["s", "t"], by="g", weights="w", **options, **more, **{"ci": None} if verb != "curve" else {})
+        getattr(frame.roc, verb)(
+            "y", ["s", "t"], by="g", weights="w", **options, **more, **{"ci": None} if verb != "curve" else {}
+        )
         for more in ({}, {"time": "time", "horizon": 2})
     )
     assert_same(censored.drop("horizon", "n_censored", strict=False), binary)
@@ -98,7 +108,11 @@ def test_horizons_come_after_the_model(roc):
 
 def test_a_horizon_beyond_all_follow_up_is_never_a_number(roc):
     frame, options = roc(cohort(3)), TIMED | {"horizon": 1000, "score": "s"}
-    for result, column in ((frame.auc(**options), "auc"), (frame.summary(**options), "estimate"), (frame.cutoff(**options), "tp")):
+    for result, column in (
+        (frame.auc(**options), "auc"),
+        (frame.summary(**options), "estimate"),
+        (frame.cutoff(**options), "tp"),
+    ):
         assert result[column].is_null().all()
         assert result["note"].str.contains("beyond all follow-up").all()
     with pytest.warns(RocWarning, match="beyond all follow-up"):
@@ -118,7 +132,11 @@ def test_labels_of_the_status(roc):
     frame = cohort(5).with_columns(word=pl.col("status").replace_strict({0: "Alive", 1: "cancer", 2: "other"}))
     named = TIMED | {"truth": "word", "positive": "cancer", "score": "s"}
     assert_same(roc(frame).auc(**named, censored="alive"), frame.roc.auc(score="s", **TIMED))
-    for options, message in (({}, "censored="), ({"censored": "dead"}, "censored='dead' is not in"), ({"negative": "other"}, "not negative=")):
+    for options, message in (
+        ({}, "censored="),
+        ({"censored": "dead"}, "censored='dead' is not in"),
+        ({"negative": "other"}, "not negative="),
+    ):
         with pytest.raises(RocError, match=message):
             roc(frame).auc(**named, **options)
     with pytest.raises(RocError, match="'NA', which would count as a competing event"):
@@ -144,7 +162,10 @@ def test_bad_follow_up(roc, change, options, message):
 def test_the_bootstrap_estimates_the_censoring_curve_anew():
     frame = cohort(6, n=1500)
     for cluster in (None, "unit"):
-        default, resampled = (frame.roc.summary(score="s", metrics="oe_ratio", cluster=cluster, ci=ci, **TIMED) for ci in ("auto", "bootstrap"))
+        default, resampled = (
+            frame.roc.summary(score="s", metrics="oe_ratio", cluster=cluster, ci=ci, **TIMED)
+            for ci in ("auto", "bootstrap")
+        )
         assert resampled["se"][0] == approx(default["se"][0], rel=0.06)
 
 
@@ -160,14 +181,24 @@ def test_concordance_by_brute_force(blocks, method, controls):
             inverse = oracles.censoring_weights(time, status, 12, w) if method == "uno" else np.ones(len(s))
             later = (time[:, None] < time) | ((time[:, None] == time) & (status != 1))
             out_of_danger = ~later & (status == 2) & (controls == "all")
-            pairs = (w * inverse * (status == 1) * (time <= 12))[:, None] * w * (later * inverse[:, None] + out_of_danger * inverse)
+            pairs = (
+                (w * inverse * (status == 1) * (time <= 12))[:, None]
+                * w
+                * (later * inverse[:, None] + out_of_danger * inverse)
+            )
             return (pairs * ((s[:, None] > s) + 0.5 * (s[:, None] == s))).sum() / pairs.sum()
 
-        assert (row["concordance"], row["se"]) == approx((definition(w), np.linalg.norm(oracles.influence(definition, w))))
+        assert (row["concordance"], row["se"]) == approx(
+            (definition(w), np.linalg.norm(oracles.influence(definition, w)))
+        )
 
 
 def test_perfect_concordance_has_an_interval_with_width():
-    row = cohort(8).roc.concordance(pl.col("status") > 0, -pl.col("time"), time="time", direction="higher").row(0, named=True)
+    row = (
+        cohort(8)
+        .roc.concordance(pl.col("status") > 0, -pl.col("time"), time="time", direction="higher")
+        .row(0, named=True)
+    )
     assert row["ci_low"] < row["concordance"] <= row["ci_high"]
     frame = pl.DataFrame({"t": range(20), "e": [1] * 20})
     row = frame.roc.concordance("e", "t", time="t", direction="lower").row(0, named=True)

@@ -47,7 +47,9 @@ def test_mover_by_definition():
     z = stats.t.ppf(0.975, terms.sum() ** 2 / (terms**2 / [m - 1, n - 1]).sum())
     variances, reaches = [oracles.class_variance(y, each, w) for each in shares], []
     for a, variance in zip(aucs, variances, strict=True):
-        limits = [oracles.logit_limits(a, variance, z)] + [oracles.newcombe(a, m, n, z)] * int(min(m, n) * min(a, 1 - a) < 5)
+        limits = [oracles.logit_limits(a, variance, z)] + [oracles.newcombe(a, m, n, z)] * int(
+            min(m, n) * min(a, 1 - a) < 5
+        )
         reaches += [a - np.min(limits), np.max(limits) - a]
     l1, u1, l2, u2 = reaches
     r = (sum(variances) - terms.sum()) / (2 * np.sqrt(np.prod(variances)))

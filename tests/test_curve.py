@@ -31,6 +31,8 @@ def test_by_brute_force(blocks, direction, weights):
         assert curve["tp"].to_list() == approx([0, *passes @ (w * y)])
         assert curve["fpr"].to_list() == approx([0, *passes @ (w * ~y) / w[~y].sum()])
         assert curve.select("fpr", "tpr").row(-1) == (1, 1)
+        assert curve["fpr"].is_sorted()
+        assert curve["tpr"].is_sorted()
 
 
 def test_a_groups_weights_do_not_round_anothers():

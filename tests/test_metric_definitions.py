@@ -56,7 +56,9 @@ def test_paired_differences(name, design):
     shares = oracles.influence(lambda w: definition(y, t, w) - definition(y, s, w), w)
     variance = oracles.metric_variance(name, y, shares, w, unit if "cluster" in options else None)
     row = frame.roc.compare("y", ["s", "t"], metric=name.strip(), **own, **options).row(0, named=True)
-    assert (row["difference"], row["se"] ** 2) == approx((definition(y, t, w) - definition(y, s, w), variance), rel=1e-6)
+    assert (row["difference"], row["se"] ** 2) == approx(
+        (definition(y, t, w) - definition(y, s, w), variance), rel=1e-6
+    )
     at_p = frame.roc.compare("y", ["s", "t"], metric=name.strip(), level=1 - row["p_value"], **own, **options)
     assert min(abs(at_p["ci_low"][0]), abs(at_p["ci_high"][0])) < 1e-7
 

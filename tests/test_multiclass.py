@@ -25,7 +25,10 @@ def test_reference(roc, case):
 
 def test_an_absent_class_is_left_out_and_named(roc):
     rows = [(0.8, 0.1, 0.1), (0.7, 0.2, 0.1), (0.1, 0.8, 0.1), (0.2, 0.7, 0.1)]
-    frame, scores = roc(pl.DataFrame(rows, list("abc"), orient="row").with_columns(y=pl.Series([0, 0, 1, 1]))), dict(enumerate("abc"))
+    frame, scores = (
+        roc(pl.DataFrame(rows, list("abc"), orient="row").with_columns(y=pl.Series([0, 0, 1, 1]))),
+        dict(enumerate("abc")),
+    )
     assert frame.multiclass_auc("y", scores, average=None)["auc"].to_list() == [1, 1, None]
     for average in ("macro", "weighted", "ovo"):
         row = frame.multiclass_auc("y", scores, average=average).row(0, named=True)
@@ -43,7 +46,12 @@ def test_standard_errors_by_brute_force(average, cluster):
         if average == "micro":
             return oracles.auc(np.concatenate(members), np.concatenate(scores), np.tile(w, 3))
         if average == "ovo":
-            return np.mean([oracles.auc(members[i], scores[i], w * (members[i] | members[j])) for i, j in permutations(range(3), 2)])
+            return np.mean(
+                [
+                    oracles.auc(members[i], scores[i], w * (members[i] | members[j]))
+                    for i, j in permutations(range(3), 2)
+                ]
+            )
         each = [oracles.auc(y, s, w) for y, s in zip(members, scores, strict=True)]
         return np.average(each, weights=[w @ y if average == "weighted" else 1 for y in members])
 
@@ -58,10 +66,18 @@ def test_standard_errors_by_brute_force(average, cluster):
 
 def test_the_area_under_each_curve_is_its_auc(roc):
     curves = roc(FRAME).multiclass_curve("class", SCORES, by="h", weights="w")
-    aucs = pl.concat(FRAME.roc.multiclass_auc("class", SCORES, by="h", weights="w", average=each) for each in (None, "macro", "micro"))
-    assert curves.select("model", "label").unique(maintain_order=True)["model"].to_list() == ["ovr"] * 3 + ["macro", "micro"]
+    aucs = pl.concat(
+        FRAME.roc.multiclass_auc("class", SCORES, by="h", weights="w", average=each)
+        for each in (None, "macro", "micro")
+    )
+    assert curves.select("model", "label").unique(maintain_order=True)["model"].to_list() == ["ovr"] * 3 + [
+        "macro",
+        "micro",
+    ]
     for row in aucs.to_dicts():
-        points = curves.filter(pl.col("label").eq_missing(row["label"]), h=row["h"], model=row["model"]).select("fpr", "tpr")
+        points = curves.filter(pl.col("label").eq_missing(row["label"]), h=row["h"], model=row["model"]).select(
+            "fpr", "tpr"
+        )
         assert (points.row(0), points.row(-1)) == ((0, 0), (1, 1))
         assert (np.diff(points.to_numpy(), axis=0) > -1e-12).all()
         assert np.trapezoid(points["tpr"], points["fpr"]) == approx(row["auc"])

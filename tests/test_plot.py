@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from charts import Picture, vertices
-from oracles import cohort
+from oracles import TIMED, cohort
 
 import rocframe
 from rocframe import RocError, RocWarning, plot
@@ -131,3 +131,85 @@ def test_refusals():
         frame.clear().roc.plot.auc("y", "s")
     with pytest.raises(RocError, match="100 panels, and the limit is 60"):
         frame.roc.plot.curve("y", "s", by=pl.col("unit") % 100)
+
+
+CHARTS = {
+    "average_precision": {},
+    "calibration": {},
+    "calibration ": {"bins": [0, 0.001, 0.5, 1]},
+    "calibration  ": {"method": "isotonic"},
+    "compare": {"alternative": "better"},
+    "concordance": {"truth": "status", "positive": 1, "time": "time"},
+    "curve_band": {"n_boot": 50},
+    "cutoff": {},
+    "dca_range": {},
+    "distribution": {"bins": [-np.inf, 0.2, 0.4, np.inf]},
+    "gains": {},
+    "metrics": {"threshold": 0.3},
+    "metrics ": {"threshold": [0.1, 0.2, 0.3, 0.4, 0.5]},
+    "partial_auc": {},
+    "pooled": {"over": "k", "method": "random_effects"},
+    "pr_curve": {},
+    "subgroups": {"variables": ["g", "k"]},
+    "summary": {"metrics": ["auc", "ks", "oe_ratio"]},
+    "auc": TIMED | {"horizon": [3, 6, 9]},
+    "multiclass_auc": {"truth": "class", "average": None},
+    "multiclass_curve": {"truth": "class"},
+}
+
+
+@pytest.mark.parametrize("name", CHARTS)
+def test_every_chart_draws_marks_from_every_kind_of_frame(roc, name):
+    verb, options = name.strip(), {"truth": "y", "by": "h"} | CHARTS[name]
+    first, odd = "</script><b>", "=1+1 模型"
+    frame = roc(cohort(9, n=400).rename({"s": first, "t": odd}).with_columns(u=pl.col("w") / 20)).frame
+    scores = {"x": first, "y": odd, "z": "u"} if verb.startswith("multiclass") else [first, odd]
+    truth = options.pop("truth")
+    for chart in (
+        getattr(frame.roc.plot, verb)(truth, scores, **options),
+        getattr(plot, verb)(getattr(frame.roc, verb)(truth, scores, **options)),
+    ):
+        picture = Picture(chart)
+        assert len(picture.marks("line") + picture.marks("symbol") + picture.marks("rule")) >= 4
+        assert "h: 1" in " ".join(picture.texts)
+        assert verb.startswith("multiclass") or odd in " ".join(picture.texts)
+        assert min(picture.font_sizes.values()) >= 10 * 96 / 72
+        assert first not in chart.to_html()
+
+
+def test_the_band_the_marks_and_the_zoom():
+    frame = cohort(10, n=2000)
+    best, picture = (
+        frame.roc.cutoff("y", "s").row(0, named=True),
+        Picture(frame.roc.plot.curve("y", "s", band=True, mark="youden")),
+    )
+    assert f"{best['threshold']}: sens {best['sensitivity']:.2f}, spec {best['specificity']:.2f}" in picture.texts
+    assert len(picture.marks("area")) == 1
+    zoomed = Picture(frame.roc.plot.curve("y", "s", mark=[0.5, 0.01], zoom=(0.3, 0.2)))
+    assert {text.partition(":")[0] for text in zoomed.texts if "sens " in text} == {"0.5"}
+    assert zoomed.spec["layer"][1]["encoding"]["x"]["scale"]["domain"] == [0, 0.3]
+    assert any(
+        "spec 0.9" in text for text in Picture(frame.roc.plot.curve("y", "s", mark={"min_specificity": 0.9})).texts
+    )
+    with pytest.raises(RocError, match="zoom="):
+        frame.roc.plot.curve("y", "s", zoom=(20, 50))
+
+
+def test_the_legend_never_covers_a_curve():
+    chart = cohort(11).roc.plot.curve("y", "s", direction="lower").to_dict()
+    assert chart["layer"][1]["encoding"]["color"]["legend"]["orient"] == "right"
+
+
+def test_forest_plots_of_subgroups_and_sites_have_counts_and_the_overall_figure():
+    frame = cohort(12, n=900)
+    rows = [*frame.roc.auc("y", "s", by="g").to_dicts(), *frame.roc.auc("y", "s").to_dicts()]
+    counts = {f"{row['n_pos']} / {row['n_neg']}" for row in rows}
+    assert {"Overall", "g: a", *counts, *map(figure, rows)} <= set(
+        Picture(frame.roc.plot.subgroups("y", "s", "g")).texts
+    )
+    assert {"Pooled", "a", *counts, *map(figure, rows[:3])} <= set(Picture(frame.roc.plot.pooled("y", "s", "g")).texts)
+
+
+def test_the_precision_recall_legend_has_the_average_precision():
+    expected = cohort(13).roc.average_precision("y", "s")["average_precision"][0]
+    assert f"s: {expected:.3f}" in Picture(cohort(13).roc.plot.pr_curve("y", "s")).texts

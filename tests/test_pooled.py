@@ -9,7 +9,9 @@ from scipy import optimize, special, stats
 from rocframe import RocError
 
 SITES = cohort(1, n=3000).with_columns(site=pl.col("unit") % 9)
-SITES = SITES.with_columns(s=(pl.col("s") + pl.col("site") * pl.col("y") / 40) / 1.2, y=pl.col("y") & (pl.col("site") > 0))
+SITES = SITES.with_columns(
+    s=(pl.col("s") + pl.col("site") * pl.col("y") / 40) / 1.2, y=pl.col("y") & (pl.col("site") > 0)
+)
 
 
 def test_means(roc):
@@ -22,11 +24,13 @@ def test_means(roc):
 
 @pytest.mark.parametrize("metric", ["auc", "oe_ratio", "calibration_slope"])
 def test_random_effects_by_definition(roc, metric):
-    value, se = columns(SITES.roc.summary("y", "s", by="site", metrics=metric).filter(pl.col("site") > 0), "estimate", "se")
+    value, se = columns(
+        SITES.roc.summary("y", "s", by="site", metrics=metric).filter(pl.col("site") > 0), "estimate", "se"
+    )
     x, v, back = {
         "auc": lambda: (oracles.logit(value), (se / value / (1 - value)) ** 2, special.expit),
         "oe_ratio": lambda: (np.log(value), (se / value) ** 2, np.exp),
-        "calibration_slope": lambda: (value, se**2, np.asarray),
+        "calibration_slope": lambda: (value, se**2, np.positive),
     }[metric]()
 
     def deviance(tau2):
@@ -40,7 +44,9 @@ def test_random_effects_by_definition(roc, metric):
     typical = 7 * (1 / v).sum() / ((1 / v).sum() ** 2 - (1 / v**2).sum())
     row = roc(SITES).pooled("y", "s", "site", metric=metric, method="random_effects").row(0, named=True)
     assert (row["estimate"], row["tau2"], row["i2"]) == approx((back(centre), tau2, tau2 / (tau2 + typical)), abs=1e-6)
-    assert (row["ci_low"], row["ci_high"]) == approx(back(stats.t.interval(0.95, 7, centre, np.sqrt(variance))), abs=1e-6)
+    assert (row["ci_low"], row["ci_high"]) == approx(
+        back(stats.t.interval(0.95, 7, centre, np.sqrt(variance))), abs=1e-6
+    )
     predicted = back(stats.t.interval(0.95, 6, centre, np.sqrt(variance + tau2)))
     assert (row["prediction_low"], row["prediction_high"]) == approx(predicted, abs=1e-5)
 

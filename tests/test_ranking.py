@@ -19,12 +19,18 @@ def test_reference_partial_auc(roc, case):
     args, (low, high) = case["args"], case["args"]["range"]
     focus = {"tpr": (low, high)} if args["focus"] == "sensitivity" else {"fpr": (1 - high, 1 - low)}
     result = roc(load(case["data"])).partial_auc(args["truth"], args["score"], **focus, **classes(case))
-    check(case, result.select("partial_auc", "standardized").row(0), [case["expected"]["raw"], case["expected"]["mcclish"]])
+    check(
+        case,
+        result.select("partial_auc", "standardized").row(0),
+        [case["expected"]["raw"], case["expected"]["mcclish"]],
+    )
 
 
 def test_which_partial_auc(roc):
     frame = roc({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
-    assert frame.partial_auc("y", "s", fpr=(0, 0.5)).select("partial_auc", "standardized").row(0) == approx((1 / 4, 2 / 3))
+    assert frame.partial_auc("y", "s", fpr=(0, 0.5)).select("partial_auc", "standardized").row(0) == approx(
+        (1 / 4, 2 / 3)
+    )
     for options in ({"fpr": (0.5, 0.1)}, {"fpr": 0.1}, {"tpr": (90, 100)}, {"fpr": (0, 1), "tpr": (0, 1)}):
         with pytest.raises(RocError, match="pr="):
             frame.partial_auc("y", "s", **options)
@@ -109,7 +115,11 @@ def test_reference_sample_size(case):
 @cases("power")
 def test_reference_power(case):
     args = case["args"]
-    check(case, rocframe.power(args["auc"], args["n_positive"], args["n_negative"], args["alpha"]), case["expected"]["power"])
+    check(
+        case,
+        rocframe.power(args["auc"], args["n_positive"], args["n_negative"], args["alpha"]),
+        case["expected"]["power"],
+    )
 
 
 def test_the_sample_size_for_a_width_gives_about_that_width():

@@ -15,7 +15,9 @@ from rocframe import RocError
 def test_reference(roc, case):
     args, expected = case["args"], case["expected"]
     first, second = args["groups"]
-    result = roc(load(case["data"])).subgroups(args["truth"], args["score"], args["by"], reference={args["by"]: second}, ci="delong")
+    result = roc(load(case["data"])).subgroups(
+        args["truth"], args["score"], args["by"], reference={args["by"]: second}, ci="delong"
+    )
     row = result.filter(level=str(first)).row(0, named=True)
     reach = stats.t.ppf(0.975, expected["df"]) * expected["se"]
     got = [row["estimate"], row["difference"], row["p_value"], row["difference_high"] - row["difference"]]
@@ -39,7 +41,9 @@ def awkward(seed, n):
 def test_the_one_pass_method_equals_filtering_for_each_level(blocks, options, n):
     # Weights of 1 change nothing, but they take the general path.
     frame, variables = awkward(1, n).with_columns(w=1.0), ["h", "many", "gaps", "lopsided", "partial", "class"]
-    one_pass, general = (frame.roc.subgroups("y", "s", variables, by="g", missing="drop", weights=w, **options) for w in (None, "w"))
+    one_pass, general = (
+        frame.roc.subgroups("y", "s", variables, by="g", missing="drop", weights=w, **options) for w in (None, "w")
+    )
     assert_same(one_pass, general, 1e-7)
 
 
@@ -47,12 +51,19 @@ def test_the_one_pass_method_equals_filtering_for_each_level(blocks, options, n)
 def test_a_level_is_compared_with_the_remaining_named_rows(roc, options):
     frame, options = awkward(2, 500), options | {"score": "s", "missing": "drop"}
     result = roc(frame).subgroups(variables="gaps", **options)
-    assert result.select("variable", "level").rows() == [(None, None), *(("gaps", each) for each in ("1", "2", "3", None))]
-    expected = pl.concat([frame.roc.auc(**options), frame.roc.auc(by="gaps", **options).drop("gaps")]).rename({"auc": "estimate"})
+    assert result.select("variable", "level").rows() == [
+        (None, None),
+        *(("gaps", each) for each in ("1", "2", "3", None)),
+    ]
+    expected = pl.concat([frame.roc.auc(**options), frame.roc.auc(by="gaps", **options).drop("gaps")]).rename(
+        {"auc": "estimate"}
+    )
     shared = [name for name in expected.columns if name not in ("ci_method", "p_value", "note")]
     assert_same(result.select(shared), expected.select(shared))
     for row, level in zip(result[1:].to_dicts(), (1, 2, 3, -1), strict=True):
-        assert row["difference"] == approx(row["estimate"] - frame.filter(pl.col("gaps") != level).roc.auc(**options)["auc"][0])
+        assert row["difference"] == approx(
+            row["estimate"] - frame.filter(pl.col("gaps") != level).roc.auc(**options)["auc"][0]
+        )
     without_null = frame.drop_nulls("gaps").roc.subgroups(variables="gaps", **options)
     if "cluster" not in options:
         assert result["p_heterogeneity"][1] == approx(without_null["p_heterogeneity"][1])
@@ -93,7 +104,9 @@ def test_bins(roc):
 
 def test_pandas_levels_keep_their_order_and_names():
     frame = pd.DataFrame(cohort(6).select("y", "s", "k", "h").to_dict(as_series=False))
-    frame = frame.assign(band=pd.cut(frame["k"], [-1, 1, 3]), size=pd.Categorical.from_codes(frame["h"], ["small", "large"]))
+    frame = frame.assign(
+        band=pd.cut(frame["k"], [-1, 1, 3]), size=pd.Categorical.from_codes(frame["h"], ["small", "large"])
+    )
     result = frame.roc.subgroups("y", "s", ["band", "size"], reference={"size": "Small"})
     assert result["level"][1:].tolist() == ["(-1, 1]", "(1, 3]", "small", "large"]
     assert result["note"][3] == "the reference level"

@@ -52,7 +52,7 @@ def test_rules_by_brute_force(blocks, options, key):
     for row in frame.roc.cutoff("y", "s", by="g", weights="w", **options).to_dicts():
         y, s, w = columns(frame.filter(g=row["g"]), "y", "s", "w")
         tables = {t: [w[a & b].sum() for a in (s >= t, s < t) for b in (y, ~y)] for t in np.unique(s)[::-1]}
-        best = max(tables, key=lambda t: key(*tables[t]))  # noqa: B023
+        best = max(tables, key=lambda t: key(*tables[t]))
         assert [row[name] for name in ("threshold", "tp", "fp", "fn", "tn")] == approx([best, *tables[best]])
 
 
@@ -62,8 +62,12 @@ def test_the_bootstrap_against_a_plain_loop(direction):
     (y, s), rng, replicates = columns(frame, "y", "s"), np.random.default_rng(0), []
     thresholds = np.unique(s)[::-1]
     for _ in range(3000):
-        times = np.bincount(np.concatenate([rng.choice(np.flatnonzero(rows), rows.sum()) for rows in (y, ~y)]), minlength=80)
-        best = thresholds[np.argmax(np.round((s >= thresholds[:, None]) @ (times * (y / y.sum() - ~y / (~y).sum())), 12))]
+        times = np.bincount(
+            np.concatenate([rng.choice(np.flatnonzero(rows), rows.sum()) for rows in (y, ~y)]), minlength=80
+        )
+        best = thresholds[
+            np.argmax(np.round((s >= thresholds[:, None]) @ (times * (y / y.sum() - ~y / (~y).sum())), 12))
+        ]
         replicates.append([best, np.mean(s[y & (times == 0)] >= best), np.mean(s[~y & (times == 0)] < best)])
     sign = 1 if direction == "higher" else -1
     row = frame.roc.cutoff("y", pl.col("s") * sign, direction=direction, ci="bootstrap").row(0, named=True)
@@ -94,7 +98,11 @@ def by_metric(result):
 
 def test_metrics_against_scikit_learn(roc):
     y, s, w = columns(cohort(3), "y", "s", "w")
-    rows, pair, weighted = by_metric(roc(cohort(3)).metrics("y", "s", threshold=0.4, weights="w")), (y, s >= 0.4), {"sample_weight": w}
+    rows, pair, weighted = (
+        by_metric(roc(cohort(3)).metrics("y", "s", threshold=0.4, weights="w")),
+        (y, s >= 0.4),
+        {"sample_weight": w},
+    )
     expected = [
         metrics.recall_score(*pair, **weighted),
         metrics.recall_score(*pair, pos_label=0, **weighted),
@@ -107,7 +115,9 @@ def test_metrics_against_scikit_learn(roc):
         1000 * np.average(~y & pair[1], weights=w),
     ]
     assert [row["estimate"] for row in rows.values()] == approx(expected)
-    assert [rows["f1"][cell] for cell in ("tn", "fp", "fn", "tp")] == approx(metrics.confusion_matrix(*pair, **weighted).ravel())
+    assert [rows["f1"][cell] for cell in ("tn", "fp", "fn", "tp")] == approx(
+        metrics.confusion_matrix(*pair, **weighted).ravel()
+    )
 
 
 def test_proportions_get_wilsons_interval():
@@ -126,7 +136,9 @@ def test_a_given_prevalence_follows_bayes_rule():
 
 @pytest.mark.parametrize("prevalence", [None, 0.1])
 def test_the_bootstrap_agrees_with_the_default_on_ample_data(prevalence):
-    default, resampled = (cohort(6, n=5000).roc.metrics("y", "s", threshold=0.4, prevalence=prevalence, ci=ci) for ci in ("auto", "bca"))
+    default, resampled = (
+        cohort(6, n=5000).roc.metrics("y", "s", threshold=0.4, prevalence=prevalence, ci=ci) for ci in ("auto", "bca")
+    )
     for limit in ("ci_low", "ci_high"):
         assert ((default[limit] - resampled[limit]).abs() < 0.08 * (default["ci_high"] - default["ci_low"])).all()
 

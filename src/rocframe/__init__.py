@@ -8,8 +8,9 @@ from rocframe.errors import RocError, RocWarning
 from rocframe.example import example_cohort
 from rocframe.expressions import RocExpr
 from rocframe.planning import power, sample_size
+from rocframe.tables import format_table
 
-__all__ = ["Roc", "RocError", "RocExpr", "RocWarning", "example_cohort", "plot", "power", "sample_size"]
+__all__ = ["Roc", "RocError", "RocExpr", "RocWarning", "example_cohort", "format_table", "plot", "power", "sample_size"]
 
 if TYPE_CHECKING:
     from rocframe import plot

@@ -12,6 +12,7 @@ from rocframe.verbs.comparison import ComparisonVerbs
 from rocframe.verbs.concordance import ConcordanceVerbs
 from rocframe.verbs.curves import CurveVerbs
 from rocframe.verbs.decisions import DecisionVerbs
+from rocframe.verbs.distribution import DistributionVerbs
 from rocframe.verbs.driver import FrameT
 from rocframe.verbs.multiclass import MulticlassVerbs
 from rocframe.verbs.pooled import PoolingVerbs
@@ -32,6 +33,7 @@ class Roc(
     SubgroupVerbs[FrameT],
     PoolingVerbs[FrameT],
     CalibrationVerbs[FrameT],
+    DistributionVerbs[FrameT],
     RecalibrationVerbs[FrameT],
     DecisionVerbs[FrameT],
     ConcordanceVerbs[FrameT],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
@@ -79,6 +79,12 @@ class Data:
         refuse(self.negative is not None and self.timing is not None, "negative with time")
         if self.negative is not None and self.positive is None:
             raise RocError("negative= was given without positive=. Name the positive label too.")
+
+    def keywords(self) -> dict[str, Any]:
+        """To hand on to a verb."""
+        options = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "timing"}
+        names = ("time", "horizon", "censored", "controls")
+        return options | ({name: getattr(self.timing, name) for name in names} if self.timing else {})
 
 
 @dataclass(frozen=True)

@@ -167,7 +167,8 @@ def binary_classes(
     # One class may be absent, but not while a label that may be its other spelling is left over.
     left_over = len(labels) > 1 if negative is None else bool(labels - positives - negatives)
     for name, given, named in (("positive", positive, positives), (other, negative, negatives)):
-        if given is not None and left_over and not named & labels:
+        # With no censoring at all there is no 0, and 0 is no slip of the pen.
+        if given is not None and left_over and not named & labels and (name, named) != ("censored", {0}):
             raise RocError(
                 f"{name}={given!r} is not in column {column.name!r}, whose labels are "
                 f"{listed(sorted(found.values()))}. Use one of those."

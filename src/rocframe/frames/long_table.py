@@ -21,7 +21,7 @@ def widen(inputs: Inputs) -> tuple[Inputs, Array | None]:
     if not inputs["id"]:
         raise RocError("To compare the models of a long table, pass id=: the column that identifies a row across them.")
     for column in (model, *inputs["id"]):
-        if column.null_count():
+        if column.null_count() or (column.dtype.is_float() and column.is_nan().any()):
             raise RocError(f"Column {column.name!r} has nulls, so those rows cannot be paired. Fill or drop them.")
     (score,), by = inputs["score"], [key for key in inputs["by"] if key is not model]
     codes, names = read_levels(model)

@@ -53,6 +53,8 @@ def read_variable(column: pl.Series, bins: int | list[float] | None, mass: Array
             f"Column {column.name!r} has {len(levels):,} distinct values, and the limit for subgroups is {most:,}. "
             f"Bin it, as with bins={{{column.name!r}: 4}}."
         )
+    if levels.dtype.is_float() and ((levels % 1 == 0) & (levels.abs() < 2**53)).all():
+        levels = levels.cast(pl.Int64)  # whole numbers with gaps are floats in pandas
     texts = (
         [None if each is None else str(each) for each in levels]
         if column.dtype.is_temporal()

@@ -4,8 +4,42 @@ Each function takes a tidy result of any frame kind, also after filtering, sorti
 groups and models in row order. The charts are ordinary ones: layer, concatenate, restyle and save them.
 """
 
-from rocframe.plot.curves import curve
-from rocframe.plot.decision import dca
-from rocframe.plot.forest import auc
+from rocframe.plot.decision import dca, dca_range
+from rocframe.plot.estimates import (
+    auc,
+    average_precision,
+    compare,
+    concordance,
+    metrics,
+    multiclass_auc,
+    partial_auc,
+    pooled,
+    subgroups,
+    summary,
+)
+from rocframe.plot.ranking import gains, pr_curve
+from rocframe.plot.risks import calibration, distribution
+from rocframe.plot.roc import curve, curve_band, cutoff, multiclass_curve
 
-__all__ = ["auc", "curve", "dca"]
+__all__ = [
+    "auc",
+    "average_precision",
+    "calibration",
+    "compare",
+    "concordance",
+    "curve",
+    "curve_band",
+    "cutoff",
+    "dca",
+    "dca_range",
+    "distribution",
+    "gains",
+    "metrics",
+    "multiclass_auc",
+    "multiclass_curve",
+    "partial_auc",
+    "pooled",
+    "pr_curve",
+    "subgroups",
+    "summary",
+]

@@ -1,10 +1,13 @@
-"""The decision curve."""
+"""Decision curves."""
+
+from dataclasses import replace
 
 import altair as alt
 import polars as pl
 
 from rocframe.frames.tidy import AnyFrame
 from rocframe.plot import layout, style
+from rocframe.plot.lines import Axis, Lines
 
 _OTHER_COLUMNS = ("standardized_net_benefit", "interventions_avoided", "tp_rate", "fp_rate")
 _DEFAULTS = {
@@ -27,44 +30,49 @@ def dca(result: AnyFrame) -> style.Chart:
 def _panel(panel: layout.Panel) -> alt.LayerChart:
     models = [line for line in panel.lines if line.rows["strategy"][0] == "model"]
     defaults = [
-        layout.Line(*_DEFAULTS[rows["strategy"][0]], rows)
+        layout.Line(*_DEFAULTS[rows["strategy"][0]], rows.drop("ci_low", strict=False))
         for line in panel.lines
         for rows in line.rows.filter(pl.col("strategy") != "model").partition_by("strategy")
     ]
-    panel = layout.Panel(panel.title, models + defaults)
-    names = layout.distinct([line.name or "Model" for line in panel.lines])
-    limits = [name for name in ("ci_low", "ci_high") if name in panel.lines[0].rows.columns]
-    data = pl.concat(
-        panel.thinned(line.rows, pl.col("threshold")).select(
-            "strategy", "threshold", "net_benefit", *limits, series=pl.lit(name)
-        )
-        for name, line in zip(names, panel.lines, strict=True)
-    )
-    key = style.Key({name: line.look for name, line in zip(names, panel.lines, strict=True)}, "top-right")
-    least, most, best = data.select(
-        least=pl.min("threshold"),
-        most=pl.max("threshold"),
-        best=pl.max(limits[-1] if limits else "net_benefit"),
-    ).row(0)
+    rows = pl.concat(line.rows for line in panel.lines)
+    highest = "ci_high" if "ci_high" in rows.columns else "net_benefit"
+    least, most, best = rows.select(least=pl.min("threshold"), most=pl.max("threshold"), best=pl.max(highest)).row(0)
     top = 1.08 * max(best or 0, 0.001)
-    span = (0 if least < 0.05 else least, 1 if most > 0.95 else most)
-    x = style.x("threshold", "Threshold probability", span, format="~%")
-    y = style.y("net_benefit", "Net benefit", (-0.2 * top, top))
-    tooltip = [
-        alt.Tooltip("series:N", title="Strategy"),
-        alt.Tooltip("threshold:Q", title="Threshold", format="~%"),
-        alt.Tooltip("net_benefit:Q", title="Net benefit", format=".4f"),
-        *(alt.Tooltip(f"{name}:Q", title=name, format=".4f") for name in limits),
-    ]
-    points = alt.Chart().encode(x, y)
-    layers = [
-        points.mark_line(strokeWidth=2.5, clip=True).encode(**key.lines()),
-        points.mark_circle(opacity=int(least == most), size=120, clip=True, aria=False).encode(
-            tooltip=tooltip, color=key.unlisted()
+    lines = Lines(
+        Axis(
+            "threshold", "Threshold probability", (0 if least < most / 20 else least, 1 if most > 0.95 else most), "~%"
         ),
-    ]
-    if len(limits) == 2:
-        band = points.mark_area(opacity=min(0.18, 0.5 / max(len(models), 1)), clip=True)
-        band = band.encode(y=style.y("ci_low", "Net benefit", (-0.2 * top, top)), y2="ci_high:Q", color=key.unlisted())
-        layers.insert(0, band.transform_filter(alt.datum.strategy == "model"))
-    return style.panel(data, layers, panel.title, width=round(1.25 * style.PANEL))
+        Axis("net_benefit", "Net benefit", (-0.2 * top, top)),
+        pl.col("threshold"),
+        "top-right",
+        width=round(1.25 * style.PANEL),
+    )
+    return lines.draw(replace(panel, lines=models + defaults))
+
+
+def dca_range(result: AnyFrame) -> style.Chart:
+    """Draw the supported runs in the result of `roc.dca_range`; all runs, if it has no `supported` column."""
+    table = layout.Table(result, "dca_range", ["threshold_low", "threshold_high"], ["supported"])
+    rows = table.frame.with_columns(pl.Series("\0", table.label(table.frame, [*table.keys, "model"])))
+    names = rows["\0"].unique(maintain_order=True).to_list()
+    layout.check_count(len(names), layout.MAX_NAMED_ROWS, "rows", [*table.keys, "model"])
+    runs = rows.filter("supported") if "supported" in rows.columns else rows
+    bars = (
+        alt.Chart()
+        .mark_rule(strokeWidth=12, color=style.looks(1)[0].colour)
+        .encode(
+            Axis("threshold_low", "Thresholds at which the model is the best strategy", (0, 1), "~%").x(),
+            style.row_names(names),
+            x2="threshold_high:Q",
+            tooltip=[
+                alt.Tooltip(f"threshold_{end}:Q", title=title, format="~%")
+                for end, title in (("low", "From"), ("high", "To"))
+            ],
+        )
+    )
+    ends = bars.mark_tick(size=12, thickness=2, opacity=1, color=style.looks(1)[0].colour).encode(
+        x2=alt.Undefined
+    )  # a run of one
+    return style.panel(
+        runs.select("threshold_low", "threshold_high", row="\0"), [bars, ends], height=style.ROW * len(names) + 12
+    )

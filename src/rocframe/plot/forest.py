@@ -1,117 +1,118 @@
-"""Forest plots: an estimate and its interval on each row."""
+"""The forest plot: an estimate and its interval on each row, with its figures beside it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import altair as alt
 import numpy as np
 import polars as pl
 
-from rocframe.formatting import interval_name, with_interval
-from rocframe.frames.tidy import AnyFrame
+from rocframe import formatting
 from rocframe.plot import layout, style
-
-_ROW = 28
-_NAMED_ROWS = 150
-"""More rows than this are drawn close together, and named in their tooltips alone."""
-
-
-def auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
-    """Draw the result of `roc.auc` as a forest plot, with a line at chance.
-
-    Args:
-        level: The intervals' level, to name in the heading.
-    """
-    table = layout.Table(result, "auc", ["auc"], ["se", "p_value"])
-    scale = Scale("Area under the ROC curve (AUC)", "AUC", guide=0.5, bounds=(0, 1))
-    return forest(table, "auc", scale, level)
+from rocframe.plot.lines import padded
 
 
 @dataclass(frozen=True)
-class Scale:
-    """What the estimates are."""
-
+class Forest:
+    estimate: str
+    """The column to draw."""
     title: str
     short_name: str
-    guide: float | None
+    level: float | None
+    guide: float | None = None
     """Where to draw a line for reference."""
-    bounds: tuple[float, float] | None = None
+    bounds: Sequence[float] = (-np.inf, np.inf)
+    p_values: Mapping[str, str] = field(default_factory=dict)
+    """Further columns to print, with their headings."""
 
+    def draw(
+        self,
+        table: layout.Table,
+        rows: pl.DataFrame,
+        names: Callable[[pl.DataFrame], list[str]],
+        is_overall: pl.Expr | None = None,
+        title: str = "",
+    ) -> alt.LayerChart:
+        total = len(rows)
+        if total > style.MAX_ROWS:
+            rows = rows[np.linspace(0, total - 1, style.MAX_ROWS).round().astype(int)]
+        n_models = rows["model"].n_unique()
+        is_coloured = 1 < n_models <= layout.MAX_LINES and n_models < len(rows)
+        limits = [
+            rows.get_column(name, default=pl.Series([None] * len(rows))).cast(pl.Float64)
+            for name in ("ci_low", "ci_high")
+        ]
+        span = padded([*rows[self.estimate], *limits[0], *limits[1], self.guide], self.bounds)
+        headings, texts = self._texts(rows, limits)
+        data = pl.DataFrame(
+            {
+                "row": layout.distinct(names(rows)),
+                "series": table.label(rows, ["model"] * is_coloured),
+                "estimate": rows[self.estimate].set(rows[self.estimate].is_infinite().fill_null(False), None),
+                "ci_low": limits[0].clip(*span),
+                "ci_high": limits[1].clip(*span),
+                "overall": rows.with_columns(overall=False if is_overall is None else is_overall)["overall"],
+                **texts,
+            }
+        )
+        is_named, series = len(data) <= layout.MAX_NAMED_ROWS, data["series"].unique(maintain_order=True).to_list()
+        key = style.Key(
+            dict(zip(series, style.looks(len(series)), strict=True)), "top" if is_coloured and not is_named else None
+        )
+        base = alt.Chart().encode(
+            style.row_names(data["row"].to_list(), is_named),
+            tooltip=[alt.Tooltip(f"{name}:N", title=heading) for name, heading in {"row": "Row", **headings}.items()],
+        )
+        x, dots = (
+            style.x("estimate", self.title, span),
+            base.mark_point(filled=True, opacity=1, size=110 if is_named else 10),
+        )
+        whiskers = base.mark_rule(strokeWidth=2.5 if is_named else 0.5)
+        layers = [
+            whiskers.encode(style.x("ci_low", self.title, span), x2="ci_high:Q", color=key.unlisted()),
+            dots.encode(x, **key.points()).transform_filter("!datum.overall"),
+        ]
+        if is_overall is not None:
+            diamonds = base.mark_point(
+                filled=True, opacity=1, size=330, shape="diamond", stroke=style.INK, strokeWidth=1
+            )
+            layers.append(diamonds.encode(x, color=key.unlisted()).transform_filter("datum.overall"))
+        if self.guide is not None:
+            guide = alt.Chart(pl.DataFrame({"estimate": [self.guide]})).encode(x)
+            layers.insert(0, guide.mark_rule(color=style.GUIDE, strokeWidth=1.5, strokeDash=[4, 4]))
+        if is_named:
+            return style.panel(
+                data, layers + _text_columns(base, data, headings), title, height=style.ROW * len(data) + 12
+            )
+        shown = f"{len(data):,} evenly spaced rows of {total:,}" if total > len(data) else f"{total:,} rows"
+        return style.panel(data, layers, ": ".join(filter(None, [title, shown])), height=600)
 
-def forest(table: layout.Table, estimate: str, scale: Scale, level: float | None) -> alt.LayerChart:
-    rows, total = table.frame, len(table.frame)
-    if total > style.MAX_ROWS:
-        rows = rows[np.linspace(0, total - 1, style.MAX_ROWS).round().astype(int)]
-    has_intervals = {"ci_low", "ci_high"} <= set(rows.columns)
-    limits = [rows[name] if has_intervals else pl.Series([None] * len(rows)) for name in ("ci_low", "ci_high")]
-    n_models = table.count(["model"])
-    names = table.label(rows, [*table.keys, *["model"] * (n_models > 1 or not table.keys)])
-    coloured = 1 < n_models <= layout.MAX_LINES and bool(table.keys)
-    data = pl.DataFrame(
-        {
-            "row": layout.distinct(names),
-            "series": table.label(rows, ["model"] * coloured),
-            estimate: rows[estimate],
-            "ci_low": limits[0].cast(pl.Float64),
-            "ci_high": limits[1].cast(pl.Float64),
-            "figure": [
-                with_interval(value, low, high, 3) or "undefined"
-                for value, low, high in zip(rows[estimate], *limits, strict=True)
-            ],
+    def _texts(self, rows: pl.DataFrame, limits: list[pl.Series]) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """The headings of the printed columns, and their text."""
+        figures = zip(rows[self.estimate], *limits, strict=True)
+        headings = {
+            "figure": self.short_name + f" ({formatting.interval_name(self.level)})" * ("ci_low" in rows.columns)
         }
-    )
-    columns = {"figure": f"{scale.short_name} ({interval_name(level)})" if has_intervals else scale.short_name}
-    if {"n_pos", "n_neg"} <= set(rows.columns):
-        data = data.with_columns(counts=pl.Series([f"{m:,} / {n:,}" for m, n in rows.select("n_pos", "n_neg").rows()]))
-        columns["counts"] = "Positive / negative"
-    is_named = len(data) <= _NAMED_ROWS
-    series = data["series"].unique(maintain_order=True).to_list()
-    key = style.Key(
-        dict(zip(series, style.looks(len(series)), strict=True)), "top" if coloured and not is_named else None
-    )
-    span = _span([*data[estimate], *data["ci_low"], *data["ci_high"], scale.guide], scale.bounds)
-    row_axis = style.axis(None, grid=False, ticks=False, domain=False, labelLimit=0, labelPadding=10, maxExtent=2000)
-    base = alt.Chart().encode(
-        y=alt.Y(
-            "row:N",
-            sort=None,
-            axis=row_axis if is_named else None,
-            scale=alt.Scale(domain=data["row"].to_list()),
-        ),
-        tooltip=[alt.Tooltip(f"{field}:N", title=title) for field, title in {"row": "Row", **columns}.items()],
-    )
-    layers = [
-        base.mark_rule(strokeWidth=2.5 if is_named else 0.5, clip=True).encode(
-            style.x("ci_low", scale.title, span), x2="ci_high:Q", color=key.unlisted()
-        ),
-        base.mark_point(filled=True, opacity=1, size=110 if is_named else 10).encode(
-            style.x(estimate, scale.title, span), **key.points()
-        ),
-    ]
-    if scale.guide is not None:
-        guide = alt.Chart(pl.DataFrame({estimate: [scale.guide]})).encode(style.x(estimate, scale.title, span))
-        layers.insert(0, guide.mark_rule(color=style.GUIDE, strokeWidth=1.5, strokeDash=[4, 4]))
-    if is_named:
-        return style.panel(data, layers + _text_columns(base, data, columns), height=_ROW * len(data) + 12)
-    shown = f"{len(data):,} evenly spaced rows of {total:,}" if total > len(data) else f"{total:,} rows"
-    return style.panel(data, layers, shown, height=600)
-
-
-def _span(values: Sequence[float | None], bounds: tuple[float, float] | None) -> tuple[float, float]:
-    finite = [value for value in values if value is not None and np.isfinite(value)] or [0.0]
-    margin = 0.06 * (max(finite) - min(finite)) or 0.1
-    low, high = min(finite) - margin, max(finite) + margin
-    return (low, high) if bounds is None else (max(low, bounds[0]), min(high, bounds[1]))
+        texts = {
+            "figure": [formatting.with_interval(value, low, high, 3) or "undefined" for value, low, high in figures]
+        }
+        if {"n_pos", "n_neg"} <= set(rows.columns):
+            headings["counts"] = "Positive / negative"
+            texts["counts"] = ["" if m is None else f"{m:,} / {n:,}" for m, n in rows.select("n_pos", "n_neg").rows()]
+        for name, heading in self.p_values.items():
+            if name in rows.columns:
+                headings[name], texts[name] = heading, list(map(formatting.p_value, rows[name]))
+        return headings, texts
 
 
 def _text_columns(base: alt.Chart, data: pl.DataFrame, headings: dict[str, str]) -> list[alt.Chart]:
     """Columns of figures to the right of the panel."""
     layers, right = [], float(style.PANEL)
-    for field, heading in headings.items():
-        right += 24 + style.LEGEND_TEXT * max(map(style.text_width, [heading, *data[field]]))
+    for name, heading in headings.items():
+        right += 24 + style.LEGEND_TEXT * max(map(style.text_width, [heading, *data[name]]))
         look = {"align": "right", "fontSize": style.LEGEND_TEXT, "color": style.INK, "x": round(right)}
         layers += [
-            base.mark_text(**look).encode(text=f"{field}:N"),  # type: ignore[arg-type]
+            base.mark_text(**look).encode(text=f"{name}:N"),  # type: ignore[arg-type]
             alt.Chart(pl.DataFrame({"heading": [heading]}))
             .mark_text(y=-10, fontWeight="bold", **look)  # type: ignore[arg-type]
             .encode(text="heading:N"),

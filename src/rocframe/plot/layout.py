@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from rocframe.stats.segments import Segments
 
 MAX_PANELS = 60
 MAX_LINES = 42
+MAX_NAMED_ROWS = 150
+"""A forest plot draws more rows than this close together, and names them in their tooltips alone."""
 _OVERLAID_GROUPS = 7
 _POINTS = 1000
 _CLOSING = (
@@ -64,11 +66,11 @@ class Table:
             [str(value) if value and is_text(column) else _named(column.name, value) for value in column.to_list()]
             for column in map(rows.get_column, keys)
         ]
-        return [style.as_text(", ".join(each)) for each in zip(*words, strict=True)] or [""] * len(rows)
+        return [style.as_text(", ".join(filter(None, each))) for each in zip(*words, strict=True)] or [""] * len(rows)
 
 
 def _named(column: str, value: object) -> str:
-    if column == "model":
+    if column in ("model", "label"):
         return "" if value is None else str(value)
     return f"{column}: {'missing' if value is None else f'{value:g}' if isinstance(value, float) else value}"
 
@@ -95,31 +97,39 @@ class Panel:
     title: str
     lines: list[Line]
 
+    def with_rows(self, rows: Sequence[pl.DataFrame]) -> "Panel":
+        return replace(self, lines=[replace(line, rows=own) for line, own in zip(self.lines, rows, strict=True)])
+
+    def annotated(self, figures: Sequence[str]) -> "Panel":
+        """With a figure after each line's name."""
+        named = zip(self.lines, figures, strict=True)
+        return replace(
+            self, lines=[replace(line, name=": ".join(filter(None, [line.name, text]))) for line, text in named]
+        )
+
     def thinned(self, rows: pl.DataFrame, along: pl.Expr) -> pl.DataFrame:
-        """A line's rows, in the order of `along` (from 0 to 1), and no more than a chart can show."""
+        """A line's rows, in the order of `along`, and no more than a chart can show."""
         most = min(_POINTS, style.MAX_ROWS // len(self.lines))
-        position = rows.select(along).to_series()
-        order = np.argsort(position.to_numpy(), kind="stable")
+        position = rows.select(along).to_series().to_numpy()
+        order = np.argsort(position, kind="stable")
         if len(rows) > most:
-            order = order[evenly_spaced(position.to_numpy()[order], Segments.whole(len(rows)), most)]
+            share = (position[order] - position.min()) / (np.ptp(position) or 1)
+            order = order[evenly_spaced(share, Segments.whole(len(rows)), most)]
         return rows[order]
 
 
 def panels(table: Table, *, overlay: bool, line_keys: Sequence[str] = ("model",)) -> list[Panel]:
     """A panel for each group, with a line for each model. With `overlay`, one model's few groups share one."""
     frame = table.frame
-    keys = [key for key in table.keys if frame.height == 1 or table.count([key]) < frame.height]  # not an index
+    keys = [
+        key
+        for key in table.keys
+        if key not in line_keys and not (table.count([key]) == frame.height > 1 and frame[key].dtype.is_integer())
+    ]  # an index is no key
     if overlay and keys and table.count(line_keys) == 1 and table.count(keys) <= _OVERLAID_GROUPS:
         keys, line_keys = [], keys
-    for count, most, what, columns in (
-        (table.count(keys), MAX_PANELS, "panels", keys),
-        (table.count(line_keys), MAX_LINES, "lines in a panel", line_keys),
-    ):
-        if count > most:
-            raise RocError(
-                f"{listed(columns)} would make {count:,} {what}, and the limit is {most}. Filter the result, "
-                "or draw a forest plot with plot.auc."
-            )
+    check_count(table.count(keys), MAX_PANELS, "panels", keys)
+    check_count(table.count(line_keys), MAX_LINES, "lines in a panel", line_keys)
     firsts = frame.select(pl.selectors.by_name(line_keys)).unique(maintain_order=True)
     names = distinct(table.label(firsts, line_keys))
     identities = dict(zip(map(repr, firsts.rows()), zip(names, style.looks(len(names)), strict=True), strict=True))
@@ -130,6 +140,13 @@ def panels(table: Table, *, overlay: bool, line_keys: Sequence[str] = ("model",)
         )
         for group in (_parts(frame, keys).values() if keys else [frame])
     ]
+
+
+def check_count(count: int, most: int, what: str, columns: Sequence[str]) -> None:
+    if count > most:
+        raise RocError(
+            f"{listed(columns)} would make {count:,} {what}, and the limit is {most:,}. Filter the result first."
+        )
 
 
 def _parts(frame: pl.DataFrame, keys: Sequence[str]) -> dict[tuple[object, ...], pl.DataFrame]:

@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
 
+import numpy as np
+
 from rocframe import plot
 from rocframe.accessor import Roc
-from rocframe.options import AucCi, Column, Columns, Directions, Labels, Missing
+from rocframe.options import (
+    AucCi,
+    Ci,
+    Column,
+    Columns,
+    Controls,
+    Data,
+    Directions,
+    Horizons,
+    Inference,
+    Labels,
+    Missing,
+    Numbers,
+    Range,
+    Timing,
+)
 from rocframe.verbs.driver import FrameT
+from rocframe.verbs.metric_choice import MetricChoice
+from rocframe.verbs.pooled import Pooling
+from rocframe.verbs.thresholds import RuleName
 
 if TYPE_CHECKING:
     from rocframe.plot.style import Chart
@@ -47,13 +67,32 @@ class Plots(Generic[FrameT]):
         self._roc: Roc[FrameT] = roc
 
     auc = _drawn(Roc.auc, plot.auc)
+    average_precision = _drawn(Roc.average_precision, plot.average_precision)
+    calibration = _drawn(Roc.calibration, plot.calibration)
+    compare = _drawn(Roc.compare, plot.compare)
+    concordance = _drawn(Roc.concordance, plot.concordance)
+    curve_band = _drawn(Roc.curve_band, plot.curve_band)
+    cutoff = _drawn(Roc.cutoff, plot.cutoff)
     dca = _drawn(Roc.dca, plot.dca)
+    dca_range = _drawn(Roc.dca_range, plot.dca_range)
+    distribution = _drawn(Roc.distribution, plot.distribution)
+    gains = _drawn(Roc.gains, plot.gains)
+    metrics = _drawn(Roc.metrics, plot.metrics)
+    multiclass_auc = _drawn(Roc.multiclass_auc, plot.multiclass_auc)
+    multiclass_curve = _drawn(Roc.multiclass_curve, plot.multiclass_curve)
+    partial_auc = _drawn(Roc.partial_auc, plot.partial_auc)
+    pr_curve = _drawn(Roc.pr_curve, plot.pr_curve)
+    subgroups = _drawn(Roc.subgroups, plot.subgroups)
+    summary = _drawn(Roc.summary, plot.summary)
 
     def curve(
         self,
         truth: Column,
         score: Columns,
         *,
+        band: bool = False,
+        mark: RuleName | Numbers | Mapping[str, Any] | None = None,
+        zoom: Range | None = None,
         max_points: int | None = None,
         by: Columns = None,
         positive: Labels = None,
@@ -62,6 +101,10 @@ class Plots(Generic[FrameT]):
         weights: Column = None,
         counts: Column = None,
         cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
         missing: Missing = "warn",
         ci: AucCi = "auto",
         level: float = 0.95,
@@ -71,19 +114,78 @@ class Plots(Generic[FrameT]):
     ) -> Chart:
         """Draw ROC curves, with the AUC from all rows and its interval in the legend.
 
-        The arguments are those of `roc.curve` and, for the legend, of `roc.auc`.
+        Args:
+            band: Shade the pointwise band of `roc.curve_band`.
+            mark: Cutoffs to mark and label: a rule such as `"youden"`; one threshold or several; or options of
+                `roc.cutoff`, such as `{"min_specificity": 0.9}`.
+            zoom: `(max_fpr, min_tpr)`, to show the top left corner alone.
+
+        The other arguments are those of `roc.curve` and, for the legend, of `roc.auc`.
         """
-        shared: dict[str, Any] = {
-            "by": by,
-            "positive": positive,
-            "negative": negative,
-            "direction": direction,
-            "weights": weights,
-            "counts": counts,
-            "cluster": cluster,
-            "missing": missing,
-            "progress": progress,
-        }
-        points = self._roc.curve(truth, score, max_points=_CURVE_POINTS if max_points is None else max_points, **shared)
-        areas = self._roc._quietly().auc(truth, score, ci=ci, level=level, n_boot=n_boot, seed=seed, **shared)
-        return plot.curve(points, auc=areas, level=level)
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        shared: dict[str, Any] = {**data.keywords(), "progress": progress}
+        quiet = self._roc._quietly()
+        drawing: dict[str, Any] = {"level": level, "n_boot": n_boot, "seed": seed}
+        points = self._roc.curve(
+            max_points=_CURVE_POINTS if max_points is None and zoom is None else max_points, **shared
+        )
+        marks = None
+        if isinstance(mark, str) or (isinstance(mark, Mapping) and set(mark) <= set(signature(Roc.cutoff).parameters)):
+            marks = quiet.cutoff(**shared | ({"rule": mark} if isinstance(mark, str) else dict(mark)))
+        elif mark is not None:
+            marks = quiet.metrics(threshold=mark, ci=None, **shared)
+        rates = np.linspace(0, zoom[0] if zoom and 0 < zoom[0] <= 1 else 1, 101)
+        shaded = quiet.curve_band(fpr=rates, **shared, **drawing) if band else None
+        return plot.curve(
+            points, auc=quiet.auc(ci=ci, **shared, **drawing), band=shaded, marks=marks, zoom=zoom, level=level
+        )
+
+    def pooled(
+        self,
+        truth: Column,
+        score: Columns,
+        over: Columns,
+        *,
+        metric: str = "auc",
+        fpr: Range | None = None,
+        tpr: Range | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
+        method: Pooling = "mean",
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        ci: Ci = "auto",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> Chart:
+        """Draw each fold, user or site, and the figure that `roc.pooled` makes of them with these arguments."""
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        result = self._roc.pooled(
+            over=over,
+            metric=metric,
+            fpr=fpr,
+            tpr=tpr,
+            threshold=threshold,
+            method=method,
+            ci=ci,
+            level=level,
+            n_boot=n_boot,
+            seed=seed,
+            progress=progress,
+            **data.keywords(),
+        )
+        choice, inference = MetricChoice(metric, fpr, tpr, threshold), Inference(ci and "auto", level, n_boot, seed)
+        return plot.pooled(result, members=self._roc._quietly()._members(data, over, choice, inference), level=level)

@@ -10,9 +10,10 @@ from unicodedata import east_asian_width
 import altair as alt
 import polars as pl
 
-Chart: TypeAlias = alt.LayerChart | alt.ConcatChart
+Chart: TypeAlias = alt.LayerChart | alt.ConcatChart | alt.VConcatChart
 
 PANEL = 420
+ROW = 28
 AXIS_TEXT = 16  # pixels: 12 pt
 LEGEND_TEXT = 14  # 10.5 pt
 MAX_ROWS = 5000
@@ -50,6 +51,12 @@ def y(field: str, title: str, domain: Sequence[float], **changes: Any) -> alt.Y:
     return alt.Y(f"{field}:Q", axis=axis(title, **changes), scale=alt.Scale(domain=list(domain), nice=False))
 
 
+def row_names(names: list[str], shown: bool = True) -> alt.Y:
+    """The field `row`, in this order."""
+    labels = axis(None, grid=False, ticks=False, domain=False, labelLimit=0, labelPadding=10, maxExtent=2000)
+    return alt.Y("row:N", sort=None, axis=labels if shown else None, scale=alt.Scale(domain=names))
+
+
 @dataclass(frozen=True)
 class Look:
     colour: str
@@ -66,12 +73,13 @@ class Key:
     """The legend of the field `series`, and the channels that share it."""
 
     def __init__(self, series: dict[str, Look], corner: str | None, title: str | None = None) -> None:
+        """`corner` may also be a side, outside the panel; or None for no legend."""
         self._series = series
-        fits = len(series) <= 7 and max(map(text_width, series), default=0) * LEGEND_TEXT < 0.68 * PANEL
-        is_inside = fits and corner not in (None, "top")
+        is_inside = "-" in (corner or "")
+        corner = "right" if corner == "top" and len(series) > 4 else corner
         self._legend = corner and alt.Legend(
             title=title,
-            orient=corner if fits else "right",  # type: ignore[arg-type]
+            orient=corner,  # type: ignore[arg-type]
             labelFontSize=LEGEND_TEXT,
             titleFontSize=LEGEND_TEXT,
             titleFontWeight="normal",
@@ -116,6 +124,11 @@ class Key:
         return alt.Color(**settings)
 
 
+def legend_size(names: Sequence[str], title: str | None) -> tuple[float, float]:
+    """Its width and height in pixels, with its margin."""
+    return 62 + LEGEND_TEXT * max(map(text_width, names)), 24 + 20 * (len(names) + bool(title))
+
+
 def text_width(text: str) -> float:
     """Roughly, in ems."""
     return sum(1 if east_asian_width(letter) in "WF" else 0.53 for letter in text)
@@ -130,13 +143,17 @@ def panel(
     data: pl.DataFrame, layers: Sequence[alt.Chart], title: str = "", width: int = PANEL, height: int = PANEL
 ) -> alt.LayerChart:
     """Layers that draw `data` unless they have their own."""
-    heading = alt.Title(title, fontSize=AXIS_TEXT, color=INK) if title else alt.Undefined
+    heading = alt.Title(title, fontSize=AXIS_TEXT, color=INK, frame="group") if title else alt.Undefined
     chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height, title=heading)
     # Otherwise `a | b` would pool the two charts' series and give them the wrong colours.
     chart.resolve = alt.Resolve(scale={"color": "independent", "strokeDash": "independent", "shape": "independent"})
     return chart
 
 
-def arrange(panels: Sequence[alt.LayerChart]) -> Chart:
+def arrange(panels: Sequence[Chart], columns: int = 3) -> Chart:
     """One panel as it is; several in a grid."""
-    return panels[0] if len(panels) == 1 else alt.concat(*panels, columns=2 if len(panels) == 4 else 3, spacing=30)
+    return (
+        panels[0]
+        if len(panels) == 1
+        else alt.concat(*panels, columns=min(columns, 2 if len(panels) == 4 else 3), spacing=30)
+    )

@@ -51,9 +51,9 @@ class Auc(Metric):
     def interval(self, tallies: Tallies, fit: Fit, spread: Spread, level: float) -> Interval:
         return default_interval(fit.estimate, spread, level)
 
-    def squared_z(self, estimate: Estimate) -> Callable[[Array], Array]:
+    def squared_z(self, tallies: Tallies, fit: Fit, spread: Spread) -> Callable[[Array], Array]:
         """Wald's on the logit scale; or, where the interval is widened, Newcombe's if that is smaller."""
-        auc, spread = estimate.value, estimate.spread
+        auc = fit.estimate
         centre, se, widened = intervals.logit(auc), intervals.logit_se(auc, spread.variance), is_widened(auc, spread)
 
         def at(supposed: Array) -> Array:
@@ -84,8 +84,9 @@ class Gini(Auc):
         auc = default_interval(*_as_auc(fit.estimate, spread), level)
         return Interval(2 * auc.se, *_as_gini(auc.low, auc.high), auc.method, auc.p_value)
 
-    def squared_z(self, estimate: Estimate) -> Callable[[Array], Array]:
-        return super().squared_z(estimate_of(*_as_auc(estimate.value, estimate.spread)))
+    def squared_z(self, tallies: Tallies, fit: Fit, spread: Spread) -> Callable[[Array], Array]:
+        auc, spread = _as_auc(fit.estimate, spread)
+        return super().squared_z(tallies, Fit(auc, None), spread)
 
 
 def _as_auc(gini: Array, spread: Spread) -> tuple[Array, Spread]:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from rocframe.stats import intervals
 from rocframe.stats.arrays import Array
 from rocframe.stats.influence import Spread
-from rocframe.stats.metric import Limits, Metric
+from rocframe.stats.metric import Metric
 from rocframe.stats.statistic import Fit, Influence, runs_of_negatives
 from rocframe.stats.tally import Entries, Tallies, Tally
 
@@ -45,8 +44,11 @@ class AveragePrecision(Metric):
     def trials(self, spread: Spread) -> Array:
         return np.asarray(spread.sizes[0])
 
-    def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:
-        return lambda z: intervals.logit_with_wilson(fit.estimate, spread.variance, self.trials(spread), z)
+    def widening(self, tallies: Tallies, fit: Fit, spread: Spread) -> Array:
+        """Always. Where the negatives weigh more, each of the few at the top counts for more."""
+        if spread.units is not None:
+            return self.trials(spread)
+        return np.asarray(np.minimum(self.trials(spread), tallies.totals[0] * spread.sizes[1] / tallies.totals[1]))
 
 
 def _precision(tally: Tally) -> tuple[Array, Array]:

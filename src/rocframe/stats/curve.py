@@ -33,13 +33,13 @@ def points(tallies: Tallies, max_points: int | None, corners: bool) -> Points:
     too_long = tallies.sum(lambda tally: tally.groups.sizes) + corners > max_points
     # Thinning each part first bounds the memory. The parts keep their ends, so the choice is the same.
     curve = _join(tallies, tallies.map(lambda tally: _points(tally, too_long[tally.which], max_points)), corners)
-    return _thin(curve, tallies.totals, too_long, max_points)
+    return _thin(curve, 0 * tallies.totals, tallies.totals, too_long, max_points)
 
 
 def _points(tally: Tally, too_long: Array | None, max_points: int) -> Points:
-    """One tally's points, without corners."""
-    part = Points(tally.scores, tally.tp(), tally.fp(), tally.groups)
-    return part if too_long is None else _thin(part, tally.totals, too_long, max_points)
+    """One tally's points, without corners, counted from the top of its own range."""
+    part = Points(tally.scores, tally.groups.running(tally.pos), tally.groups.running(tally.neg), tally.groups)
+    return part if too_long is None else _thin(part, tally.above, tally.totals, too_long, max_points)
 
 
 def _join(tallies: Tallies, parts: list[Points], corners: bool) -> Points:
@@ -49,6 +49,11 @@ def _join(tallies: Tallies, parts: list[Points], corners: bool) -> Points:
         filled.append(sizes[place].copy())
         sizes[place] += part.groups.sizes
     groups = Segments.of_sizes(sizes)
+    # Each part starts from where the last one ended, to the last bit, so that no curve ever steps back.
+    ends = [
+        np.array([part.groups.last(part.tp), part.groups.last(part.fp)]) * (part.groups.sizes > 0) for part in parts
+    ]
+    above, _ = tallies.fold(ends, np.add, 0)
     thresholds = np.zeros(groups.length, parts[0].thresholds.dtype)
     curve = Points(thresholds, np.zeros(groups.length), np.zeros(groups.length), groups)
 
@@ -56,16 +61,22 @@ def _join(tallies: Tallies, parts: list[Points], corners: bool) -> Points:
         part, firsts = parts[number], groups.starts[tallies.places[number]] + filled[number]
         whole = len(firsts) == 1
         rows = slice(firsts[0], firsts[0] + len(part.tp)) if whole else part.groups.indices_from(firsts)
-        curve.thresholds[rows], curve.tp[rows], curve.fp[rows] = part.thresholds, part.tp, part.fp
+        curve.thresholds[rows] = part.thresholds
+        for column, own, start in zip((curve.tp, curve.fp), (part.tp, part.fp), above[number], strict=True):
+            column[rows] = own + part.groups.spread(start)
 
     parallel.each(fill, range(len(parts)))
     return curve
 
 
-def _thin(curve: Points, totals: Array, too_long: Array, max_points: int) -> Points:
+def _thin(curve: Points, above: Array, totals: Array, too_long: Array, max_points: int) -> Points:
     groups, present = curve.groups, totals > 0
     scales = np.where(present, 1 / (totals * present.sum(axis=0)), 0)
-    along = curve.tp * groups.spread(scales[0]) + curve.fp * groups.spread(scales[1])
+    along = (
+        curve.tp * groups.spread(scales[0])
+        + curve.fp * groups.spread(scales[1])
+        + groups.spread((above * scales).sum(axis=0))
+    )
     rows = np.flatnonzero(evenly_spaced(along, groups, max_points) | groups.spread(~too_long))
     return Points(curve.thresholds[rows], curve.tp[rows], curve.fp[rows], groups.select(rows))
 

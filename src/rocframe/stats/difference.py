@@ -64,9 +64,10 @@ class Difference:
         return value
 
     def interval(self, level: float, alternative: Alternative, null: float, wald_name: str, name: str) -> Interval:
-        down, up = self._reach(intervals.critical(intervals.two_sided_level(level, alternative), self.df))
+        df = np.maximum(self.df * self.first.df_share, 1)
+        down, up = self._reach(intervals.critical(intervals.two_sided_level(level, alternative), df))
         low, high = intervals.open_ended(self.value - down, self.value + up, alternative)
-        p_value = intervals.p_value(self._z_against(null), self.df, alternative)
+        p_value = intervals.p_value(self._z_against(null), df, alternative)
         method = Text(self.is_wald.astype(np.uint8), (name, wald_name)).only(~np.isnan(self.value))
         return Interval(np.sqrt(self.variance), low, high, method, np.where(np.isnan(low), np.nan, p_value))
 
@@ -78,7 +79,7 @@ class Difference:
         (l1, u1), (l2, u2) = (np.abs(np.array(side.limits(z)) - side.value) for side in (self.first, self.second))
         first, second = self.first.spread.variance, self.second.spread.variance
         r = (first + second - self.variance) / (2 * np.sqrt(first * second))
-        r = np.where(np.isfinite(r), np.clip(r, -1, 1), 0)
+        r = np.where(np.isfinite(r), np.clip(r, -1, 1) * self.first.trust, 0)
         imbalance = r * (np.sqrt(l1 * u1) - np.sqrt(l2 * u2)) ** 2
         down, up = (np.sqrt(np.maximum((1 - r) * (x * x + y * y) + imbalance, 0)) for x, y in ((l1, u2), (u1, l2)))
         return np.where(self.is_wald, wald, down), np.where(self.is_wald, wald, up)

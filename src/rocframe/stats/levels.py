@@ -83,7 +83,7 @@ class Split:
         metric, shape = self.of.metric, (self.count, len(self.of.sample.groups))
         centres, squared_z = (
             metric.on_link(self.fit.estimate, self.spread)[0].reshape(shape),
-            metric.squared_z(self._estimate),
+            metric.squared_z(self.levels, self.fit, self.spread),
         )
         centres = np.where(np.arange(self.count)[:, None] < self.n_named, centres, np.nan)
         dfs = (self.spread.independent.min(axis=0) - 1).reshape(shape)

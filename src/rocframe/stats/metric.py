@@ -33,6 +33,9 @@ class Estimate:
     limits: Limits
     is_ample: Array
     """Where there is data enough for a difference to be taken as normal."""
+    trust: Array | float = 1
+    """By how much to shrink its correlation with another estimate, which few trials overstate."""
+    df_share: float = 1
 
 
 class Metric(Statistic):
@@ -43,18 +46,40 @@ class Metric(Statistic):
     """The scale on which the estimate is closest to normal."""
     has_influence = True
     needs_probabilities = False
-    difference_method = "mover"
+    df_share = 1.0
+    """The share of its degrees of freedom that a variance keeps: less where influence values have heavy tails."""
 
     def estimate(self, tallies: Tallies, fit: Fit, spread: Spread) -> Estimate:
-        return Estimate(fit.estimate, spread, self.limits(tallies, fit, spread), np.zeros(tallies.n_groups, bool))
+        trials = np.fmin(self.trials(spread), spread.independent.max(axis=0))
+        trust = trials / (trials + 1) if self.link == "logit" else 1
+        return Estimate(
+            fit.estimate, spread, self.limits(tallies, fit, spread), np.zeros(len(trials), bool), trust, self.df_share
+        )
 
     def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:
-        """By default, Wald's limits on the link scale."""
+        """By default, Wald's limits on the link scale, with any widening."""
+        if self.link == "logit":
+            share, variance = self._as_share(fit.estimate, spread)
+            trials, (least, most) = self.widening(tallies, fit, spread), self.bounds
+
+            def widened(z: Array) -> tuple[Array, Array]:
+                low, high = intervals.logit_with_wilson(share, variance, trials, z)
+                return least + (most - least) * low, least + (most - least) * high
+
+            return widened
         centre, variance = self.on_link(fit.estimate, spread)
         return lambda z: (
             self.from_link(centre - z * np.sqrt(variance)),
             self.from_link(centre + z * np.sqrt(variance)),
         )
+
+    def widening(self, tallies: Tallies, fit: Fit, spread: Spread) -> Array:
+        """Under the logit link, the trials of a Wilson interval that the limits must contain; NaN for none."""
+        return self.trials(spread)
+
+    def _as_share(self, value: Array, spread: Spread) -> tuple[Array, Array]:
+        least, most = self.bounds
+        return (value - least) / (most - least), spread.variance / (most - least) ** 2
 
     def interval(self, tallies: Tallies, fit: Fit, spread: Spread, level: float) -> Interval:
         low, high = self.limits(tallies, fit, spread)(intervals.critical(level, self.df(spread)))
@@ -74,9 +99,8 @@ class Metric(Statistic):
             return value, spread.variance
         if self.link == "log":
             return np.log(value), spread.variance / value**2
-        low, high = self.bounds
-        share, trials = (value - low) / (high - low), self.trials(spread)
-        variance = intervals.logit_se(share, spread.variance / (high - low) ** 2) ** 2
+        (share, variance), trials = self._as_share(value, spread), self.trials(spread)
+        variance = intervals.logit_se(share, variance) ** 2
         padded = (share * trials + 0.5) / (trials + 1)
         is_degenerate = np.isnan(variance)
         return (
@@ -94,7 +118,16 @@ class Metric(Statistic):
         """The number of trials of a proportion about as uncertain as this metric."""
         return np.asarray(spread.sizes.min(axis=0))
 
-    def squared_z(self, estimate: Estimate) -> Callable[[Array], Array]:
+    def squared_z(self, tallies: Tallies, fit: Fit, spread: Spread) -> Callable[[Array], Array]:
         """How far each estimate is from a supposed true value, given on the link scale."""
-        centre, variance = self.on_link(estimate.value, estimate.spread)
-        return lambda supposed: (centre - supposed) ** 2 / variance
+        centre, variance = self.on_link(fit.estimate, spread)
+        if self.link != "logit":
+            return lambda supposed: (centre - supposed) ** 2 / variance
+        share, trials = self._as_share(fit.estimate, spread)[0], self.widening(tallies, fit, spread)
+
+        def at(supposed: Array) -> Array:
+            true_share = intervals.expit(supposed)
+            score = (share - true_share) ** 2 * trials / (true_share * (1 - true_share))
+            return np.asarray(np.fmin((centre - supposed) ** 2 / variance, score))
+
+        return at

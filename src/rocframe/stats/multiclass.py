@@ -133,7 +133,7 @@ class Classes:
             x, y, owners = points.rate(points.fp), points.rate(points.tp), points.groups.owners()
             steps = np.flatnonzero((owners[1:] == owners[:-1]) & (shares[code, owners[1:]] > 0) & (y[1:] > y[:-1]))
             owners, start, end = owners[steps], x[steps], x[steps + 1]
-            rise, sloping = (y[steps + 1] - y[steps]) * shares[code, owners], end > start
+            rise, sloping = (y[steps + 1] - y[steps]) * shares[code, owners], end > start + 1e-13
             slope, nothing = np.where(sloping, rise / (end - start), 0), np.zeros(len(steps))
             ends = np.array([owners, end, nothing, -slope])[:, sloping]
             return np.hstack([[owners, start, rise * ~sloping, slope], ends])
@@ -144,7 +144,7 @@ class Classes:
         by_group = np.argsort(table[0], kind="stable")
         groups = Segments.of_sizes(np.bincount(table[0].astype(np.int64), minlength=count))
         order, negated = ordering.argsort(-table[1, by_group], groups)
-        places, groups = groups.runs(negated)
+        places, groups = groups.runs(np.cumsum(np.diff(negated, prepend=0) < -1e-13))  # equal but for rounding
         x, (jumps, changes) = np.abs(negated[places.starts]), places.sum(table[2:, by_group[order]])
         climbed = np.maximum(groups.running(changes) - changes, 0) * np.maximum(np.diff(x, prepend=0), 0)
         top = groups.running(climbed + jumps)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from rocframe.stats import intervals
 from rocframe.stats.arrays import Array
 from rocframe.stats.influence import Spread
-from rocframe.stats.metric import Limits, Metric
+from rocframe.stats.metric import Metric
 from rocframe.stats.statistic import Fit
 from rocframe.stats.tally import Tallies, Tally
 
@@ -55,7 +54,7 @@ class PartialAuc(Metric):
         def influence(tally: Tally) -> tuple[Array, Array]:
             right, width, height, middle, _, _ = self._steps(tally)
             # A row that raises y does so over the rest of the range. One that raises x delays the rest of the rise.
-            of_y = self._end - right + width * (1 - middle) - tally.spread(integral)
+            of_y = self._end - right + width * middle - tally.spread(integral)
             of_x = tally.running(height, above[tally.number][1]) - height * middle + tally.spread(x_dy - rise)
             of_x, of_y = (
                 sign * each / tally.groups.spread(tally.totals[axis])
@@ -71,15 +70,10 @@ class PartialAuc(Metric):
     def trials(self, spread: Spread) -> Array:
         return np.asarray(np.minimum(spread.sizes[self._y], spread.sizes[self._x] * self.bounds[1]))
 
-    def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:
-        """The logit interval of the area's share of its maximum, widened to Wilson's where there is little data."""
-        width, trials = self.bounds[1], self.trials(spread)
-        share, variance = fit.estimate / width, spread.variance / width**2
+    def widening(self, tallies: Tallies, fit: Fit, spread: Spread) -> Array:
+        """Where there is little data."""
+        share, trials = fit.estimate / self.bounds[1], self.trials(spread)
         evidence = spread.sizes[self._y] * np.minimum(share, 1 - share)
-        widened = (np.round(trials, 9) < 10) | (np.round(evidence, 9) < 5) | ~(variance > 0)
-
-        def at(z: Array) -> tuple[Array, Array]:
-            low, high = intervals.logit_with_wilson(share, variance, np.where(widened, trials, np.nan), z)
-            return width * low, width * high
-
-        return at
+        return np.where(
+            (np.round(trials, 9) < 10) | (np.round(evidence, 9) < 5) | ~(spread.variance > 0), trials, np.nan
+        )

@@ -130,6 +130,7 @@ class CalibrationIntercept(ProbabilityMetric):
 
 class CalibrationSlope(ProbabilityMetric):
     sense = 0
+    df_share = 0.4
 
     def fit(self, tallies: Tallies) -> Fit:
         lowest, highest = logistic.class_extremes(tallies)

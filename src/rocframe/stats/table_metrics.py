@@ -92,7 +92,7 @@ class TableMeasures(Statistic):
         sensitivity, specificity = variation.limits(TP, POSITIVES), variation.limits(TN, NEGATIVES)
         prevalence = self._prevalence or variation.table.share(POSITIVES, EVERYONE)
 
-        def measure(found: Array, spared: Array) -> Array:
+        def measure(found: Array, spared: Array, prevalence: Array | float = prevalence) -> Array:
             others = 1 - prevalence
             return FORMULAS[name](prevalence * found, others * (1 - spared), prevalence * (1 - found), others * spared)
 
@@ -104,7 +104,15 @@ class TableMeasures(Statistic):
                     sensitivity(z * max(np.cos(angle), 1e-9)), specificity(z * max(np.sin(angle), 1e-9)), strict=True
                 )
             ]
-            return np.fmin.reduce(values), np.fmax.reduce(values)
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+            if name != "mcc" or self._prevalence is not None:
+                return low, high
+            # It alone of these also varies with the sample's own prevalence.
+            found, spared = variation.table.share(TP, POSITIVES), variation.table.share(TN, NEGATIVES)
+            centre = measure(found, spared)
+            ends = [measure(found, spared, each) for each in variation.limits(POSITIVES, EVERYONE)(z)]
+            down, up = np.hypot(centre - low, centre - np.fmin(*ends)), np.hypot(high - centre, np.fmax(*ends) - centre)
+            return np.maximum(centre - down, -1), np.minimum(centre + up, 1)
 
         return at
 
@@ -145,6 +153,9 @@ class Proportion(_AtThreshold):
     def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:
         cut = self._measures.cuts
         return _only(self._measures.limits(Variation.of(Confusion.of(tallies, cut), tallies, cut), self._name))
+
+    def widening(self, tallies: Tallies, fit: Fit, spread: Spread) -> Array:
+        return np.full(tallies.n_groups, np.nan)
 
     def trials(self, spread: Spread) -> Array:
         return np.asarray(spread.sizes[int(self._name in ("specificity", "npv"))])

@@ -1,6 +1,7 @@
 """One figure over folds, users or sites."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -32,7 +33,8 @@ from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.estimates import estimate
 from rocframe.verbs.metric_choice import MetricChoice
 
 Pooling: TypeAlias = Literal["mean", "rows", "random_effects"]
@@ -109,6 +111,23 @@ class PoolingVerbs(Verbs[FrameT]):
 
         return self._run("pooled", data, progress, work, {"over": over})
 
+    def _members(self, data: Data, over: Columns, choice: MetricChoice, inference: Inference) -> FrameT:
+        """The figure of each fold, user or site, for a chart."""
+        keys = [
+            key
+            for given in (data.by, over)
+            if given is not None
+            for key in (given if isinstance(given, list | tuple) else [given])
+        ]
+
+        def work(job: Job, model: Model) -> Rows:
+            found = estimate(job, model, choice.for_scores(job.cohort)[model.score.name], inference)
+            return model.rows(
+                {"estimate": found.value, **found.columns("ci_low", "ci_high"), **notes.closing_columns(model, {})}
+            )
+
+        return self._run("pooled", replace(data, by=keys), False, each_model(work))
+
 
 def mean_interval(
     job: Job,
@@ -123,9 +142,9 @@ def mean_interval(
     mean = pooling.mean(values, weights, groups)
     if inference.resamples:
         members = Sample(values, np.ones(len(values), bool), groups, weights)
-        estimate = np.where(groups.sizes > 1, mean.estimate, np.nan)
+        figure = np.where(groups.sizes > 1, mean.estimate, np.nan)
         plan = bootstrap.plan(members, pooling.MeanScore())
-        return job.bootstrap(inference).interval(members, plan, estimate, inference.level, null, alternative)
+        return job.bootstrap(inference).interval(members, plan, figure, inference.level, null, alternative)
     low, high = intervals.open_ended(*mean.limits(intervals.two_sided_level(inference.level, alternative)), alternative)
     p_value = intervals.p_value(intervals.z_score(np.round(mean.estimate - null, 15), mean.se), mean.df, alternative)
     return Interval(mean.se, low, high, Text.constant("t", len(groups)).only(groups.sizes > 1), p_value)
@@ -147,7 +166,7 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
     groups, values, limits, more = outer.select(defined), values[defined], [], {}
     if is_random:
         effects = pooling.random_effects(values, variances[defined], groups)
-        estimate, more = metric.from_link(effects.estimate), {"tau2": effects.tau2, "i2": effects.i2}
+        figure, more = metric.from_link(effects.estimate), {"tau2": effects.tau2, "i2": effects.i2}
         if inference.ci is not None:
             limits = [metric.from_link(limit) for limit in effects.limits(inference.level)]
             prediction = np.clip(
@@ -156,7 +175,7 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
             more["prediction_low"], more["prediction_high"] = prediction
     else:
         weights = model.sample.class_rows().sum(axis=0)[defined] * 1.0 if method == "rows" else np.ones(len(defined))
-        estimate = pooling.mean(values, weights, groups).estimate
+        figure = pooling.mean(values, weights, groups).estimate
         if inference.ci is not None:
             interval = mean_interval(job, values, weights, groups, inference)
             limits = [interval.low, interval.high]
@@ -166,7 +185,7 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
             ) & (groups.sizes < 30)
     remarks["the metric is undefined in every group"] = groups.sizes == 0
     remarks["one group, so there is no interval"] = (groups.sizes == 1) & (inference.ci is not None)
-    columns: dict[str, ResultColumn] = {"metric": Text.constant(name, len(outer)), "estimate": estimate}
+    columns: dict[str, ResultColumn] = {"metric": Text.constant(name, len(outer)), "estimate": figure}
     columns |= {
         name: np.clip(limit, *metric.bounds) for name, limit in zip(("ci_low", "ci_high"), limits, strict=False)
     }

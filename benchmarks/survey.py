@@ -1,0 +1,233 @@
+"""Time every verb and chart on many shapes of input, and rank them by cost against a plain `auc`.
+
+uv run benchmarks/survey.py            a seeded sample of all combinations, in about ten minutes
+uv run benchmarks/survey.py growth     each verb at 200,000 and 2M rows: growth in time, and peak memory
+"""
+
+import argparse
+import random
+import time
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from operator import methodcaller
+
+import polars as pl
+from data import Shape, make
+from measure import MEMORY_BOUND, best_time, extra_memory, size_of
+
+import rocframe
+
+CLASSES = {"a": "s", "b": "s2", "c": "s3"}
+INTERVALS = ("auto", None, "bootstrap", "bca")
+REPLICATES = 20
+
+
+@dataclass(frozen=True)
+class Verb:
+    name: str
+    options: dict
+    intervals: tuple = INTERVALS
+    takes_time: bool = True
+    rows_out: int = 1
+    """For each group and model, roughly."""
+
+    def __str__(self) -> str:
+        shown = [str(value) for name, value in self.options.items() if name in ("method", "metric", "average")]
+        return " ".join([self.name, *shown])
+
+
+VERBS = [
+    *(Verb(name, {}) for name in ("auc", "partial_auc", "average_precision", "compare")),
+    *(Verb(name, {}, ()) for name in ("curve", "pr_curve")),
+    Verb("curve_band", {}, ("bootstrap", None), rows_out=101),
+    Verb("gains", {}, (), takes_time=False, rows_out=10),
+    Verb("distribution", {}, (), rows_out=30),
+    Verb("cutoff", {}, (None, "bootstrap")),
+    Verb("metrics", {"threshold": [0.3, 0.5]}, rows_out=20),
+    Verb("summary", {}, rows_out=11),
+    Verb("compare", {"metric": "brier"}),
+    Verb("subgroups", {"variables": ["v"]}, rows_out=6),
+    Verb("subgroups", {"variables": ["v"], "metric": "average_precision"}, rows_out=6),
+    Verb("pooled", {"over": "v", "method": "random_effects"}, ("auto", None)),
+    *(Verb("calibration", {"method": method}, rows_out=100) for method in ("smooth", "bins", "isotonic")),
+    *(Verb("recalibrate", {"method": method}, ()) for method in ("platt", "isotonic")),
+    *(Verb(name, {}, rows_out=297) for name in ("dca", "dca_range")),
+    *(Verb("concordance", {"time": "time", "method": method}, takes_time=False) for method in ("harrell", "uno")),
+    *(Verb("multiclass_auc", {"average": each}, takes_time=False) for each in ("macro", "micro", "ovo")),
+    Verb("multiclass_curve", {}, (), takes_time=False),
+]
+DESIGNS = {
+    "": {},
+    "weights": {"weights": "w"},
+    "clusters": {"cluster": "unit"},
+    "censored": {"time": "time", "horizon": 0.5},
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    verb: Verb
+    shape: Shape
+    interface: str = "polars"
+    design: str = ""
+    ci: str | None = "default"
+    models: int = 1
+
+    def __str__(self) -> str:
+        extras = [
+            self.interface,
+            self.design,
+            f"ci={self.ci}" * (self.ci != "default"),
+            f"{self.models} models" * (self.models > 1),
+        ]
+        return ", ".join(filter(None, [str(self.verb), str(self.shape), *extras]))
+
+    @property
+    def scores(self):
+        if self.verb.name.startswith("multiclass"):
+            return CLASSES
+        return [
+            f"s{number}" if number > 1 else "s"
+            for number in range(1, 1 + max(self.models, 2 * (self.verb.name == "compare")))
+        ]
+
+    @property
+    def options(self) -> dict:
+        options = self.verb.options | DESIGNS[self.design] | ({"by": "g"} if self.shape.groups else {})
+        options |= {} if self.ci == "default" else {"ci": self.ci}
+        options |= {"reference": "s"} if self.verb.name == "compare" else {}
+        return options | ({"n_boot": REPLICATES} if self.resamples else {})
+
+    @property
+    def resamples(self) -> bool:
+        return self.ci in ("bootstrap", "bca") or (self.ci == "default" and self.verb.name == "curve_band")
+
+    @property
+    def truth(self) -> str:
+        return "class" if self.scores is CLASSES else "y"
+
+    def frame(self) -> pl.DataFrame:
+        named = [self.options.get(role) for role in ("by", "weights", "cluster", "time", "over")]
+        scores = self.scores.values() if self.scores is CLASSES else self.scores
+        return make(self.shape, (self.truth, *scores, *filter(None, named), *self.options.get("variables", [])))
+
+    def call(self, roc):
+        return methodcaller(self.verb.name, self.truth, self.scores, **self.options)(roc)
+
+    def is_possible(self) -> bool:
+        """Whether a user could ask for it, and it would be done in seconds."""
+        verb, shape, groups = self.verb, self.shape, max(self.shape.groups, 1)
+        if self.interface == "expression":
+            return (
+                verb.name in ("auc", "average_precision")
+                and self.design in ("", "weights")
+                and self.ci is None
+                and self.models == 1
+            )
+        return (
+            (self.ci in verb.intervals if verb.intervals else self.ci == "auto")
+            and (verb.takes_time or self.design != "censored")
+            and groups * 10 <= shape.rows
+            and shape.rows * self.models * (REPLICATES if self.resamples else 1) <= 20_000_000
+            and groups * self.models * (200 if self.resamples else verb.rows_out) <= 3_000_000
+            and (self.models == 1 or (self.scores is not CLASSES and groups <= 100))
+            and (self.interface != "chart" or (groups == 1 == self.models and verb.name != "recalibrate"))
+        )
+
+    def seconds(self) -> float:
+        frame = self.frame()
+        if self.interface == "expression":
+            statistic = getattr(pl.col("s").roc, self.verb.name)("y", weights=self.options.get("weights"))
+            query = frame.lazy().group_by("g").agg(statistic) if self.shape.groups else frame.lazy().select(statistic)
+            return best_time(query.collect, budget=0)[0]
+        if self.interface == "pandas":
+            frame = frame.to_pandas()
+        calls = {
+            "lazy": lambda: self.call(frame.lazy().roc).collect(),
+            "chart": lambda: self.call(frame.roc.plot).to_dict(),
+        }
+        return best_time(calls.get(self.interface, lambda: self.call(frame.roc)), budget=0, once_over=0.3)[0]
+
+
+@lru_cache
+def plain_auc(rows: int) -> float:
+    frame = make(Shape(rows), ("y", "s"))
+    return best_time(lambda: frame.roc.auc("y", "s"))[0]
+
+
+def sampled_cases() -> list[Case]:
+    """Taking the verbs in turn, so that each is timed however soon the run ends."""
+    scores, keys = ("probabilities", "sorted", "1,000 distinct"), ("integer", "text", "unequal")
+    shapes = {
+        Shape(rows, kind, groups=groups, keys=key if groups else "integer")
+        for rows, kind, groups, key in product((1000, 100_000, 10_000_000), scores, (0, 100, 100_000), keys)
+    }
+    rng, by_verb = random.Random(0), []
+    for verb in VERBS:
+        options = product(
+            sorted(shapes, key=str), ("polars", "lazy", "pandas", "expression", "chart"), DESIGNS, INTERVALS, (1, 200)
+        )
+        cases = [case for each in options if (case := Case(verb, *each)).is_possible()]
+        cases = [case if verb.intervals else Case(**vars(case) | {"ci": "default"}) for case in cases]
+        by_verb.append(rng.sample(cases, 100))
+    return [case for turn in zip(*by_verb, strict=True) for case in turn]
+
+
+def rank(minutes: float, only: str) -> None:
+    deadline, timed = time.monotonic() + 60 * minutes, []
+    for case in sampled_cases():
+        if time.monotonic() > deadline:
+            break
+        if only in str(case):
+            seconds, work = case.seconds(), len(case.scores) * (REPLICATES if case.resamples else 1)
+            timed.append((seconds / plain_auc(case.shape.rows) / work, seconds, case))
+    print(f"{len(timed)} cases. The cost is in plain `auc` calls on as many rows, for each model and replicate.\n")
+    print("| cost | seconds | case |\n|---|---|---|")
+    for cost, seconds, case in sorted(timed, key=lambda each: -each[0]):
+        print(f"| {cost:.1f} | {seconds:.3f} | {case} |")
+
+
+def growth(only: str) -> None:
+    print(
+        "| verb | 1,000 rows, ms | 2M rows, ms | growth from 200,000 | extra memory | 5M rows, ms | in 10,000 groups |\n"
+        + "|---" * 7
+        + "|"
+    )
+    for case in (Case(verb, Shape(0), design=design) for design in ("", "censored") for verb in VERBS):
+        if only not in str(case) or (case.design and not case.verb.takes_time):
+            continue
+        shapes = [
+            Shape(1000),
+            Shape(200_000),
+            Shape(2_000_000),
+            *[Shape(5_000_000), Shape(5_000_000, groups=10_000)] * (not case.design),
+        ]
+        tiny, small, large, *rest = (Case(case.verb, shape, design=case.design) for shape in shapes)
+        seconds, frame = large.seconds(), large.frame()
+        times, memory = seconds / small.seconds(), max(extra_memory(frame, large.call), 0) / size_of(frame)
+        cells = [
+            f"{case.verb}{', censored' * bool(case.design)}",
+            f"{tiny.seconds() * 1e3:.1f}",
+            f"{seconds * 1e3:,.0f}",
+        ]
+        cells += [
+            f"**{figure:.1f}x**" if figure > bound else f"{figure:.1f}x"
+            for figure, bound in ((times, 15), (memory, MEMORY_BOUND))
+        ]
+        print("|", " | ".join(cells + ([f"{each.seconds() * 1e3:,.0f}" for each in rest] or ["", ""])), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", nargs="?", choices=["rank", "growth"], default="rank")
+    parser.add_argument("--only", default="", help="text that a case's name must contain")
+    parser.add_argument("--minutes", type=float, default=10)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", rocframe.RocWarning)
+    growth(arguments.only) if arguments.kind == "growth" else rank(arguments.minutes, arguments.only)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Precision-recall curves and gains."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from rocframe import formatting
+from rocframe.frames.tidy import AnyFrame
+from rocframe.plot import layout, style
+from rocframe.plot.lines import Axis, Lines
+
+
+def pr_curve(result: AnyFrame) -> style.Chart:
+    """Draw the result of `roc.pr_curve` in steps, with the area under them (the average precision) in the legend."""
+    table = layout.Table(result, "pr_curve", ["threshold", "recall", "precision"])
+    charts = []
+    for panel in layout.panels(table, overlay=True):
+        curves = [
+            line.rows.drop_nulls("recall").sort("recall", "precision", descending=[False, True]) for line in panel.lines
+        ]
+        whole = [rows for rows in curves if len(rows) and rows["recall"][-1] == 1]
+        area = (pl.col("recall").diff().fill_null(pl.col("recall")) * pl.col("precision")).sum()
+        areas = [
+            formatting.number(rows.select(area).item(), 3) if any(rows is each for each in whole) else ""
+            for rows in curves
+        ]
+        prevalences = {round(rows["precision"][-1], 2): rows["precision"][-1] for rows in whole}
+        lines = Lines(
+            Axis("recall", "Recall (sensitivity)", (0, 1)),
+            Axis("precision", "Precision (positive predictive value)", (0, 1)),
+            pl.col("recall") + pl.col("precision").diff().abs().fill_null(0).cum_sum() / 4,
+            "top-right" if max(areas) < "0.6" else "bottom-left",
+            guide=[(x, each) for each in prevalences.values() for x in (0, 1)] if len(prevalences) == 1 else (),
+            tooltips={"threshold": "Threshold"},
+            interpolate="step-before",
+        )
+        started = [pl.concat([rows.head(1).with_columns(recall=0.0), rows]) for rows in curves]
+        charts.append(lines.draw(panel.with_rows(started).annotated(areas), "Average precision" if whole else None))
+    return style.arrange(charts)
+
+
+def gains(result: AnyFrame) -> style.Chart:
+    """Draw the result of `roc.gains`: the share of the positives found against the share of rows taken."""
+    others = ["score_min", "score_max", "n", "rate", "lift", "ks"]
+    table = layout.Table(result, "gains", ["bin", "share", "captured"], others)
+    lines = Lines(
+        Axis("taken", "Share of all, from the most positive score", (0, 1), "~%"),
+        Axis("captured", "Share of the positives found", (0, 1), "~%"),
+        pl.col("taken"),
+        "bottom-right",
+        guide=[(0, 0), (1, 1)],
+        tooltips={"bin": "Bin", "lift": "Lift"},
+    )
+
+    def cumulative(rows: pl.DataFrame) -> pl.DataFrame:
+        origin = pl.DataFrame({"taken": [0.0], "captured": [0.0]})
+        return pl.concat(
+            [origin, rows.sort("bin").with_columns(taken=pl.col("share").cum_sum().clip(0, 1))], how="diagonal"
+        )
+
+    panels = layout.panels(table, overlay=True)
+    return style.arrange(
+        [
+            replace(lines, shows_points=len(each.lines[0].rows) <= 20).draw(
+                each.with_rows([cumulative(line.rows) for line in each.lines])
+            )
+            for each in panels
+        ]
+    )

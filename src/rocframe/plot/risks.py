@@ -1,0 +1,103 @@
+"""Calibration curves, and the spread of the scores."""
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from rocframe.frames.tidy import AnyFrame
+from rocframe.plot import layout, style
+from rocframe.plot.lines import Axis, Lines
+from rocframe.stats.arrays import Array
+
+_SPREAD_HEIGHT = 80
+_SPREAD_BINS = 40
+
+
+def calibration(result: AnyFrame) -> style.Chart:
+    """Draw the result of `roc.calibration` against the line of perfect calibration, with the risks' spread under it."""
+    table = layout.Table(result, "calibration", ["predicted", "observed", "n"], ["bin_low", "bin_high"])
+    return style.arrange([_panel(panel) for panel in layout.panels(table, overlay=True)])
+
+
+def _panel(panel: layout.Panel) -> alt.VConcatChart:
+    rows = pl.concat(line.rows for line in panel.lines)
+    is_binned = "bin_low" in rows.columns
+    highest = rows.select(
+        pl.max_horizontal(pl.max("bin_high" if is_binned else "predicted"), pl.max("observed"), 0.001)
+    ).item()
+    top = 1 if highest > 0.7 else 1.1 * highest
+    risk = Axis("predicted", "Predicted risk", (0, top))
+    lines = Lines(
+        risk,
+        Axis("observed", "Observed risk", (0, top)),
+        pl.col("predicted"),
+        "top-left",
+        guide=[(0, 0), (1, 1)],
+        tooltips={"n": "Rows"},
+        shows_points=is_binned,
+    )
+    names = layout.distinct([line.name or "Model" for line in panel.lines])
+    key = style.Key({name: line.look for name, line in zip(names, panel.lines, strict=True)}, None)
+    edges = np.linspace(0, top, _SPREAD_BINS + 1)
+    spread = pl.concat(
+        _steps(edges, _shares(line.rows.drop_nulls("predicted"), edges, is_binned), name).rename({"score": "predicted"})
+        for name, line in zip(names, panel.lines, strict=True)
+    )
+    share = alt.Y("share:Q", axis=style.axis("Share", format="~%", tickCount=2))
+    outlines = _outlined(alt.Chart().encode(risk.x(), share), key, len(names))
+    return alt.vconcat(lines.draw(panel), style.panel(spread, outlines, height=_SPREAD_HEIGHT), spacing=12)
+
+
+def _shares(rows: pl.DataFrame, edges: Array, is_binned: bool) -> Array:
+    """The share of the rows between each pair of edges, as if each bin's rows were spread evenly over it."""
+    centres, counts = rows["predicted"].to_numpy(), rows["n"].to_numpy()
+    half_step = np.ptp(centres) / (len(rows) - 1) / 2 if len(rows) > 1 else 0
+    low, high = (
+        (rows["bin_low"].to_numpy(), rows["bin_high"].to_numpy())
+        if is_binned
+        else (centres - half_step, centres + half_step)
+    )
+    below = np.clip((edges[1:-1, None] - low) / np.maximum(high - low, 1e-12), 0, 1) @ counts / max(counts.sum(), 1)
+    return np.asarray(np.diff(below, prepend=0, append=min(counts.sum(), 1)))
+
+
+def _steps(edges: Array, shares: Array, name: str) -> pl.DataFrame:
+    return pl.DataFrame({"score": edges, "share": np.append(shares, shares[-1]), "series": name}, nan_to_null=True)
+
+
+def _outlined(base: alt.Chart, key: style.Key, count: int) -> list[alt.Chart]:
+    return [
+        base.mark_area(interpolate="step-after", opacity=min(0.25, 0.6 / count)).encode(
+            y2=alt.datum(0), color=key.unlisted()
+        ),
+        base.mark_line(interpolate="step-after", strokeWidth=2).encode(**key.lines()),
+    ]
+
+
+def distribution(result: AnyFrame) -> style.Chart:
+    """Draw the result of `roc.distribution`: a panel for each group and model, with the histogram of each class."""
+    table = layout.Table(result, "distribution", ["bin_low", "bin_high", "share_pos", "share_neg"])
+    classes = dict(zip(("Negative", "Positive"), style.looks(2), strict=True))
+    charts = []
+    for panel in layout.panels(table, overlay=False):
+        for line in panel.lines:
+            rows = line.rows.sort("bin_low")
+            layout.check_count(len(rows), style.MAX_ROWS // 2 - 1, "bars", ["bins"])
+            edges = np.append(rows["bin_low"], rows["bin_high"][-1])
+            finite = edges[np.isfinite(edges)]
+            step = np.ptp(finite) / max(len(finite) - 1, 1) or 1
+            edges = np.clip(edges, finite[0] - step, finite[-1] + step)
+            data = pl.concat(_steps(edges, rows[f"share_{name[:3].lower()}"].to_numpy(), name) for name in classes)
+            base = alt.Chart().encode(
+                style.x("score", "Score", edges[[0, -1]].tolist()),
+                alt.Y("share:Q", axis=style.axis("Share of the class", format="~%")),
+                tooltip=[
+                    alt.Tooltip("series:N", title="Class"),
+                    alt.Tooltip("score:Q", title="From"),
+                    alt.Tooltip("share:Q", format=".1%"),
+                ],
+            )
+            title = ", ".join(filter(None, [panel.title, line.name]))
+            charts.append(style.panel(data, _outlined(base, style.Key(classes, "top"), 2), title, height=260))
+    layout.check_count(len(charts), layout.MAX_PANELS, "panels", [*table.keys, "model"])
+    return style.arrange(charts)

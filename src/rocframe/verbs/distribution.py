@@ -1,0 +1,96 @@
+"""Where the scores of each class lie."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from rocframe.frames.model import Model
+from rocframe.frames.result import Rows
+from rocframe.options import (
+    Bins,
+    Column,
+    Columns,
+    Controls,
+    Data,
+    Directions,
+    Horizons,
+    Labels,
+    Missing,
+    Timing,
+    check_bins,
+    check_table_size,
+)
+from rocframe.stats.arrays import Array
+from rocframe.stats.confusion import Cuts
+from rocframe.stats.tally import Tally
+from rocframe.verbs import notes
+from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+
+_DEFAULT_BINS = 30
+
+
+class DistributionVerbs(Verbs[FrameT]):
+    def distribution(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        bins: Bins = _DEFAULT_BINS,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        progress: bool | None = None,
+    ) -> FrameT:
+        """A histogram of the scores in each class.
+
+        Args:
+            bins: A count of bins of equal width over the score's finite range, or their edges.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            For each group and model, by rising score: `bin_low, bin_high, share_pos, share_neg` (of each class's
+            weight), `n_pos, n_neg`.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.roc.distribution("y", "s", bins=2).select("bin_low", "share_pos", "share_neg").rows()
+            [(0.1, 0.0, 0.5), (0.5, 1.0, 0.5)]
+        """
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        return self._run("distribution", data, progress, each_model(partial(_histogram, check_bins(bins))))
+
+
+def _histogram(bins: int | list[float], job: Job, model: Model) -> Rows:
+    score = model.score
+    if isinstance(bins, int):
+        present = score.array if score.missing is None else score.array[~score.missing]
+        finite = present[np.isfinite(present)]
+        least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
+        edges = np.linspace(least, most, bins + 1) if most > least else np.array([least - 0.5, least + 0.5])
+        place: Callable[[Array], Array] = Cuts(edges[1:-1], np.ones(len(edges) - 2, bool)).passed
+    else:
+        edges, place = np.array(bins), score.edge_bins(bins)
+    count, tallies = len(edges) - 1, model.tallies()
+    check_table_size(len(job.cohort), count, "bins")
+    job.remark(notes.absent_classes(model, tallies.totals))
+
+    def partial_sums(tally: Tally) -> Array:
+        return tally.binned(place(score.orient(tally.scores)), count, (tally.pos, tally.neg, *tally.power(0)))
+
+    weights, rows = np.split(tallies.sum(partial_sums), 2)
+    ends = (np.repeat(each, len(job.cohort)) for each in (edges[:-1], edges[1:]))
+    columns = (*ends, *(weights / tallies.totals[:, None]), *rows.astype(np.int64))
+    names = ("bin_low", "bin_high", "share_pos", "share_neg", "n_pos", "n_neg")
+    return model.rows_by_member(dict(zip(names, columns, strict=True)), count)
