@@ -190,11 +190,16 @@ def rank(minutes: float, only: str) -> None:
 
 
 def growth(only: str) -> None:
-    print(
-        "| verb | 1,000 rows, ms | 2M rows, ms | growth from 200,000 | extra memory | 5M rows, ms | in 10,000 groups |\n"
-        + "|---" * 7
-        + "|"
-    )
+    header = [
+        "verb",
+        "1,000 rows, ms",
+        "2M rows, ms",
+        "growth from 200,000",
+        "extra memory",
+        "5M rows, ms",
+        "in 10,000 groups",
+    ]
+    print("|", " | ".join(header), "|\n|" + "---|" * len(header))
     for case in (Case(verb, Shape(0), design=design) for design in ("", "censored") for verb in VERBS):
         if only not in str(case) or (case.design and not case.verb.takes_time):
             continue

@@ -125,7 +125,7 @@ def test_one_step_charts_have_the_verbs_signature():
 
 def test_refusals():
     frame = cohort(0, n=2000)
-    with pytest.raises(RocError, match=r"lacks 'threshold'.*roc\.curve"):
+    with pytest.raises(RocError, match=r"lacks 'fpr'.*roc\.curve"):
         rocframe.plot.curve(frame)
     with pytest.raises(RocError, match="no rows"):
         frame.clear().roc.plot.auc("y", "s")
@@ -212,4 +212,6 @@ def test_forest_plots_of_subgroups_and_sites_have_counts_and_the_overall_figure(
 
 def test_the_precision_recall_legend_has_the_average_precision():
     expected = cohort(13).roc.average_precision("y", "s")["average_precision"][0]
-    assert f"s: {expected:.3f}" in Picture(cohort(13).roc.plot.pr_curve("y", "s")).texts
+    assert f"s: {expected:.3f}" in Picture(plot.pr_curve(cohort(13).roc.pr_curve("y", "s"))).texts
+    one_step = Picture(cohort(13).roc.plot.pr_curve("y", "s", max_points=5))
+    assert any(text.startswith(f"s: {expected:.3f} (") for text in one_step.texts)

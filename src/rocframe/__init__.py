@@ -8,9 +8,21 @@ from rocframe.errors import RocError, RocWarning
 from rocframe.example import example_cohort
 from rocframe.expressions import RocExpr
 from rocframe.planning import power, sample_size
+from rocframe.report.document import Report
 from rocframe.tables import format_table
 
-__all__ = ["Roc", "RocError", "RocExpr", "RocWarning", "example_cohort", "format_table", "plot", "power", "sample_size"]
+__all__ = [
+    "Report",
+    "Roc",
+    "RocError",
+    "RocExpr",
+    "RocWarning",
+    "example_cohort",
+    "format_table",
+    "plot",
+    "power",
+    "sample_size",
+]
 
 if TYPE_CHECKING:
     from rocframe import plot

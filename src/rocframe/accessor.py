@@ -18,6 +18,7 @@ from rocframe.verbs.multiclass import MulticlassVerbs
 from rocframe.verbs.pooled import PoolingVerbs
 from rocframe.verbs.ranking import RankingVerbs
 from rocframe.verbs.recalibration import RecalibrationVerbs
+from rocframe.verbs.reporting import ReportVerbs
 from rocframe.verbs.subgroups import SubgroupVerbs
 from rocframe.verbs.thresholds import ThresholdVerbs
 
@@ -38,6 +39,7 @@ class Roc(
     DecisionVerbs[FrameT],
     ConcordanceVerbs[FrameT],
     MulticlassVerbs[FrameT],
+    ReportVerbs[FrameT],
 ):
     """The verbs that judge a scoring model. `Roc(df)` is `df.roc`, in a form that type checkers can see.
 

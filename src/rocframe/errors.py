@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
@@ -42,3 +43,15 @@ class CallSite:
 
     def warn(self, message: str) -> None:
         warnings.warn_explicit(message, RocWarning, self.filename, self.line, self.module)
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional dependency."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f"{purpose} needs {error.name or 'more packages'}, from the extra 'rocframe[{extra}]'. "
+            f"Install it with: pip install '.[{extra}]', in a clone of rocframe."
+        ) from error

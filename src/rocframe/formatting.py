@@ -1,6 +1,7 @@
 """Numbers as they are written in a paper."""
 
 import math
+import re
 
 
 def number(value: float | None, digits: int) -> str:
@@ -20,6 +21,11 @@ def joined(estimate: str, low: str, high: str) -> str:
     if not (estimate and low and high):
         return estimate
     return f"{estimate} ({low}{' to ' if {'−', '-'} & set(low + high) else '–'}{high})"
+
+
+def printable(text: str) -> str:
+    """Without the control characters that XML, and so SVG and Word, cannot hold."""
+    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 def interval_name(level: float | None) -> str:

@@ -131,6 +131,7 @@ _REFUSED = {
     "prevalence with time": "prevalence= is for case-control data, in which follow-up cannot be judged. Leave it out.",
     "negative with time": "Under time=, name the censored label with censored=, not negative=. Other labels compete.",
     "no time": "horizon=, censored= and controls= describe follow-up. Pass its column as time=, or leave them out.",
+    "date without split": "date= is for checking that the splits do not overlap in time. Pass split= too.",
     "no horizon": "time= needs horizon=: the time by which an event makes someone a case.",
 }
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from rocframe.errors import RocError, counted, listed
 from rocframe.frames.grouping import Grouping, group_rows, read_units
-from rocframe.frames.labels import read_classes, read_outcome, read_status
+from rocframe.frames.labels import Outcome, read_outcome, read_status
 from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles
@@ -49,10 +51,10 @@ class Cohort:
         data: Data,
         *,
         grouping: Grouping | None = None,
-        classes: Sequence[Hashable] | None = None,
+        read_truth: Callable[[pl.Series], Outcome] | None = None,
         input_rows: Array | None = None,
     ) -> None:
-        """`classes` makes the outcome one of several classes. `input_rows` is where reshaped inputs came from."""
+        """`read_truth` replaces the usual reading of the outcome. `input_rows` is where reshaped inputs came from."""
         check_arity(inputs)
         if inputs["counts"] and not (counts := read_counts(inputs["counts"][0]).array).all():
             # A row that occurs no times must not bring in its label or its group.
@@ -62,14 +64,14 @@ class Cohort:
             grouping = grouping and Grouping(None, grouping.groups.select(rows))
         self.inputs, self._input_rows, self._timing = inputs, input_rows, data.timing
         (truth,) = inputs["truth"]
-        if classes is not None:
-            outcome = read_classes(truth, classes)
+        if read_truth is not None:
+            outcome = read_truth(truth)
         elif data.timing is not None:
             outcome = read_status(truth, data.positive, data.timing.censored)
         else:
             outcome = read_outcome(truth, data.positive, data.negative)
         self._read_scores(data)
-        self._other_labels = outcome.other_labels
+        self.other_labels = outcome.other_labels
         self._gaps: dict[str, Array | None] = {truth.name: outcome.missing}
         self.weight_unit = 1.0
         columns: dict[str, Array] = {"truth": outcome.codes}
@@ -159,6 +161,16 @@ class Cohort:
             score.require_probabilities(subject)
         self.require_one_risk(subject)
 
+    def why_no_risk(self, score: Score) -> str | None:
+        """Why a score cannot be judged as a probability, if it cannot."""
+        if score.lower:
+            return "needs the probability of the positive class; pass 1 - p, not direction='lower'"
+        if problem := score.why_not_probabilities():
+            return f"needs probabilities, but {problem}"
+        if len(self.horizons[score.name]) > 1:
+            return "a risk is a probability for one horizon only; give each horizon its own column"
+        return None if self._timing is None or self._timing.controls == "all" else "needs controls='all'"
+
     def require_one_risk(self, subject: str) -> None:
         refuse(any(len(horizons) > 1 for horizons in self.horizons.values()), "several horizons", subject)
         refuse(self._timing is not None and self._timing.controls != "all", "event_free", subject)
@@ -184,21 +196,23 @@ class Cohort:
             model = _with_weight(_counted(score, horizon, timed, n_missing, kept))
             yield _followed_up(model) if self._timing.needs_follow_up else model
 
+    def gaps(self) -> dict[str, int]:
+        """The rows that lack a value, by column."""
+        return {name: int(np.count_nonzero(mask)) for name, mask in self._gaps.items() if mask is not None}
+
     def describe_missing(self) -> str | None:
-        gaps = {name: int(np.count_nonzero(mask)) for name, mask in self._gaps.items() if mask is not None}
-        return describe_gaps(gaps, self._other_labels)
+        if not (gaps := self.gaps()):
+            return None
+        places = [f"{counted(count, 'row')} of {name!r}" for name, count in gaps.items()]
+        shown = ", ".join(places[:6]) + (f" and {counted(len(places) - 6, 'more column')}" if places[6:] else "")
+        others = f" Labels in neither positive= nor negative= count as missing: {listed(self.other_labels)}."
+        return f"Values are missing in {shown}.{others if self.other_labels else ''}"
+
+    def allow(self, task: Literal["resampling", "whole curves"]) -> None:
+        """Raise if the rows are not at hand for it. Here they are."""
 
     def _note_gaps(self, name: str, missing: Array | None) -> None:
         self._gaps[name] = _union([self._gaps.get(name), missing])
-
-
-def describe_gaps(gaps: dict[str, int], other_labels: Sequence[object]) -> str | None:
-    if not gaps:
-        return None
-    places = [f"{counted(count, 'row')} of {name!r}" for name, count in gaps.items()]
-    shown = ", ".join(places[:6]) + (f" and {counted(len(places) - 6, 'more column')}" if places[6:] else "")
-    others = f" Labels in neither positive= nor negative= count as missing: {listed(other_labels)}."
-    return f"Values are missing in {shown}.{others if other_labels else ''}"
 
 
 def _counted(score: Score, horizon: float, sample: Sample, n_missing: Array, kept: Array | None) -> Model:

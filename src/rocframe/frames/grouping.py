@@ -25,7 +25,7 @@ class Grouping:
 
     def sorted_by(self, values: Array) -> Grouping:
         """The same groups, with their rows in rising order of some floats."""
-        order, _ = ordering.argsort(np.subtract(0, self.arrange(values)), self.groups)
+        order, _ = ordering.argsort(ordering.reversed_scores(self.arrange(values)), self.groups)
         return Grouping(order if self.rows is None else parallel.take(self.rows, order), self.groups)
 
     def first_rows(self) -> Array:
@@ -59,7 +59,11 @@ def _falling_codes(key: pl.Series) -> Array | None:
         dictionary = pl.Categories.random()
         coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
         ranks = dictionary.to_series().rank("ordinal", descending=True).fill_null(0).extend_constant(0, 1).to_numpy()
-        places = coded.to_physical().fill_null(len(ranks) - 1) if key.null_count() else coded.to_physical()
+        places = coded.to_physical()
+        if key.null_count():
+            places = places.fill_null(len(ranks) - 1)
+        else:
+            ranks = np.maximum(ranks, 1) - 1
         return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), places.to_numpy())
     is_coded = key.dtype.is_integer() or key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Boolean)
     if not is_coded or key.dtype in (pl.Int128, pl.UInt128) or key.null_count() == len(key):
@@ -81,9 +85,9 @@ def _falling_codes(key: pl.Series) -> Array | None:
 
 def _has_few_values(key: pl.Series) -> bool:
     """Whether a long column repeats itself so much that a dictionary of its values stays in cache."""
-    if len(key) < parallel.BLOCK:
+    if len(key) < parallel.block():
         return False
-    sample = key.gather_every(8 * len(key) // parallel.BLOCK)
+    sample = key.gather_every(8 * len(key) // parallel.block())
     return sample.n_unique() < len(sample) // 2
 
 
@@ -91,12 +95,13 @@ def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
     """Each row's place among the column's distinct values, and those values in their order, null last."""
     falling = _falling_codes(column) if len(column) else None
     if falling is not None and falling.itemsize <= 2:
-        rows = np.full(1 << 8 * falling.itemsize, -1)
-        for start in range(0, len(falling), parallel.BLOCK):
-            part = falling[start : start + parallel.BLOCK]
-            rows[part.astype(np.intp)] = np.arange(start, start + len(part))
-        places = (rows >= 0)[::-1].cumsum()[::-1] - 1
-        return parallel.take(places.astype(falling.dtype), falling), column.gather(rows[rows >= 0][::-1])
+        rows, start = np.full(int(falling.max()) + 1, -1), 0
+        while start < len(falling) and rows.min() < 0:  # usually every code shows early
+            part = falling[start : start + parallel.block() // 8]
+            rows[part.astype(np.intp)], start = np.arange(start, start + len(part)), start + len(part)
+        places = ((rows >= 0)[::-1].cumsum()[::-1] - 1).astype(falling.dtype)
+        codes = len(rows) - 1 - falling if rows.min() >= 0 else parallel.take(places, falling)
+        return codes, column.gather(rows[rows >= 0][::-1])
     grouping = group_rows([column], len(column))
     codes = np.empty(len(column), np.uint32)
     codes[grouping.rows] = grouping.groups.owners()
@@ -112,3 +117,16 @@ def read_units(column: pl.Series) -> Values:
         blank = units.is_nan() if units.dtype.is_float() else units.is_null()
     missing = blank.fill_null(True).to_numpy()
     return Values(codes, missing[codes] if missing.any() else None)
+
+
+def match_groups(known: list[pl.Series], keys: list[pl.Series], height: int) -> Array:
+    """For each of `height` rows, the place of its keys among the known ones; -1 if they are not there."""
+    if not keys:
+        return np.zeros(height, np.int64)
+    frames = [pl.DataFrame(each).cast({pl.Enum: pl.String, pl.Categorical: pl.String}) for each in (known, keys)]
+    together = group_rows(pl.concat(frames, how="vertical_relaxed").get_columns(), len(known[0]) + height)
+    codes = np.empty(together.groups.length, np.int64)
+    codes[together.rows] = together.groups.owners()
+    place_of_code = np.full(len(together.groups), -1)
+    place_of_code[codes[: len(known[0])]] = np.arange(len(known[0]))
+    return np.asarray(place_of_code[codes[len(known[0]) :]])

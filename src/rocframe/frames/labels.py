@@ -1,6 +1,6 @@
 """Reading the outcome: which rows are positive, which negative, and which neither."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -79,6 +79,17 @@ def read_outcome(column: pl.Series, positive: Labels, negative: Labels) -> Outco
     return labels.outcome(labels.rows_of(positives), positives | negatives)
 
 
+def resolve_outcome(labels: pl.Series, positive: Labels, negative: Labels) -> Callable[[pl.Series], Outcome]:
+    """A reader for each part of a column, given all its labels: a part alone may have only one."""
+    positives, negatives = binary_classes(labels, _Labels(labels, negative is not None).found, positive, negative)
+
+    def read(column: pl.Series) -> Outcome:
+        own = _Labels(column, may_be_many=True)
+        return own.outcome(own.rows_of(positives), positives | negatives)
+
+    return read
+
+
 def read_status(column: pl.Series, positive: Labels, censored: Labels) -> Outcome:
     """`positive` is the event and `censored` its absence; any other label competes."""
     labels = _Labels(column, may_be_many=False)
@@ -98,7 +109,8 @@ def read_status(column: pl.Series, positive: Labels, censored: Labels) -> Outcom
             "Replace it with null if it means missing, or rename it."
         )
     status = np.full(len(column), COMPETING, np.uint8)
-    status[labels.rows_of(events)], status[labels.rows_of(unfinished)] = EVENT, CENSORED
+    for code, meanings in ((EVENT, events), (CENSORED, unfinished)):
+        status -= labels.rows_of(meanings).view(np.uint8) * (COMPETING - code)
     return labels.outcome(status, found)
 
 

@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype
 
 from rocframe.errors import RocError
 from rocframe.frames.result import Result, ResultColumn, Thresholds
-from rocframe.frames.source import Extension, Inputs, Roles, check_new_columns, no_such_column, not_a_name
+from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.stats.arrays import Array
 from rocframe.stats.text import Text
 
@@ -31,6 +31,14 @@ class PandasSource:
         columns = compute(self.read(roles))
         check_new_columns(columns, self._frame.columns)
         return self._frame.reset_index(drop=True).assign(**columns)
+
+    def load(self, roles: Roles) -> Loaded:
+        given = self._given(roles)
+        return Loaded(_inputs(given), lambda result: build(result, [], given["score"][0].dtype))
+
+    def names(self, roles: Roles) -> dict[str, list[Any]]:
+        """The frame's own labels of the columns, by role."""
+        return {role: [column.name for column in columns] for role, columns in self._given(roles).items()}
 
     def _given(self, roles: Roles) -> "dict[str, list[pd.Series[Any]]]":
         return {role: [self._column(role, name) for name in self._names(value)] for role, value in roles.items()}
@@ -55,8 +63,8 @@ class PandasSource:
 
 def _inputs(given: "dict[str, list[pd.Series[Any]]]") -> Inputs:
     def converted(role: str, column: "pd.Series[Any]") -> pl.Series:
-        if role in ("by", "over", "variables", "match"):
-            return _key(column, labelled=role in ("variables", "match") or column.name == "model")
+        if role in ("by", "over", "variables", "match", "split"):
+            return _key(column, labelled=role != "by" or column.name == "model")
         return _values(column)
 
     return {role: [converted(role, each).alias(str(each.name)) for each in given[role]] for role in given}

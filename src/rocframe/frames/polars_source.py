@@ -10,7 +10,7 @@ import polars.selectors as cs
 
 from rocframe.errors import RocError
 from rocframe.frames.result import Result, ResultColumn, Thresholds
-from rocframe.frames.source import Extension, Inputs, Roles, check_new_columns, no_such_column, not_a_name
+from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.options import as_list
 from rocframe.stats.text import Text
 
@@ -27,12 +27,15 @@ class EagerSource:
 
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pl.DataFrame:
         inputs = self.read(roles)
-        return _build(compute(inputs), inputs)
+        return build(compute(inputs), inputs)
 
     def extend(self, roles: Roles, compute: Extension) -> pl.DataFrame:
         columns = compute(self.read(roles))
         check_new_columns(columns, self._frame.columns)
         return self._frame.hstack(pl.DataFrame(columns, nan_to_null=True))
+
+    def load(self, roles: Roles) -> Loaded:
+        return Loaded(self.read(roles), lambda result: build(result, {"by": []}))
 
     def _columns(self, role: str, argument: str | pl.Expr) -> list[pl.Series]:
         if isinstance(argument, pl.Expr):
@@ -58,7 +61,7 @@ class LazySource:
 
         def run_on(rows: pl.DataFrame) -> pl.DataFrame:
             inputs = as_inputs(rows)
-            return _build(compute(inputs), inputs)
+            return build(compute(inputs), inputs)
 
         needed = self._frame.select(selected)
         return needed.map_batches(run_on, schema=run_on(pl.DataFrame(schema=needed.collect_schema())).schema)
@@ -72,6 +75,9 @@ class LazySource:
         added = run_on(pl.DataFrame(schema=self._frame.select(selected).collect_schema()).to_struct())
         check_new_columns(added.struct.fields, self._frame.collect_schema())
         return self._frame.with_columns(pl.struct(selected).map_batches(run_on, added.dtype).struct.unnest())
+
+    def load(self, roles: Roles) -> Loaded:
+        return Loaded(self.read(roles), lambda result: build(result, {"by": []}))
 
     def _select(self, roles: Roles) -> tuple[list[pl.Expr], Callable[[pl.DataFrame], Inputs]]:
         """The columns needed, and how to sort them into their roles once collected."""
@@ -120,7 +126,7 @@ def _explained(role: str) -> Iterator[None]:
         raise RocError(f"The expression given as {role}= must give one value for each row: {cause}") from error
 
 
-def _build(result: Result, inputs: Inputs) -> pl.DataFrame:
+def build(result: Result, inputs: Inputs) -> pl.DataFrame:
     keys = [key.gather(result.key_rows) for key in inputs["by"] if key.name in result.keys]
     if keys and result.groups is not None:
         keys = [key.gather(result.groups) for key in keys]

@@ -15,6 +15,7 @@ from rocframe.options import refuse
 from rocframe.stats.arrays import Array
 from rocframe.stats.binning import Binning, by_quantiles
 from rocframe.stats.confusion import Cuts
+from rocframe.stats.ordering import reversed_scores
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,8 @@ class Score:
         return self.dtype.is_numeric() or self.dtype == pl.Boolean
 
     def orient(self, values: Array) -> Array:
-        """To or from the form in which higher means positive. Reversing is exact, and undoes itself."""
-        if not self.lower:
-            return values
-        return np.subtract(0, values) if values.dtype.kind == "f" else ~values
+        """To or from the form in which higher means positive."""
+        return reversed_scores(values) if self.lower else values
 
     def require_probabilities(self, subject: str) -> None:
         refuse(self.lower, "lower", subject)

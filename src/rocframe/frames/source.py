@@ -1,6 +1,7 @@
 """What a kind of frame must do: hand over columns, and build its own frame from a result."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Protocol, TypeAlias
 
@@ -19,14 +20,32 @@ Inputs: TypeAlias = dict[str, list[pl.Series]]
 Extension: TypeAlias = Callable[[Inputs], Mapping[str, Array]]
 
 
-class Source(Protocol):
-    def read(self, roles: Roles) -> Inputs: ...
-
+class Runner(Protocol):
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> Any:
         """A frame of the result."""
 
+
+class Source(Runner, Protocol):
+    def read(self, roles: Roles) -> Inputs: ...
+
     def extend(self, roles: Roles, compute: Extension) -> Any:
         """The frame, with further columns of floats."""
+
+    def load(self, roles: Roles) -> "Loaded": ...
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Columns read once, for several ungrouped verbs. Those choose their scores by name."""
+
+    inputs: Inputs
+    build: Callable[[Result], Any]
+
+    def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> Any:
+        inputs = {role: [] if value is None else self.inputs[role] for role, value in roles.items()}
+        return self.build(
+            compute(inputs | {"score": [each for each in inputs["score"] if each.name in roles["score"]]})
+        )
 
 
 def check_new_columns(names: Iterable[str], existing: Container[object]) -> None:

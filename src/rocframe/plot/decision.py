@@ -8,12 +8,10 @@ import polars as pl
 from rocframe.frames.tidy import AnyFrame
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
+from rocframe.plot.wording import say
 
 _OTHER_COLUMNS = ("standardized_net_benefit", "interventions_avoided", "tp_rate", "fp_rate")
-_DEFAULTS = {
-    "all": ("Treat all", style.Look(style.GUIDE, (6, 3), "")),
-    "none": ("Treat none", style.Look("#a0a0a0", (1, 0), "")),
-}
+_DEFAULTS = {"all": style.Look(style.GUIDE, (6, 3), ""), "none": style.Look("#a0a0a0", (1, 0), "")}
 
 
 def dca(result: AnyFrame) -> style.Chart:
@@ -30,7 +28,9 @@ def dca(result: AnyFrame) -> style.Chart:
 def _panel(panel: layout.Panel) -> alt.LayerChart:
     models = [line for line in panel.lines if line.rows["strategy"][0] == "model"]
     defaults = [
-        layout.Line(*_DEFAULTS[rows["strategy"][0]], rows.drop("ci_low", strict=False))
+        layout.Line(
+            say(f"Treat {rows['strategy'][0]}"), _DEFAULTS[rows["strategy"][0]], rows.drop("ci_low", strict=False)
+        )
         for line in panel.lines
         for rows in line.rows.filter(pl.col("strategy") != "model").partition_by("strategy")
     ]

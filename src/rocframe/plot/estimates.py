@@ -10,6 +10,7 @@ from rocframe.frames.tidy import AnyFrame, read_result
 from rocframe.plot import layout, style
 from rocframe.plot.forest import Forest
 from rocframe.plot.lines import Axis, Lines, padded
+from rocframe.plot.wording import say
 
 _AUC = "Area under the ROC curve (AUC)"
 _GUIDES = {
@@ -146,8 +147,10 @@ def subgroups(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     table.keys.append("metric")
 
     def names(rows: pl.DataFrame) -> list[str]:
-        pairs = rows.select("variable", pl.col("level").fill_null("missing")).rows()
-        return ["Overall" if variable is None else style.as_text(f"{variable}: {value}") for variable, value in pairs]
+        pairs = rows.select("variable", pl.col("level").fill_null(say("missing"))).rows()
+        return [
+            say("Overall") if variable is None else style.as_text(f"{variable}: {value}") for variable, value in pairs
+        ]
 
     forests, is_overall = [], pl.col("variable").is_null()
     for panel in layout.panels(table, overlay=False):
@@ -191,10 +194,10 @@ def pooled(result: AnyFrame, *, members: AnyFrame | None = None, level: float | 
             parts.append(
                 named(sites, own.label(sites, [key for key in own.keys if key not in table.keys]), prefix, False)
             )
-        parts.append(named(row, ["Pooled"], prefix, True))
+        parts.append(named(row, [say("Pooled")], prefix, True))
         if row.get_column("prediction_low", default=pl.Series([None]))[0] is not None:
             predicted = row.select("model", "estimate", ci_low="prediction_low", ci_high="prediction_high")
-            parts.append(named(predicted, ["Predicted for a new one"], prefix, False))
+            parts.append(named(predicted, [say("Predicted for a new one")], prefix, False))
     forest = _forest("estimate", metric, level)
     if len(table.frame) == 1:
         forest = replace(forest, guide=table.frame["estimate"][0])

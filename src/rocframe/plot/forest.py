@@ -10,6 +10,7 @@ import polars as pl
 from rocframe import formatting
 from rocframe.plot import layout, style
 from rocframe.plot.lines import padded
+from rocframe.plot.wording import say
 
 
 @dataclass(frozen=True)
@@ -91,17 +92,19 @@ class Forest:
         """The headings of the printed columns, and their text."""
         figures = zip(rows[self.estimate], *limits, strict=True)
         headings = {
-            "figure": self.short_name + f" ({formatting.interval_name(self.level)})" * ("ci_low" in rows.columns)
+            "figure": say(self.short_name) + f" ({formatting.interval_name(self.level)})" * ("ci_low" in rows.columns)
         }
         texts = {
-            "figure": [formatting.with_interval(value, low, high, 3) or "undefined" for value, low, high in figures]
+            "figure": [
+                formatting.with_interval(value, low, high, 3) or say("undefined") for value, low, high in figures
+            ]
         }
         if {"n_pos", "n_neg"} <= set(rows.columns):
-            headings["counts"] = "Positive / negative"
+            headings["counts"] = say("Positive / negative")
             texts["counts"] = ["" if m is None else f"{m:,} / {n:,}" for m, n in rows.select("n_pos", "n_neg").rows()]
         for name, heading in self.p_values.items():
             if name in rows.columns:
-                headings[name], texts[name] = heading, list(map(formatting.p_value, rows[name]))
+                headings[name], texts[name] = say(heading), list(map(formatting.p_value, rows[name]))
         return headings, texts
 
 

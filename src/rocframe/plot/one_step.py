@@ -44,7 +44,7 @@ def _drawn(
     verb: Callable[Concatenate[Any, P], Any], draw: Callable[..., Chart]
 ) -> Callable[Concatenate[Plots[Any], P], Chart]:
     """A method with the verb's signature that draws its result."""
-    names_level = "level" in signature(draw).parameters
+    names_level = all("level" in signature(each).parameters for each in (verb, draw))
 
     @wraps(verb)
     def method(self: Plots[Any], /, *args: P.args, **kwargs: P.kwargs) -> Chart:
@@ -81,7 +81,6 @@ class Plots(Generic[FrameT]):
     multiclass_auc = _drawn(Roc.multiclass_auc, plot.multiclass_auc)
     multiclass_curve = _drawn(Roc.multiclass_curve, plot.multiclass_curve)
     partial_auc = _drawn(Roc.partial_auc, plot.partial_auc)
-    pr_curve = _drawn(Roc.pr_curve, plot.pr_curve)
     subgroups = _drawn(Roc.subgroups, plot.subgroups)
     summary = _drawn(Roc.summary, plot.summary)
 
@@ -128,7 +127,7 @@ class Plots(Generic[FrameT]):
         quiet = self._roc._quietly()
         drawing: dict[str, Any] = {"level": level, "n_boot": n_boot, "seed": seed}
         points = self._roc.curve(
-            max_points=_CURVE_POINTS if max_points is None and zoom is None else max_points, **shared
+            max_points=_CURVE_POINTS * (1 if zoom is None else 200) if max_points is None else max_points, **shared
         )
         marks = None
         if isinstance(mark, str) or (isinstance(mark, Mapping) and set(mark) <= set(signature(Roc.cutoff).parameters)):
@@ -140,6 +139,38 @@ class Plots(Generic[FrameT]):
         return plot.curve(
             points, auc=quiet.auc(ci=ci, **shared, **drawing), band=shaded, marks=marks, zoom=zoom, level=level
         )
+
+    def pr_curve(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        max_points: int | None = None,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
+        missing: Missing = "warn",
+        ci: Ci = "auto",
+        level: float = 0.95,
+        n_boot: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> Chart:
+        """Draw precision-recall curves, with the average precision from all rows and its interval in the legend."""
+        timing = Timing.of(time, horizon, censored, controls)
+        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        shared: dict[str, Any] = {**data.keywords(), "progress": progress}
+        points = self._roc.pr_curve(max_points=_CURVE_POINTS if max_points is None else max_points, **shared)
+        averages = self._roc._quietly().average_precision(ci=ci, level=level, n_boot=n_boot, seed=seed, **shared)
+        return plot.pr_curve(points, average_precision=averages, level=level)
 
     def pooled(
         self,

@@ -8,11 +8,22 @@ from rocframe import formatting
 from rocframe.frames.tidy import AnyFrame
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
+from rocframe.plot.wording import say
 
 
-def pr_curve(result: AnyFrame) -> style.Chart:
-    """Draw the result of `roc.pr_curve` in steps, with the area under them (the average precision) in the legend."""
-    table = layout.Table(result, "pr_curve", ["threshold", "recall", "precision"])
+def pr_curve(result: AnyFrame, *, average_precision: AnyFrame | None = None, level: float | None = None) -> style.Chart:
+    """Draw the result of `roc.pr_curve` in steps, with a line at the prevalence.
+
+    Args:
+        average_precision: The result of that verb, for the legend. Otherwise it gives the area under the steps.
+        level: The intervals' level, to name in the legend.
+    """
+    given = (
+        None
+        if average_precision is None
+        else layout.Table(average_precision, "average_precision", ["average_precision"])
+    )
+    table = layout.Table(result, "pr_curve", ["recall", "precision"], ["threshold"])
     charts = []
     for panel in layout.panels(table, overlay=True):
         curves = [
@@ -24,6 +35,14 @@ def pr_curve(result: AnyFrame) -> style.Chart:
             formatting.number(rows.select(area).item(), 3) if any(rows is each for each in whole) else ""
             for rows in curves
         ]
+        title = say("Average precision") if whole else None
+        if given is not None:
+            rows = [given.matching(line.rows).row(0, named=True) for line in panel.lines]
+            areas = [
+                formatting.with_interval(row["average_precision"], row.get("ci_low"), row.get("ci_high"), 3)
+                for row in rows
+            ]
+            title = say("Average precision") + f" ({formatting.interval_name(level)})" * ("ci_low" in rows[0])
         prevalences = {round(rows["precision"][-1], 2): rows["precision"][-1] for rows in whole}
         lines = Lines(
             Axis("recall", "Recall (sensitivity)", (0, 1)),
@@ -35,7 +54,7 @@ def pr_curve(result: AnyFrame) -> style.Chart:
             interpolate="step-before",
         )
         started = [pl.concat([rows.head(1).with_columns(recall=0.0), rows]) for rows in curves]
-        charts.append(lines.draw(panel.with_rows(started).annotated(areas), "Average precision" if whole else None))
+        charts.append(lines.draw(panel.with_rows(started).annotated(areas), title))
     return style.arrange(charts)
 
 

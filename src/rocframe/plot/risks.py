@@ -7,6 +7,7 @@ import polars as pl
 from rocframe.frames.tidy import AnyFrame
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
+from rocframe.plot.wording import say
 from rocframe.stats.arrays import Array
 
 _SPREAD_HEIGHT = 80
@@ -77,7 +78,7 @@ def _outlined(base: alt.Chart, key: style.Key, count: int) -> list[alt.Chart]:
 def distribution(result: AnyFrame) -> style.Chart:
     """Draw the result of `roc.distribution`: a panel for each group and model, with the histogram of each class."""
     table = layout.Table(result, "distribution", ["bin_low", "bin_high", "share_pos", "share_neg"])
-    classes = dict(zip(("Negative", "Positive"), style.looks(2), strict=True))
+    classes = dict(zip((say("Negative"), say("Positive")), style.looks(2), strict=True))
     charts = []
     for panel in layout.panels(table, overlay=False):
         for line in panel.lines:
@@ -87,7 +88,10 @@ def distribution(result: AnyFrame) -> style.Chart:
             finite = edges[np.isfinite(edges)]
             step = np.ptp(finite) / max(len(finite) - 1, 1) or 1
             edges = np.clip(edges, finite[0] - step, finite[-1] + step)
-            data = pl.concat(_steps(edges, rows[f"share_{name[:3].lower()}"].to_numpy(), name) for name in classes)
+            data = pl.concat(
+                _steps(edges, rows[share].to_numpy(), name)
+                for name, share in zip(classes, ("share_neg", "share_pos"), strict=True)
+            )
             base = alt.Chart().encode(
                 style.x("score", "Score", edges[[0, -1]].tolist()),
                 alt.Y("share:Q", axis=style.axis("Share of the class", format="~%")),

@@ -13,6 +13,7 @@ from rocframe.frames.tidy import AnyFrame, read_result
 from rocframe.options import as_list, is_number
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
+from rocframe.plot.wording import say
 
 _AUC_COLUMNS = ("auc", "se", "p_value")
 _CUTOFF_COLUMNS = ("ppv", "npv", "tp", "fp", "fn", "tn", "n_optimal", "threshold_low", "threshold_high")
@@ -45,7 +46,7 @@ def curve(
         zoom: `(max_fpr, min_tpr)`, to show the top left corner alone.
         level: The intervals' level, to name in the legend.
     """
-    table = layout.Table(result, "curve", ["threshold", "fpr", "tpr"], ["tp", "fp", *_AUC_COLUMNS])
+    table = layout.Table(result, "curve", ["fpr", "tpr"], ["threshold", "tp", "fp", *_AUC_COLUMNS])
     areas = None if auc is None else layout.Table(auc, "auc", ["auc"], _AUC_COLUMNS)
     bands = None if band is None else layout.Table(band, "curve_band", ["fpr", "tpr"])
     cutoffs, lines, charts = None if marks is None else _cutoffs(marks), _zoomed(zoom), []
@@ -148,7 +149,7 @@ def _marks(marked: Sequence[layout.Line], lines: Lines) -> list[alt.Chart]:
                 tpr,
                 fpr,
                 line.look.colour,
-                f"{style.as_text(formatting.score(threshold))}: sens {tpr:.2f}, spec {1 - fpr:.2f}",
+                say("{}: sens {:.2f}, spec {:.2f}").format(style.as_text(formatting.score(threshold)), tpr, 1 - fpr),
             )
             for line in marked
             for threshold, fpr, tpr in line.rows.select("threshold", "fpr", "tpr").drop_nulls().rows()

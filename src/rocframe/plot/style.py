@@ -10,6 +10,9 @@ from unicodedata import east_asian_width
 import altair as alt
 import polars as pl
 
+from rocframe.formatting import printable
+from rocframe.plot.wording import say
+
 Chart: TypeAlias = alt.LayerChart | alt.ConcatChart | alt.VConcatChart
 
 PANEL = 420
@@ -40,7 +43,7 @@ def axis(title: str | None, **changes: Any) -> alt.Axis:
         "gridColor": GRID,
         "tickCount": 6,
     }
-    return alt.Axis(title=title, **settings | changes)
+    return alt.Axis(title=title and say(title), **settings | changes)
 
 
 def x(field: str, title: str, domain: Sequence[float], **changes: Any) -> alt.X:
@@ -78,7 +81,7 @@ class Key:
         is_inside = "-" in (corner or "")
         corner = "right" if corner == "top" and len(series) > 4 else corner
         self._legend = corner and alt.Legend(
-            title=title,
+            title=title and say(title),
             orient=corner,  # type: ignore[arg-type]
             labelFontSize=LEGEND_TEXT,
             titleFontSize=LEGEND_TEXT,
@@ -136,7 +139,7 @@ def text_width(text: str) -> float:
 
 def as_text(text: str) -> str:
     """Users' text on one line, and unable to end the script element into which Altair writes a chart."""
-    return re.sub(r"<(?=/script|!--)", "<\N{WORD JOINER}", " ".join(text.split()), flags=re.IGNORECASE)
+    return re.sub(r"<(?=/script|!--)", "<\N{WORD JOINER}", " ".join(printable(text).split()), flags=re.IGNORECASE)
 
 
 def panel(

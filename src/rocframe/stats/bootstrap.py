@@ -92,7 +92,7 @@ class Bootstrap:
 
             return work(slice(group, group + 1), replicate)
 
-        return parallel.each_by_size(run, groups, (sizes[wanted] * self.n_boot > 16 * parallel.BLOCK).tolist())
+        return parallel.each_by_size(run, groups, (sizes[wanted] * self.n_boot > 16 * parallel.block()).tolist())
 
     def interval(
         self,

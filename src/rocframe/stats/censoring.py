@@ -47,19 +47,21 @@ class Censoring:
         # A step of G is the rows that share a time. All later rows share the last step.
         self._steps, self._groups = groups.runs(np.minimum(time, horizon), time <= horizon)
         steps = self._steps
-        self._lost = steps.count(self.lost) if mass is None else steps.sum(mass * self.lost)
+        lost = steps.count(self.lost) if mass is None else steps.sum(mass * self.lost)
         self._beyond = self._later(steps.sizes if mass is None else steps.sum(mass))
-        self._hazard = np.where(self._beyond > 0, self._lost / (self._lost + self._beyond), 0)
-        drop = np.log1p(-self._hazard)
-        self.inverse_survival: Array = steps.spread(np.exp(drop - self._groups.running(drop)))
-        """1 / G just before each row's time, or at the horizon for those followed beyond it."""
+        self._hazard = np.where(self._beyond > 0, lost / (lost + self._beyond), 0)
         self.is_defined: Array = follow_up.reaches_horizon(groups) | (groups.count(self.lost) == 0)
         self.is_known = ~self.lost
         """Who is a case or a control."""
         if not follow_up.competing_are_controls:
             self.is_known &= ~(is_early & (follow_up.status == COMPETING))
         is_weighed = self.is_known if self.is_defined.all() else self.is_known & groups.spread(self.is_defined)
-        self.weights: Array = self.inverse_survival * is_weighed
+        self.weights: Array = self.inverse_survival() * is_weighed
+
+    def inverse_survival(self) -> Array:
+        """1 / G just before each row's time, or at the horizon for those followed beyond it."""
+        drop = np.log1p(-self._hazard)
+        return self._steps.spread(np.exp(drop - self._groups.running(drop)))
 
     def _later(self, of_steps: Array) -> Array:
         """The sum over each step's successors in its group, which is exactly 0 at the last."""

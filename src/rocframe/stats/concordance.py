@@ -36,7 +36,7 @@ class Concordance(Statistic):
             if sample.weights is None and sample.counts is None
             else sample.mass() * 1.0
         )
-        inverse = sample.censoring.inverse_survival if self.is_uno and sample.censoring else 1
+        inverse = sample.censoring.inverse_survival() if self.is_uno and sample.censoring else 1
         is_event = follow_up.status == EVENT
         # An event is paired with all who outlast it, and with those whom a competing event has put out of danger.
         kinds = [_Pairs(sample, follow_up.time, ~is_event, mass * sample.positive * inverse**2, mass, with_shares)]
@@ -44,7 +44,7 @@ class Concordance(Statistic):
         if out_of_danger.any():
             first, second = (mass * rows * inverse for rows in (sample.positive, out_of_danger))
             kinds.append(_Pairs(sample, -follow_up.time, is_event, first, second, with_shares))
-        won, paired = groups.sum(sum((each.as_second for each in kinds), np.zeros((2, 1))))
+        won, paired = np.sum([groups.sum(each.as_second) for each in kinds], axis=0)
         estimate = np.where(paired > 0, np.clip(np.round(won / paired, 14), 0, 1), np.nan)
 
         def shares() -> Array:
@@ -53,14 +53,15 @@ class Concordance(Statistic):
                 assert found is not None
                 return found()
             centre, scale = groups.spread(estimate), groups.spread(1 / paired) / sample.mass(0)
-            first, second = (
-                [(part[0] - centre * part[1]) * scale for part in parts]
-                for parts in zip(*((each.as_first, each.as_second) for each in kinds), strict=True)
-            )
-            own: Array = np.sum(first + second, axis=0)
-            return (
-                own + sample.through_censoring(np.sum(first + first[:1] + second[1:], axis=0)) if self.is_uno else own
-            )
+            own, through_weights = np.zeros((2, groups.length))
+            # Uno's weight is 1 / G squared at the event; with an earlier competing event, once at each.
+            for pairs, powers in zip(kinds, ((2, 0), (1, 1)), strict=False):
+                for (won, paired_with), power in zip((pairs.as_first, pairs.as_second), powers, strict=True):
+                    share = (won - centre * paired_with) * scale
+                    own += share
+                    if self.is_uno:
+                        through_weights += power * share
+            return np.asarray(own + sample.through_censoring(through_weights) if self.is_uno else own)
 
         return Fit(
             estimate,
@@ -90,40 +91,49 @@ class _Pairs:
         self, sample: Sample, time: Array, comes_later: Array, first: Array, second: Array, both_ways: bool
     ) -> None:
         groups = sample.groups
-        by_score, _ = ordering.argsort(sample.score, groups)
-        rising = by_score[groups.spread(groups.starts + groups.ends - 1) - np.arange(groups.length)]
-        # Rows that share a moment are in rising order of score, so none counts as having outscored a later one.
-        step, ordered_time = ordering.argsort(-time[rising], groups)
-        moments, _ = groups.runs(ordered_time)
-        order = rising[step]
-        inner, marks = ordering.argsort((~comes_later[order]).view(np.uint8), moments)
-        order = order[inner]
-        moments, _ = groups.runs(ordered_time, marks)
-        scores, first, second = sample.score[order], first[order], second[order]
+        order, moments = _in_time_order(sample, time, comes_later)
+        first, second = first[order], second[order]
         # Ranks rise with group and score, and among ties with position, so only strict wins are inversions.
-        negated = np.subtract(0, scores) if scores.dtype.kind == "f" else ~scores
-        by_rank, ranked = ordering.argsort(negated, groups)
-        ranks = np.empty(groups.length, np.int64)
-        ranks[by_rank] = np.arange(groups.length)
+        by_rank, ranked = ordering.argsort(ordering.reversed_scores(sample.score[order]), groups)
+        ranks: Array = np.empty(groups.length, np.int32 if groups.length < 2**31 else np.int64)
+        ranks[by_rank] = np.arange(groups.length, dtype=ranks.dtype)
         outscored_by, outscores = inversions(ranks, first, second if both_ways else None)
-        ties, _ = groups.runs(ranked)
-        tied_moments, _ = groups.runs(ranked, moments.owners()[by_rank])
+        is_new = groups.changes(ranked)
+        tied = np.flatnonzero(~(is_new[:-1] & is_new[1:]))
+        ties = groups.select(tied).runs(ranked[tied])[0]
+        tied = by_rank[tied]
+        tied_moments = ties.runs(moments[0].owners()[tied] if len(tied) else tied)
+        del by_rank, ranked
 
         def totals(own: Array, other: Array, strict: Array, is_first: bool) -> Array:
-            tied = _apart(other[by_rank], ties, tied_moments, is_first)
-            result = np.empty((2, groups.length))
-            result[0, order], result[1, order] = (
-                (strict + tied / 2)[ranks] * own,
-                _apart(other, groups, moments, is_first) * own,
-            )
+            result, won = np.empty((2, groups.length)), strict.take(ranks).astype(float)
+            won[tied] += _apart(other[tied], *tied_moments, is_first) / 2
+            result[0, order] = np.multiply(won, own, out=won)
+            result[1, order] = _apart(other, *moments, is_first) * own
             return result
 
         self.as_second = totals(second, first, outscored_by, is_first=False)
         self.as_first = self.as_second if outscores is None else totals(first, second, outscores, is_first=True)
 
 
-def _apart(weights: Array, groups: Segments, moments: Segments, later: bool) -> Array:
+def _in_time_order(sample: Sample, time: Array, comes_later: Array) -> tuple[Array, tuple[Segments, Segments]]:
+    """The order; and the rows of each moment with the moments of each group.
+
+    Rows that share a moment are in rising order of score, so that none counts as having outscored a later one.
+    """
+    order, ordered_time = ordering.argsort(-time, sample.groups)
+    moments = sample.groups.runs(ordered_time)
+    if len(moments[0]) < len(order):
+        inner, marks = ordering.argsort((~comes_later[order]).view(np.uint8), moments[0])
+        order, moments = order[inner], sample.groups.runs(ordered_time, marks)
+        order = order[ordering.argsort(ordering.reversed_scores(sample.score[order]), moments[0])[0]]
+    return order, moments
+
+
+def _apart(weights: Array, moments: Segments, groups: Segments, later: bool) -> Array:
     """For each row, the weight in its group at earlier moments, or at later ones."""
-    sums, of_groups = moments.sum(weights.astype(float)), groups.select(moments.starts)
-    running = of_groups.running(sums)
-    return moments.spread(of_groups.spread(of_groups.last(running)) - running if later else running - sums)
+    are_rows = len(moments) == moments.length
+    sums = weights if are_rows else moments.sum(weights)
+    running = groups.running(sums)
+    apart: Array = groups.spread(groups.last(running)) - running if later else running - sums
+    return apart if are_rows else moments.spread(apart)

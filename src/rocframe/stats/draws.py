@@ -29,7 +29,7 @@ class _Stratum:
     def draw(self, rng: np.random.Generator, replicates: int) -> Array:
         """How many rows each replicate draws from each unit."""
         width = len(self.sizes)
-        if self.by_row and self.rows <= parallel.BLOCK:
+        if self.by_row and self.rows <= parallel.block():
             units = self.unit_of_row.take(rng.integers(self.rows, size=(replicates, self.rows)))
             units += np.arange(0, replicates * width, width)[:, None]
             return np.bincount(units.ravel(), minlength=replicates * width).reshape(replicates, width)
@@ -43,7 +43,7 @@ class _Stratum:
 
     def _draw_in_pieces(self, rng: np.random.Generator, drawn: Array) -> None:
         """Share the draws among cache-sized pieces first, which leaves their distribution as it is."""
-        pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.BLOCK))
+        pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.block()))
         shares = rng.multinomial(self.rows, [len(piece) / self.rows for piece in pieces])
         for piece, share in zip(pieces, shares, strict=True):
             counts = np.bincount(piece.take(rng.integers(len(piece), size=share)) - piece[0])
@@ -67,7 +67,7 @@ class Draws:
         self, evaluate: Callable[[list[Array]], R], n_boot: int, seed: int, advance: Callable[[float], None]
     ) -> list[R]:
         """`evaluate` each block: for each stratum, how many rows each replicate draws from each unit."""
-        block = max(1, parallel.BLOCK // self._cost)
+        block = max(1, parallel.block() // self._cost)
 
         def run_block(start: int) -> R:
             rng = np.random.Generator(np.random.SFC64([seed, start]))

@@ -156,9 +156,13 @@ class Design:
             present = np.array([clusters.groups.count(part > 0) for part in totals])
             self._cluster_factors = bessel(present) if fixes_classes else self._overall
 
+    @property
+    def df(self) -> Array | None:
+        return None if self._clusters is None else cluster_df(self._units)
+
     def spread(self, shares: Array) -> Spread:
-        sample, sizes = self._sample, self._sizes
-        row_terms = _without_rounding(sample.class_sums(sample.repeated(shares * shares)), sizes) * self._factors
+        _sample, sizes = self._sample, self._sizes
+        row_terms = _without_rounding(self._class_dots(shares[None], shares)[:, 0], sizes) * self._factors
         if self._clusters is None:
             return Spread(row_terms[0] + row_terms[1], row_terms, sizes, None)
         totals, groups = self._cluster_totals(shares), self._clusters.groups
@@ -171,12 +175,12 @@ class Design:
 
     def covariances(self, shares: Array) -> tuple[Array, Array]:
         """The covariance matrix of several estimates (on the first two axes), and each class's own part of it."""
-        sample, clusters = self._sample, self._clusters
+        _sample, clusters = self._sample, self._clusters
         if clusters is None:
-            sums = [
-                [sample.groups.dot(shares, part) for part in sample.by_class(sample.repeated(one))] for one in shares
-            ]
-            terms = np.swapaxes(sums, 0, 1) * np.broadcast_to(self._factors, self._sizes.shape)[:, None, None]
+            terms = (
+                np.swapaxes([self._class_dots(shares, one) for one in shares], 0, 1)
+                * np.broadcast_to(self._factors, self._sizes.shape)[:, None, None]
+            )
             return terms[0] + terms[1], terms
         pos, neg = np.swapaxes([self._cluster_totals(one) for one in shares], 0, 1)
         sums = [
@@ -184,6 +188,10 @@ class Design:
         ]
         terms = np.array(sums[:2]) * np.broadcast_to(self._cluster_factors, self._sizes.shape)[:, None, None]
         return terms[0] + terms[1] + (sums[2] + np.swapaxes(sums[2], 0, 1)) * self._overall, terms
+
+    def _class_dots(self, several: Array, one: Array) -> Array:
+        sample, one = self._sample, self._sample.repeated(one)
+        return np.array([sample.groups.dot(several, one * rows) for rows in (sample.positive, ~sample.positive)])
 
     def _cluster_totals(self, shares: Array) -> Array:
         assert self._clusters is not None

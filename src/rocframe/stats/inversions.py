@@ -14,9 +14,10 @@ def inversions(ranks: Array, first: Array, second: Array | None) -> tuple[Array,
     its first order, and its pairs that differ in the bit are counted with running sums.
     """
     weights = [first] if second is None else [first, second]
-    columns = [ranks.astype(np.int32 if len(ranks) < 2**31 else np.int64), *weights, *map(np.zeros_like, weights)]
+    columns = [ranks, *weights, *map(np.zeros_like, weights)]
     pieces, bit = [columns], max(len(ranks) - 1, 0).bit_length()
-    while bit and len(pieces[0][0]) > parallel.BLOCK // 8:  # halve until a piece stays in the nearest cache
+    del columns
+    while bit and len(pieces[0][0]) > parallel.block() // 8:  # halve until a piece stays in the nearest cache
         bit -= 1
         halves = parallel.each(lambda piece, bit=bit: _halves(piece, bit), pieces)  # type: ignore[misc]
         pieces = [half for pair in halves for half in pair if len(half[0])]

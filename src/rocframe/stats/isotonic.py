@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rocframe.stats import parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.segments import Segments
 from rocframe.stats.statistic import Fit, Statistic
@@ -21,18 +22,23 @@ class Blocks:
 
     def containing(self, scores: Array, owners: Array) -> Array:
         """For each score, the last block of its group that reaches as high; the first, if none does."""
-        low, high = self.groups.starts[owners], self.groups.ends[owners]
-        for _ in range(int(self.groups.sizes.max(initial=0)).bit_length()):
-            middle = (low + high) >> 1
-            reaches = self.highest.take(middle, mode="clip") >= scores
-            low, high = np.where(reaches, middle, low), np.where(reaches, high, middle)
-        return np.asarray(low)
+        found, rounds = np.empty(len(scores), np.int64), int(self.groups.sizes.max(initial=0)).bit_length()
+
+        def bisect(part: slice) -> None:
+            place, last = self.groups.starts[owners[part]], self.groups.ends[owners[part]] - 1
+            for bit in reversed(range(rounds)):
+                ahead = np.minimum(place + (1 << bit), last)
+                place += (ahead - place) * (self.highest.take(ahead, mode="clip") >= scores[part])
+            found[part] = place
+
+        parallel.over_blocks(bisect, len(scores))
+        return found
 
     def predict(self, scores: Array, owners: Array) -> Array:
         """Flat within a block and beyond the ends, and linear between blocks. NaN for a group with no blocks."""
         if len(self.risk) == 0:
             return np.full(len(scores), np.nan)
-        upper = np.minimum(self.containing(scores, owners), len(self.risk) - 1)
+        upper = np.clip(self.containing(scores, owners), 0, len(self.risk) - 1)
         lower = np.minimum(upper + 1, self.groups.ends[owners] - 1)
         top, bottom = self.lowest[upper].astype(float), self.highest[lower].astype(float)
         fall = np.where(scores < self.lowest[upper], np.nan_to_num((top - scores) / (top - bottom), nan=0.5), 0)

@@ -6,8 +6,7 @@ has its own censoring curve, as it would if the rows were filtered.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,8 +16,9 @@ from rocframe.stats.bootstrap import Bootstrap
 from rocframe.stats.difference import Difference
 from rocframe.stats.influence import Design, Spread
 from rocframe.stats.intervals import Interval
-from rocframe.stats.metric import Estimate, Metric
+from rocframe.stats.metric import Metric
 from rocframe.stats.ranking import Ranking
+from rocframe.stats.remainder import Aucs
 from rocframe.stats.resampling import View
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
@@ -33,6 +33,9 @@ class Splitter:
         is_counted = sample.weights is None and sample.has_independent_rows
         self.whole = remainder.Whole(sample) if type(metric) is auc.Auc and is_counted and not resamples else None
         self.overall = self.whole.ranking if self.whole else self.rank(sample)
+        df = None if sample.units is None else Design(sample, False).df
+        self.most_df = np.full(len(sample.groups), np.inf) if df is None else df
+        """Levels that share clusters have no more degrees of freedom than all the rows."""
 
     def rank(self, sample: Sample) -> Ranking:
         return Ranking(
@@ -47,56 +50,42 @@ class Splitter:
         cells = codes.astype(np.int64) * len(groups) + groups.spread(np.arange(len(groups)))
         return Split(self, self.rank(self.sample.regrouped(cells, count * len(groups))), codes, count, n_named, base)
 
-    @cached_property
-    def most_df(self) -> Array:
-        """Levels that share clusters have no more degrees of freedom than all the rows."""
-        df = (
-            None
-            if self.sample.units is None
-            else Design(self.sample, False).spread(np.zeros(len(self.sample.score))).df
-        )
-        return np.full(len(self.sample.groups), np.inf) if df is None else df
 
-
-@dataclass(frozen=True)
 class Split:
-    of: Splitter
-    levels: Ranking
-    codes: Array
-    count: int
-    n_named: int
-    base: int | None
-
-    @cached_property
-    def fit(self) -> Fit:
-        return self.of.metric.fit(self.levels)
-
-    @cached_property
-    def spread(self) -> Spread:
-        return influence.spread_of(self.levels, self.fit, self.of.metric.fixes_classes)
-
-    @cached_property
-    def _estimate(self) -> Estimate:
-        return self.of.metric.estimate(self.levels, self.fit, self.spread)
+    def __init__(self, of: Splitter, levels: Ranking, codes: Array, count: int, n_named: int, base: int | None) -> None:
+        self.of, self.levels, self.codes = of, levels, codes
+        self.count, self.n_named, self.base = count, n_named, base
+        self.spread: Spread | None = None
+        if of.whole:
+            self._counted = of.whole.aucs(levels)
+            self.fit, self.spread = Fit(self._counted[0].value, None), self._counted[0].spread
+        else:
+            self.fit = of.metric.fit(levels)
+            if of.with_intervals:
+                self.spread = influence.spread_of(levels, self.fit, of.metric.fixes_classes)
 
     def heterogeneity(self) -> Array:
+        assert self.spread is not None
         metric, shape = self.of.metric, (self.count, len(self.of.sample.groups))
         centres, squared_z = (
             metric.on_link(self.fit.estimate, self.spread)[0].reshape(shape),
             metric.squared_z(self.levels, self.fit, self.spread),
         )
         centres = np.where(np.arange(self.count)[:, None] < self.n_named, centres, np.nan)
-        dfs = (self.spread.independent.min(axis=0) - 1).reshape(shape)
+        dfs = (self.spread.independent.min(axis=0) - 1).reshape(shape) * metric.df_share
         return multiplicity.heterogeneity_p(
-            centres, lambda common: squared_z(np.tile(common, self.count)).reshape(shape), dfs, self.of.most_df
+            centres,
+            lambda common: squared_z(np.tile(common, self.count)).reshape(*common.shape[:-1], *shape),
+            dfs,
+            self.of.most_df,
         )
 
     def differences(self, level: float, textbook: bool, resampling: Bootstrap | None) -> tuple[Array, Interval | None]:
         if self.of.whole:
-            value, spread = self._counted_rivals(self.of.whole)
-            difference = Difference.unpaired(self._estimate, auc.estimate_of(value, spread), textbook)
+            sides = (auc.estimate_of(side.value, side.spread) for side in (self._counted[0], self._counted_rivals()))
+            difference = Difference.unpaired(next(sides), next(sides), textbook)
             return difference.value, self._interval(difference, level) if self.of.with_intervals else None
-        per_batch = max(1, 4 * parallel.BLOCK // max(len(self.codes), 1))
+        per_batch = max(1, 4 * parallel.block() // max(len(self.codes), 1))
         batches = [range(start, min(start + per_batch, self.count)) for start in range(0, self.count, per_batch)]
         if resampling is not None:
             whole = resampling.advance
@@ -148,40 +137,28 @@ class Split:
             difference = difference.sharing_clusters(correlation, np.tile(splitter.most_df, len(batch)))
         return value, self._interval(difference, level)
 
-    def _counted_rivals(self, whole: remainder.Whole) -> tuple[Array, Spread]:
+    def _counted_rivals(self) -> Aucs:
         """The AUC of the rows that each level is compared with, from the levels' own tallies."""
-        n_groups, sizes = len(self.of.sample.groups), self.levels.totals
-        cells = np.arange(self.count * n_groups).reshape(self.count, n_groups)
-        if self.base is not None or self.count == self.n_named == 2:
-            rivals = (cells[::-1] if self.base is None else np.tile(cells[self.base], self.count)).ravel()
-            return np.where(rivals == cells.ravel(), np.nan, self.fit.estimate[rivals]), remainder.with_groups(
-                self.spread, rivals
+        sample, (own, rivals) = self.of.sample, self._counted
+        cells = np.arange(self.count * len(sample.groups)).reshape(self.count, len(sample.groups))
+        if self.base is not None:
+            rivals = own.take(np.tile(cells[self.base], self.count))
+            rivals.value[cells[self.base]] = np.nan
+            return rivals
+        if self.n_named < self.count:
+            # Null's own rival, all the named rows, is what is left of them when a level with no rows is taken away.
+            is_named = self.codes < self.n_named
+            named = remainder.Whole(sample.filter(is_named))
+            rivals = named.aucs(named.levels(self.codes[is_named], self.count))[1]
+        sizes = self.levels.totals.reshape(2, *cells.shape)[:, : self.n_named]
+        remaining = sizes.sum(axis=1, keepdims=True) - sizes
+        is_most = (sizes > 20 * remaining).any(axis=0) & (remaining > 0).all(axis=0)
+        for level in np.flatnonzero(is_most.any(axis=1)).tolist() if sizes.max(initial=0) > 100 else ():
+            groups = is_most[level]
+            rest = Ranking(sample.filter(self._is_rival(level) & sample.groups.spread(groups)), merge=True)
+            exact, redone = influence.spread_of(rest, self.of.metric.fit(rest), True), cells[level, groups]
+            rivals.spread.variance[redone], rivals.spread.terms[:, redone] = (
+                exact.variance[groups],
+                exact.terms[:, groups],
             )
-        if self.n_named == self.count:
-            value, spread = whole.remainders(self.levels)
-        else:
-            value, spread = self._remainders_without_null()
-        named = sizes.reshape(2, self.count, n_groups)[:, : self.n_named]
-        is_most = (named > 0.9 * named.sum(axis=1, keepdims=True)).any(axis=0) & (
-            named < named.sum(axis=1, keepdims=True)
-        ).all(axis=0)
-        for level in (
-            np.flatnonzero(is_most.any(axis=1)).tolist() if named.sum(axis=(0, 1)).max(initial=0) > 1000 else ()
-        ):
-            # The sums cancel where a level holds nearly all of a class.
-            rest = Ranking(
-                self.of.sample.filter(self._is_rival(level) & self.of.sample.groups.spread(is_most[level])), merge=True
-            )
-            fit, redone = self.of.metric.fit(rest), cells[level, is_most[level]]
-            exact = influence.spread_of(rest, fit, True)
-            spread.variance[redone], spread.terms[:, redone] = (
-                exact.variance[is_most[level]],
-                exact.terms[:, is_most[level]],
-            )
-        return value, spread
-
-    def _remainders_without_null(self) -> tuple[Array, Spread]:
-        """Null's own rival, all the other rows, is what is left of them when a level with no rows is taken away."""
-        is_named = self.codes < self.n_named
-        named = remainder.Whole(self.of.sample.filter(is_named))
-        return named.remainders(named.levels(self.codes[is_named], self.count))
+        return rivals

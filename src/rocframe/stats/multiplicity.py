@@ -57,8 +57,13 @@ def heterogeneity_p(centres: Array, squared_z: Callable[[Array], Array], dfs: Ar
     best, reach = (low + high) / 2, (high - low) / 2
     for points in (17, 9, 9, 9, 9, 9, 9):
         trials = best + reach * np.linspace(-1, 1, points)[:, None]
-        sums = np.array([np.where(counts, squared_z(trial), 0).sum(axis=0) for trial in trials])
+        sums = np.where(counts, squared_z(trials), 0).sum(axis=1)
         best, reach = np.take_along_axis(trials, sums.argmin(axis=0)[None], 0)[0], 2 * reach / (points - 1)
     freedom = counts.sum(axis=0) - 1
-    denominator = np.clip(np.where(counts, dfs, 0).sum(axis=0), 1, most_df)
-    return np.where(freedom > 0, fdtrc(freedom, denominator, sums.min(axis=0) / freedom), np.nan)
+    ratio, denominator = sums.min(axis=0) / freedom, np.where(counts, dfs, 0).sum(axis=0)
+    # Variances from a few clusters each are noisy enough to need Welch's (1951) corrections.
+    noise = np.where(counts, 1 / np.fmax(dfs, 1), 0).sum(axis=0) * freedom / ((freedom + 1) ** 2 * (freedom + 2))
+    is_clustered = np.isfinite(most_df)
+    ratio = np.where(is_clustered, ratio / (1 + 2 * (freedom - 1) * noise), ratio)
+    denominator = np.clip(np.where(is_clustered, 1 / (3 * noise), denominator), 1, most_df)
+    return np.where(freedom > 0, fdtrc(freedom, denominator, ratio), np.nan)

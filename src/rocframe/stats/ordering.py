@@ -69,6 +69,11 @@ class _Depths:
             steps |= sign
 
 
+def reversed_scores(scores: Array) -> Array:
+    """Scores of the same type in the opposite order. This is exact, and undoes itself."""
+    return np.asarray(np.subtract(0, scores) if scores.dtype.kind == "f" else ~scores)
+
+
 def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
     """The scores from high to low, and their labels in the same order."""
     if len(scores) == 0:
@@ -171,7 +176,7 @@ def _repair(order: Array, ordered: Array, groups: Segments, depths: _Depths, los
 def _sort(keys: Array) -> None:
     """Sort in place: split about the median until each thread has a piece."""
     pieces = [keys]
-    while len(pieces[0]) > parallel.BLOCK and len(pieces) < parallel.threads():
+    while len(pieces[0]) > parallel.block() and len(pieces) < parallel.threads():
         parallel.each(lambda piece: piece.partition(len(piece) // 2), pieces)
         pieces = [half for piece in pieces for half in np.split(piece, [len(piece) // 2])]
     parallel.each(np.ndarray.sort, pieces)

@@ -1,8 +1,9 @@
 """Cache-sized blocks of work on as many threads as polars uses. NumPy releases the GIL."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
@@ -10,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 from polars import thread_pool_size
 
-from rocframe.stats.arrays import Array
+from rocframe.stats.arrays import Array, undefined_as_nan
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -19,11 +20,30 @@ BLOCK = 1 << 17
 """Rows in one piece of work: few enough to stay in cache, enough to hide the cost of a NumPy call."""
 
 _is_shared_out = ContextVar("is_shared_out", default=False)
+_is_in_worker = ContextVar("is_in_worker", default=False)
+
+
+def block() -> int:
+    return BLOCK // 10 if _is_in_worker.get() else BLOCK
+
+
+@contextmanager
+def as_worker_task() -> Iterator[None]:
+    """For work that a scheduler has shared out already.
+
+    On Dask's workers every array of 128 KB or more is paged in anew from the system, hence the smaller blocks.
+    """
+    token = _is_in_worker.set(True)
+    try:
+        with undefined_as_nan():
+            yield
+    finally:
+        _is_in_worker.reset(token)
 
 
 def threads() -> int:
     """How many threads new work may use. Work that has been shared out already stays on its thread."""
-    return 1 if _is_shared_out.get() else _polars_threads()
+    return 1 if _is_shared_out.get() or _is_in_worker.get() else _polars_threads()
 
 
 @cache
@@ -76,14 +96,14 @@ def each_by_size(work: Callable[[T], R], items: Sequence[T], is_large: Sequence[
 
 def over_blocks(work: Callable[[slice], R], length: int) -> list[R]:
     """Call `work` on consecutive slices that cover `length` rows."""
-    if 0 < length <= BLOCK:
+    if 0 < length <= block():
         return [work(slice(0, length))]
-    return each(work, [slice(start, min(start + BLOCK, length)) for start in range(0, length, BLOCK)])
+    return each(work, [slice(start, min(start + block(), length)) for start in range(0, length, block())])
 
 
 def take(values: Array, rows: Array) -> Array:
     """`values[rows]`, on threads."""
-    if len(rows) <= BLOCK:
+    if len(rows) <= block():
         return values.take(rows)
     taken = np.empty(len(rows), values.dtype)
     # The default mode checks bounds by way of a second buffer.

@@ -34,7 +34,7 @@ class _Block:
         if self.kept is not None:
             return self.kept
         entries = self._count()
-        if len(entries.scores) <= parallel.BLOCK // 8:
+        if len(entries.scores) <= parallel.block() // 8:
             self.kept = entries
         return entries
 
@@ -83,10 +83,10 @@ class Ranking(Tallies):
         self._length = len(ranked.score)
 
         def blocks(batch: slice) -> list[_Block]:
-            part, rows = (ranked[batch], None) if is_sorted else _sorted(ranked[batch], trace)
+            part, rows = (ranked[batch], None) if is_sorted else sorted_rows(ranked[batch], trace)
             if rows is not None:
                 rows += ranked.groups.span(batch).start
-            if len(part.groups) != 1 or len(part.score) <= parallel.BLOCK:
+            if len(part.groups) != 1 or len(part.score) <= parallel.block():
                 return [_Block(part, rows, batch, merge)]
             part = replace(part, groups=_score_ranges(part.score))
             ranges = (slice(number, number + 1) for number in range(len(part.groups)))
@@ -95,9 +95,9 @@ class Ranking(Tallies):
                 for each in ranges
             ]
 
-        batches = ranked.groups.batches(parallel.BLOCK // 2)
+        batches = ranked.groups.batches(parallel.block() // 2)
         spans = map(ranked.groups.span, batches)
-        is_large = [rows.stop - rows.start > 4 * parallel.BLOCK for rows in spans]
+        is_large = [rows.stop - rows.start > 4 * parallel.block() for rows in spans]
         self._blocks = [block for some in parallel.each_by_size(blocks, batches, is_large) for block in some]
         super().__init__(self._blocks, [block.place for block in self._blocks])
 
@@ -126,7 +126,7 @@ class Ranking(Tallies):
         return of_all_rows
 
 
-def _sorted(part: Sample, trace: bool) -> tuple[Sample, Array | None]:
+def sorted_rows(part: Sample, trace: bool) -> tuple[Sample, Array | None]:
     """Each group from high scores to low; and with `trace`, where each row came from."""
     if part.is_plain and len(part.groups) == 1 and not trace:
         if not _has_few_scores(part.score):
@@ -138,9 +138,9 @@ def _sorted(part: Sample, trace: bool) -> tuple[Sample, Array | None]:
 
 
 def _has_few_scores(scores: Array) -> bool:
-    if len(scores) <= 4 * parallel.BLOCK:
+    if len(scores) <= 4 * parallel.block():
         return False
-    sample = scores[:: 16 * len(scores) // parallel.BLOCK]
+    sample = scores[:: 16 * len(scores) // parallel.block()]
     return len(np.unique(sample)) < len(sample) // 4
 
 
@@ -149,7 +149,7 @@ def _condensed(group: Sample) -> Sample:
 
     def tallied(rows: slice) -> Entries:
         block = Sample(group.score[rows], group.positive[rows], Segments.whole(rows.stop - rows.start))
-        return _Block(*_sorted(block, trace=False), slice(0, 1), merge=False).entries()
+        return _Block(*sorted_rows(block, trace=False), slice(0, 1), merge=False).entries()
 
     return _as_counts(parallel.over_blocks(tallied, len(group.score)))
 
@@ -164,8 +164,8 @@ def _as_counts(parts: Sequence[Entries]) -> Sample:
 def _score_ranges(descending: Array) -> Segments:
     """Cut about every block, and never between tied scores."""
     cuts = [0]
-    while cuts[-1] + parallel.BLOCK < len(descending):
-        start = cuts[-1] + parallel.BLOCK
+    while cuts[-1] + parallel.block() < len(descending):
+        start = cuts[-1] + parallel.block()
         last = descending[start - 1]
         if descending[start] == last:
             start = bisect_left(descending, True, start, key=last.__gt__)

@@ -1,11 +1,12 @@
 """The AUC of each level of a variable and of the remaining rows, for all levels in one pass.
 
-A row's placement among the remaining rows is its placement among all, less that among the level's own. So
-the sums that DeLong's variance needs follow from running sums over the whole tally, looked up at the level's
-entries. The cost does not grow with the number of levels. It holds for whole counts of independent rows.
+Here a row's placement is the other class's weight above it, ties counting half. Its placement among the
+remaining rows is that among all, less that among the level's own. So the sums that DeLong's variance needs
+follow from running sums over the whole tally, looked up at the level's entries, and the cost does not grow with
+the number of levels. This holds for whole counts of independent rows.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,29 +19,58 @@ from rocframe.stats.segments import Segments
 from rocframe.stats.tally import Tally
 
 
+@dataclass(frozen=True)
+class Aucs:
+    value: Array
+    spread: Spread
+
+    @staticmethod
+    def of(sizes: Array, placed: Array, squared: Array, rounding: Array) -> "Aucs":
+        """From each class's rows, and the sums of its placements and of their squares."""
+        pairs, centred = sizes[0] * sizes[1], squared - placed**2 / sizes
+        centred[centred < 1e-14 * rounding] = 0
+        return Aucs(placed[1] / pairs, influence.independent_spread(centred / pairs**2, sizes, sizes, True))
+
+    def take(self, groups: Array) -> "Aucs":
+        spread = self.spread
+        taken = replace(
+            spread, variance=spread.variance[groups], terms=spread.terms[:, groups], sizes=spread.sizes[:, groups]
+        )
+        return Aucs(self.value[groups], taken)
+
+
+def _placements(tally: Tally) -> tuple[Array, Array]:
+    """Each class's weight at each entry, and its placement."""
+    weights, placements = np.empty((2, 2, len(tally.pos)))
+    weights[0], weights[1] = tally.pos, tally.neg
+    np.multiply(weights[::-1], -0.5, out=placements)
+    placements[0] += tally.fp()
+    placements[1] += tally.tp()
+    return weights, placements
+
+
 class Whole:
     """A sample's tally, with each row's entry in it."""
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         self.ranking = ranking = Ranking(sample, trace=True, merge=True)
-        parts = ranking.map(lambda tally: np.array([tally.pos, tally.neg, tally.tp(), tally.fp()], float))
-        firsts = np.cumsum([0, *(part.shape[1] for part in parts)])
+        parts = ranking.map(lambda tally: (*_placements(tally), tally.groups.sizes))
+        firsts = np.cumsum([0, *(weights.shape[1] for weights, _, _ in parts)])
 
         def numbers(tally: Tally) -> tuple[Array, Array]:
-            own = np.arange(firsts[tally.number], firsts[tally.number + 1])
+            own = np.arange(firsts[tally.number], firsts[tally.number + 1], dtype=width)
             return own, own
 
-        self._entry_of_row = ranking.at_rows(numbers, np.int32 if firsts[-1] < 2**31 else np.int64)
-        self._entries = Segments.of_sizes(ranking.sum(lambda tally: tally.groups.sizes).astype(np.int64))
-        weights, running = np.split(np.hstack(parts), 2)
-        # For each class: its weight at each entry and through it; its placement, which here is the other
-        # class's weight above; and its weighted placements summed down to the middle of the entry.
-        placement = (running - weights / 2)[::-1]
-        placed = weights * placement
-        through = np.array([self._entries.running(each) for each in placed]) - placed / 2
-        self._columns = (weights, running, placement, through)
-        self._sums = self._entries.sum(np.array([placed, placed * placement]))
+        width = np.int32 if firsts[-1] < 2**31 else np.int64
+        self._entry_of_row = ranking.at_rows(numbers, width)
+        self._entries = entries = Segments.of_sizes(ranking.fold([part[2] for part in parts], np.add, 0)[1].astype(int))
+        weights, self._placements = (np.hstack([part[column] for part in parts]) for column in (0, 1))
+        placed = weights * self._placements
+        self._sums = entries.sum(placed), entries.sum(placed * self._placements)
+        # Each class's weighted placements, summed from the middle of each entry down.
+        self._below = entries.spread(self._sums[0]) - [entries.running(each) for each in placed] + placed / 2
+        self._tied_weights = weights if (weights[0] * weights[1]).any() else None
 
     def levels(self, codes: Array, n_levels: int) -> Ranking:
         """A tally whose groups are each level's rows of each group. Its scores are the entries here, negated."""
@@ -53,54 +83,36 @@ class Whole:
         else:
             order, keys = ordering.argsort(keys, Segments.whole(len(keys)))
             positive, counts = sample.positive[order], sample.counts[order]
-        starts = np.append(np.arange(n_levels)[:, None] * count + self._entries.starts, n_levels * count)
-        cells = Segments(len(keys) - np.searchsorted(keys[::-1], (-starts).astype(keys.dtype), "right"))
-        keys += cells.spread((np.repeat(np.arange(n_levels), len(self._entries)) * count).astype(keys.dtype))
+        firsts = (np.arange(n_levels + 1) * count).astype(keys.dtype)
+        starts = np.append(firsts[:-1, None] + self._entries.starts, firsts[-1]).astype(keys.dtype)
+        cells = Segments(len(keys) - np.searchsorted(keys[::-1].copy(), -starts, "right"))
+        keys += cells.spread(np.repeat(firsts[:-1], len(self._entries)))
         return Ranking(Sample(keys, positive, cells, counts=counts), is_sorted=True)
 
-    def remainders(self, levels: Ranking) -> tuple[Array, Spread]:
-        """For each group of `levels`, the AUC of the other rows of its group, and its spread.
+    def aucs(self, levels: Ranking) -> tuple[Aucs, Aucs]:
+        """For each group of `levels`, its own AUC and that of the other rows of its group.
 
-        The sums cancel where a level holds nearly all rows, so take the remainder of such a level directly.
+        The latter's sums cancel where a level holds nearly all rows, so take its variance directly there.
         """
         n_levels = levels.n_groups // max(len(self._entries), 1)
-        totals, (placed, squared) = np.tile(self.ranking.totals, n_levels), np.tile(self._sums, n_levels)
+        totals, all_placed, all_squared = (np.tile(each, n_levels) for each in (self.ranking.totals, *self._sums))
 
         def partial(tally: Tally) -> Array:
-            entries, own = -tally.scores.astype(np.intp), (tally.pos.astype(float), tally.neg.astype(float))
-            own_running = (tally.tp(), tally.fp())
-            sums = []
+            entries, (own, local), sums = np.negative(tally.scores, dtype=np.intp), _placements(tally), []
+            placements = [each.take(entries) for each in self._placements]
             for side in (0, 1):
-                weight, running, placement, through = (column[side].take(entries) for column in self._columns)
-                step = own[1 - side]  # the level's part of this class's placement rises by this much here
-                local = own_running[1 - side] - step / 2
-                beyond = tally.spread(totals[side]) - running
-                rest = placement - local
-                sums.append(
-                    [
-                        tally.groups.sum(step * (beyond + weight / 2) + own[side] * rest),
-                        tally.groups.sum(
-                            step
-                            * (
-                                2 * (tally.spread(placed[side]) - through - local * beyond)
-                                - weight * (local - step / 4)
-                            )
-                            + own[side] * rest * rest
-                        ),
-                    ]
-                )
-            return np.array(sums).swapaxes(0, 1)
+                # The level's part of this class's placement rises by `step` at each entry, for all that is `beyond`.
+                step, rest = own[1 - side], placements[side] - local[side]
+                beyond = tally.spread(totals[side]) - placements[1 - side]
+                squares = self._below[side].take(entries) - local[side] * beyond
+                if self._tied_weights is not None:
+                    squares += self._tied_weights[side].take(entries) * step / 8
+                own_local, own_rest, dot = own[side] * local[side], own[side] * rest, tally.groups.dot
+                less = dot(beyond[None], step)[0] + tally.groups.sum(own_rest)
+                less_squared = 2 * dot(squares[None], step)[0] + dot(own_rest[None], rest)[0]
+                sums.append([tally.groups.sum(own_local), dot(own_local[None], local[side])[0], less, less_squared])
+            return np.swapaxes(sums, 0, 1)
 
-        less, less_squared = levels.sum(partial)
-        sizes, placed = totals - levels.totals, placed - less
-        pairs = sizes[0] * sizes[1]
-        centred = squared - less_squared - placed**2 / sizes
-        centred[centred < 1e-13 * squared] = 0
-        spread = influence.independent_spread(centred / pairs**2, sizes, sizes, fixes_classes=True)
-        return placed[1] / pairs, spread
-
-
-def with_groups(spread: Spread, groups: Array) -> Spread:
-    return replace(
-        spread, variance=spread.variance[groups], terms=spread.terms[:, groups], sizes=spread.sizes[:, groups]
-    )
+        placed, squared, less, less_squared = levels.sum(partial)
+        remaining = Aucs.of(totals - levels.totals, all_placed - less, all_squared - less_squared, 10 * all_squared)
+        return Aucs.of(levels.totals, placed, squared, squared), remaining

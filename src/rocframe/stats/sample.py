@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class Sample:
     """The `cluster=` column, as codes that follow the order of its values."""
     follow_up: FollowUp | None = None
     """For a censored outcome, whose positives are the cases at the horizon."""
+    # Not `cached_property`, which before Python 3.12 makes all threads wait on one lock.
+    _known: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def _mapped(self, change: Callable[[Array], Array], groups: Segments) -> Sample:
         def optional(values: Array | None) -> Array | None:
@@ -72,7 +74,7 @@ class Sample:
     def with_score(self, score: Array) -> Sample:
         """Another score on the same rows, which keeps what has been worked out about them."""
         other = replace(self, score=score)
-        vars(other).update({name: vars(self)[name] for name in ("clusters", "censoring") if name in vars(self)})
+        other._known.update(self._known)
         return other
 
     def regrouped(self, cells: Array, count: int) -> Sample:
@@ -118,10 +120,12 @@ class Sample:
         rows = self.groups.sizes if self.counts is None else self.groups.sum(self.counts)
         return np.array([positives, rows - positives])
 
-    @cached_property
+    @property
     def censoring(self) -> Censoring | None:
-        mass = None if self.weights is None and self.counts is None else self.mass()
-        return None if self.follow_up is None else Censoring(self.follow_up, mass, self.groups)
+        if self.follow_up is not None and "censoring" not in self._known:
+            mass = None if self.weights is None and self.counts is None else self.mass()
+            self._known["censoring"] = Censoring(self.follow_up, mass, self.groups)
+        return self._known.get("censoring")
 
     def weighted(self) -> Sample:
         """The same rows as a binary outcome, with any censoring turned into weights, some of them zero."""
@@ -142,12 +146,12 @@ class Sample:
         correction = self.censoring.correction(self.repeated(shares))
         return correction if self.weights is None else correction * self.weights
 
-    @cached_property
+    @property
     def clusters(self) -> Clusters | None:
-        if self.units is None:
-            return None
-        order, units = ordering.argsort(self.units, self.groups)
-        runs, groups = self.groups.runs(units)
-        of_row = np.empty(len(order), np.int64)
-        of_row[order] = runs.owners()
-        return Clusters(of_row, groups)
+        if self.units is not None and "clusters" not in self._known:
+            order, units = ordering.argsort(self.units, self.groups)
+            runs, groups = self.groups.runs(units)
+            of_row = np.empty(len(order), np.int64)
+            of_row[order] = runs.owners()
+            self._known["clusters"] = Clusters(of_row, groups)
+        return self._known.get("clusters")

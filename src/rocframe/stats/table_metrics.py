@@ -154,9 +154,6 @@ class Proportion(_AtThreshold):
         cut = self._measures.cuts
         return _only(self._measures.limits(Variation.of(Confusion.of(tallies, cut), tallies, cut), self._name))
 
-    def widening(self, tallies: Tallies, fit: Fit, spread: Spread) -> Array:
-        return np.full(tallies.n_groups, np.nan)
-
     def trials(self, spread: Spread) -> Array:
         return np.asarray(spread.sizes[int(self._name in ("specificity", "npv"))])
 

@@ -169,25 +169,15 @@ class CalibrationVerbs(Verbs[FrameT]):
             for name in names if metrics is not None else ():
                 if SUMMARY[name].needs_probabilities:
                     job.cohort.require_probabilities(name)
-            return [_summary(names, inference, job, model, controls) for model in job.models()]
+            return [_summary(names, inference, job, model) for model in job.models()]
 
         return self._run("summary", data, progress, work)
 
 
-def _why_no_risk(job: Job, model: Model, controls: Controls) -> str | None:
-    if model.score.lower:
-        return "needs the probability of the positive class; pass 1 - p, not direction='lower'"
-    if problem := model.score.why_not_probabilities():
-        return f"needs probabilities, but {problem}"
-    if len(job.cohort.horizons[model.score.name]) > 1:
-        return "a risk is a probability for one horizon only; give each horizon its own column"
-    return None if controls == "all" else "needs controls='all'"
-
-
-def _summary(names: list[str], inference: Inference, job: Job, model: Model, controls: Controls) -> Rows:
+def _summary(names: list[str], inference: Inference, job: Job, model: Model) -> Rows:
     metrics, n_groups = [SUMMARY[name] for name in names], len(job.cohort)
     tallies = model.tallies(merge=all(each.merges_runs for each in metrics), for_variance=inference.is_analytic)
-    problem, parts = _why_no_risk(job, model, controls), []
+    problem, parts = job.cohort.why_no_risk(model.score), []
     for name, metric in zip(names, metrics, strict=True):
         if problem and metric.needs_probabilities:
             nothing = intervals.Interval.undefined(n_groups)
@@ -263,7 +253,7 @@ def _binned(bins: int | list[float], inference: Inference, job: Job, model: Mode
         band = job.bootstrap(inference).interval(cells, plan, tables["observed"], inference.level)
         tables |= {"ci_low": band.low, "ci_high": band.high}
     elif inference.is_analytic:
-        df = Design(sample, False).spread(np.zeros(len(sample.score))).df if sample.units is not None else None
+        df = Design(sample, False).df if sample.units is not None else None
         z = intervals.critical(inference.level, None if df is None else np.tile(df, cutting.count))
         (tables["ci_low"],), (tables["ci_high"],) = Variation.of(table, tallies, everyone).limits(POSITIVES, EVERYONE)(
             z

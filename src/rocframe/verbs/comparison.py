@@ -217,7 +217,9 @@ class _Plan:
         design = None if inference.ci is None else Design(sample, metrics[0].fixes_classes)
         values, estimates, shares = [], [], np.empty((0 if design is None else len(models), len(sample.score)))
         remarks = notes.bootstrap_remarks(models[0], inference)
-        for place, (model, metric) in enumerate(zip(models, metrics, strict=True)):
+
+        def measure(place: int, model: Model, metric: Metric) -> None:
+            """A function, so that one model's tally is freed before the next is made."""
             ranking = Ranking(sample.with_score(model.sample.score), trace=design is not None, merge=metric.merges_runs)
             fit = metric.fit(ranking)
             values.append(fit.estimate)
@@ -225,6 +227,9 @@ class _Plan:
             if design is not None:
                 shares[place] = influence.row_shares(ranking, fit)
                 estimates.append(metric.estimate(ranking, fit, design.spread(shares[place])))
+
+        for place, (model, metric) in enumerate(zip(models, metrics, strict=True)):
+            measure(place, model, metric)
             job.progress.advance(0 if inference.resamples else 1)
         if design is None:
             return _Compared(np.array(values), [], np.empty(0), notes.closing_columns(models[0], remarks))

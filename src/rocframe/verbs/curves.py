@@ -228,6 +228,8 @@ class CurveVerbs(Verbs[FrameT]):
 
 
 def _points(job: Job, model: Model, max_points: int | None, corners: bool = True) -> curve.Points:
+    if max_points is None:
+        job.cohort.allow("whole curves")
     tallies = model.tallies()
     job.remark(notes.absent_classes(model, tallies.totals))
     return curve.points(tallies, max_points, corners)

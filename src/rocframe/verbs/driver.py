@@ -17,7 +17,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.pandas_source import PandasSource
 from rocframe.frames.polars_source import EagerSource, LazySource
 from rocframe.frames.result import Result, Rows, assemble
-from rocframe.frames.source import Inputs, Roles, Source
+from rocframe.frames.source import Inputs, Roles, Runner, Source
 from rocframe.options import Data, Inference, check_choice
 from rocframe.progress import Progress
 from rocframe.stats.arrays import Array, undefined_as_nan
@@ -54,6 +54,7 @@ class Job:
 
     def bootstrap(self, inference: Inference, steps: float = 1) -> Bootstrap:
         """`steps` is how much of the progress bar it makes up, where each model makes up 1."""
+        self.cohort.allow("resampling")
         return Bootstrap(
             inference.ci == "bca", inference.n_boot, inference.seed, lambda done: self.progress.advance(done * steps)
         )
@@ -93,6 +94,7 @@ def each_model(work: Callable[[Job, Model], Rows]) -> Work:
 class Verbs(Generic[FrameT]):
     def __init__(self, frame: FrameT) -> None:
         self._source = source_of(frame)
+        self._runs_on: Runner = self._source
         self._warns = True
 
     def _quietly(self) -> Self:
@@ -100,6 +102,11 @@ class Verbs(Generic[FrameT]):
         quiet = copy(self)
         quiet._warns = False
         return quiet
+
+    def _on(self, runner: Runner) -> Self:
+        other = copy(self)
+        other._runs_on = runner
+        return other
 
     def _run(
         self,
@@ -111,7 +118,7 @@ class Verbs(Generic[FrameT]):
         read: Callable[[Inputs, Data], Cohort] = Cohort,
     ) -> FrameT:
         finish = self._finisher(verb, data, progress, work)
-        frame: FrameT = self._source.run(
+        frame: FrameT = self._runs_on.run(
             {**roles_of(data), **(more_roles or {})}, lambda inputs: finish(read(inputs, data))
         )
         return frame

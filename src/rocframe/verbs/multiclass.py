@@ -9,6 +9,7 @@ import numpy as np
 
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort
+from rocframe.frames.labels import read_classes
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows, Thresholds
 from rocframe.frames.source import Inputs
@@ -145,7 +146,7 @@ def _columns(scores: Mapping[Any, Column]) -> list[Column]:
 def _read(labels: list[Hashable], inputs: Inputs, data: Data) -> Cohort:
     if len(inputs["score"]) != len(labels):
         raise RocError("Each label takes one score column, but an expression among them selects several or none.")
-    return Cohort(inputs, data, classes=labels)
+    return Cohort(inputs, data, read_truth=lambda column: read_classes(column, labels))
 
 
 def _classes(job: Job) -> tuple[Classes, list[Model]]:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
-import polars as pl
 
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, roles_of
-from rocframe.frames.grouping import group_rows
+from rocframe.frames.grouping import match_groups
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs
 from rocframe.frames.tidy import AnyFrame
@@ -114,7 +113,11 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
                 False,
             )
         if is_left.any() and len(job.cohort):  # rows whose outcome had no part in the fit
-            owners = _matching_groups(job.cohort, target["match"], len(column))
+            owners = match_groups(
+                [key.gather(job.cohort.grouping.first_rows()) for key in job.cohort.inputs["match"]],
+                target["match"],
+                len(column),
+            )
             rows = np.flatnonzero(is_left & (owners >= 0))
             risks[rows] = fit(sample)(transform(own.orient(own.array[rows])), owners[rows])
         job.remark(
@@ -140,22 +143,3 @@ def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
     distances = np.minimum(fitted.array, 1 - fitted.array.astype(float))
     margin = max(distances[distances > 0].min(initial=2e-6) / 2, 1e-16)  # for risks of exactly 0 and 1
     return lambda scores: intervals.logit(np.clip(fitted.orient(scores).astype(float), margin, 1 - margin))
-
-
-def _matching_groups(cohort: Cohort, keys: list[pl.Series], height: int) -> Array:
-    """For each row, the cohort's group with the same keys; -1 if there is none."""
-
-    def comparable(columns: list[pl.Series]) -> pl.DataFrame:
-        return pl.DataFrame(columns).cast({pl.Enum: pl.String, pl.Categorical: pl.String})
-
-    if not keys:
-        return np.zeros(height, np.int64)
-    known = comparable([key.gather(cohort.grouping.first_rows()) for key in cohort.inputs["match"]])
-    together = group_rows(
-        pl.concat([known, comparable(keys)], how="vertical_relaxed").get_columns(), len(known) + height
-    )
-    codes = np.empty(together.groups.length, np.int64)
-    codes[together.rows] = together.groups.owners()
-    group_of_code = np.full(len(together.groups), -1)
-    group_of_code[codes[: len(known)]] = np.arange(len(known))
-    return np.asarray(group_of_code[codes[len(known) :]])

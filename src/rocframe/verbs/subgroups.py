@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rocframe.errors import RocError, listed
+from rocframe.frames.cohort import Cohort
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable, read_variable
@@ -28,7 +29,7 @@ from rocframe.options import (
     check_choice,
     check_table_size,
 )
-from rocframe.stats import levels, multiplicity
+from rocframe.stats import levels, multiplicity, parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.intervals import Interval
 from rocframe.stats.metric import Metric
@@ -102,19 +103,19 @@ class SubgroupVerbs(Verbs[FrameT]):
         inference, choice = Inference(ci, level, n_boot, seed), MetricChoice(metric, fpr, tpr, threshold)
         choice.check(inference)
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
-        edges = {name: check_bins(each) for name, each in _by_variable("bins", bins).items()}
-        plan = _Plan(choice, _by_variable("reference", reference), edges, adjust, inference)
+        edges = {name: check_bins(each) for name, each in by_variable("bins", bins).items()}
+        plan = SubgroupPlan(choice, by_variable("reference", reference), edges, adjust, inference)
         return self._run("subgroups", data, progress, plan.run, {"variables": variables})
 
 
-def _by_variable(name: str, option: Mapping[Any, Any] | None) -> dict[str, Any]:
+def by_variable(name: str, option: Mapping[Any, Any] | None) -> dict[str, Any]:
     if option is not None and not isinstance(option, Mapping):
         raise RocError(f"{name}= is a mapping from variable to its own, such as {name}={{'age': {option!r}}}.")
     return {str(variable): value for variable, value in (option or {}).items()}
 
 
 @dataclass(frozen=True)
-class _Plan:
+class SubgroupPlan:
     choice: MetricChoice
     reference: dict[str, Hashable]
     bins: dict[str, int | list[float]]
@@ -122,7 +123,10 @@ class _Plan:
     inference: Inference
 
     def run(self, job: Job) -> list[Rows]:
-        cohort, metrics = job.cohort, self.choice.for_scores(job.cohort)
+        variables, metrics = self.variables(job.cohort), self.choice.for_scores(job.cohort)
+        return [self.of_model(job, model, metrics[model.score.name], variables) for model in job.models()]
+
+    def variables(self, cohort: Cohort) -> list[Variable]:
         names = [column.name for column in cohort.inputs["variables"]]
         if not names:
             raise RocError("variables= selects no column. Pass the columns whose levels are the subgroups.")
@@ -130,20 +134,20 @@ class _Plan:
             if unknown := [name for name in given if name not in names]:
                 raise RocError(f"{option}= names {listed(unknown)}, but the variables are {listed(names)}.")
         mass = cohort.input_mass() if self.bins else None
-        variables = [read_variable(column, self.bins.get(column.name), mass) for column in cohort.inputs["variables"]]
+        variables = parallel.each(
+            lambda column: read_variable(column, self.bins.get(column.name), mass), cohort.inputs["variables"]
+        )
         check_table_size(len(cohort), sum(len(each.levels) for each in variables), "levels")
-        return [self._model(job, model, metrics[model.score.name], variables) for model in job.models()]
+        return variables
 
-    def _model(self, job: Job, model: Model, metric: Metric, variables: list[Variable]) -> Rows:
+    def of_model(self, job: Job, model: Model, metric: Metric, variables: list[Variable]) -> Rows:
         inference, n_groups = self.inference, len(job.cohort)
         share = 1 / (1 + 2 * len(variables))
         splitter = levels.Splitter(model.sample, metric, inference.ci is not None, inference.resamples)
         overall, nothing = estimate(job, model, metric, inference, splitter.overall, share), np.full(n_groups, np.nan)
         parts = [self._columns(None, [None], model, overall, nothing, Interval.undefined(n_groups), nothing, {})]
-        kept = [np.ones(n_groups, bool)]
-        for variable in variables:
-            if not variable.levels:
-                continue
+
+        def of_variable(variable: Variable) -> tuple[dict[str, ResultColumn], Array]:
             count, base = len(variable.levels), self.reference.get(variable.name)
             codes = job.cohort.values_in(model, variable.codes)
             split = splitter.split(codes, count, variable.n_named, None if base is None else variable.place(base))
@@ -156,7 +160,7 @@ class _Plan:
                 split.levels,
                 share,
                 split.fit,
-                None if inference.ci is None else split.spread,
+                split.spread,
             )
             resampling = job.bootstrap(inference, share) if inference.resamples else None
             difference, interval = split.differences(inference.level, inference.ci == "delong", resampling)
@@ -168,11 +172,16 @@ class _Plan:
                 & ~np.isnan(found.value),
             }
             heterogeneity = nothing if inference.ci is None else split.heterogeneity()
-            parts.append(
-                self._columns(variable.name, variable.levels, own, found, difference, interval, heterogeneity, remarks)
+            columns = self._columns(
+                variable.name, variable.levels, own, found, difference, interval, heterogeneity, remarks
             )
-            kept.append(own.class_rows.sum(axis=0) + own.n_missing + own.sample.groups.sizes > 0)
+            is_present = own.class_rows.sum(axis=0) + own.n_missing + own.sample.groups.sizes > 0
             job.progress.advance(0 if inference.resamples else 2 * share)
+            return columns, is_present
+
+        variables = [variable for variable in variables if variable.levels]
+        found = parallel.each_by_size(of_variable, variables, [splitter.whole is None] * len(variables))
+        parts, kept = parts + [columns for columns, _ in found], [np.ones(n_groups, bool), *(rows for _, rows in found)]
         tables = {name: concatenate([part[name] for part in parts]) for name in parts[0]}
         count = 1 + sum(len(variable.levels) for variable in variables)
         if isinstance(p_values := tables.get("p_value"), np.ndarray):

@@ -1,0 +1,1 @@
+"""The checks, the validation report, and its formats."""

@@ -1,0 +1,33 @@
+"""One page with its charts drawn in, which needs no script and no network."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import polars as pl
+from great_tables import GT
+from jinja2 import Environment
+
+from rocframe.report import figures
+from rocframe.report.document import Report
+
+
+def render(report: Report, path: Path) -> dict[Path, bytes]:
+    sections = [
+        {
+            "heading": section.heading,
+            "paragraphs": [each for each in section.text.split("\n\n") if each],
+            "tables": [_table(table, f"table-{number}-{place}") for place, table in enumerate(section.tables)],
+            "charts": [figures.svg(chart, f"chart-{number}-{place}-") for place, chart in enumerate(section.charts)],
+        }
+        for number, section in enumerate(report.sections())
+    ]
+    template = Environment(autoescape=True).from_string((files(__package__) / "page.html").read_text("utf-8"))
+    return {path: template.render(title=report.title, language=report.language, sections=sections).encode()}
+
+
+def _table(table: pl.DataFrame, name: str) -> str:
+    """Under plain column names, because great-tables makes ids of them."""
+    labels = {f"c{place}": label for place, label in enumerate(table.columns)}
+    plain = table.rename(dict(zip(table.columns, labels, strict=True)))
+    styled = GT(plain, id=name).cols_label(dict(labels)).tab_options(table_font_size="14px", table_margin_left="0")
+    return str(styled.as_raw_html())

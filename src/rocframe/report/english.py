@@ -1,0 +1,239 @@
+"""Everything that a report or a check says, in English."""
+
+PHRASES = {
+    # Joining
+    "space": " ",
+    "comma": ", ",
+    "and": " and ",
+    "interval": "{estimate} ({level} CI {low} to {high}{p})",
+    "or": " or ",
+    "semicolon": "; ",
+    "p": "p {relation} {value}",
+    "at horizon": "{model} at time {horizon}",
+    "span": "{low} to {high}",
+    "missing level": "missing",
+    # The results paragraph
+    "cohort": "The analysis included {n} observations, {n_pos} with the outcome and {n_neg} without.",
+    "cohort censored": (
+        "The analysis included {n} observations; by time {horizon}, {n_pos} had had the event and {n_censored} had "
+        "been censored."
+    ),
+    "cohort of": "For {subject}, {sentence}",
+    "clusters": "They came from {n_clusters} clusters.",
+    "left out": "A further {n_missing} with missing values were left out.",
+    "auc above": "The AUC of {subject} was {auc}, better than chance ({p}).",
+    "auc below": "The AUC of {subject} was {auc}, worse than chance ({p}).",
+    "auc unclear": "The AUC of {subject} was {auc}, which these data cannot tell from chance ({p}).",
+    "auc untested": "The AUC of {subject} was {auc}.",
+    "auc undefined": "The AUC of {subject} could not be estimated.",
+    "higher": "The AUC of {subject} was higher than that of {reference}, with a difference of {difference}.",
+    "lower": "The AUC of {subject} was lower than that of {reference}, with a difference of {difference}.",
+    "no difference shown": (
+        "The difference in AUC between {subject} and {reference} was {difference} and not statistically significant "
+        "({p}), which does not rule out a difference within that interval."
+    ),
+    "adjusted": "Holm-adjusted {p}",
+    "given cutoff": (
+        "At the given threshold of {threshold}, {subject} had a sensitivity of {sensitivity} and a specificity of "
+        "{specificity}."
+    ),
+    "chosen cutoff": (
+        "At a threshold of {threshold}, chosen on the same data to maximise Youden's index and so likely to be "
+        "optimistic, {subject} had a sensitivity of {sensitivity} and a specificity of {specificity}."
+    ),
+    "no cutoff": "No threshold of {subject} did better than calling everyone negative.",
+    "limited": (
+        "With specificity held at {least} or more, its sensitivity was {sensitivity}, at a threshold of {threshold} "
+        "chosen on the same data."
+    ),
+    "not limited": "No threshold found a positive with specificity at {least} or more.",
+    "calibration": "Its calibration slope was {slope}, and the ratio of observed to expected events was {ratio}.",
+    "useful": "Its net benefit exceeded that of both treating all and treating none at threshold risks of {spans}.",
+    "not useful": "These data do not establish a net benefit over both treating all and treating none.",
+    "heterogeneous": "Its AUC varied with {variable} (heterogeneity {p}).",
+    "not heterogeneous": (
+        "Its AUC did not vary significantly with {variables}, although some variation cannot be ruled out."
+    ),
+    "variable": "{variable} (heterogeneity {p})",
+    "weak level": "Where {variable} was {level}, its AUC was {auc}, lower than in the remaining observations ({p}).",
+    "more weak levels": "It was lower in further subgroups too (see the table).",
+    "pooled": "Pooled over {n_groups} sites with random effects, its AUC was {auc}.",
+    "predicted": "The prediction interval for a new site was {span}.",
+    # Sections, each with one plain sentence
+    "title": "Model validation report",
+    "text": "Results",
+    "section checks": "Checks",
+    "about checks": "These are automatic checks for common mistakes; resolve any warning or error before publishing.",
+    "no findings": "The automatic checks for common mistakes found nothing.",
+    "section cohort": "Cohort",
+    "about cohort": "These are the numbers of observations that each model was judged on.",
+    "section auc": "Discrimination",
+    "about auc": (
+        "The AUC is how often someone with the outcome scores as riskier than someone without it: 0.5 is a coin "
+        "toss, 1 is perfect, and the better the model, the nearer its curve comes to the top left corner."
+    ),
+    "section compare": "Comparison of models",
+    "about compare": "If the interval of a difference includes 0, these data do not show which model ranks better.",
+    "section cutoff": "Cutoffs",
+    "about cutoff": (
+        "At a threshold, sensitivity is the share of those with the outcome who are flagged, specificity the share "
+        "of the others who are not, and the predictive values how often a flag (PPV) or its absence (NPV) is right."
+    ),
+    "section limit": "Sensitivity with few false alarms",
+    "about limit": (
+        "This is the largest share of those with the outcome that can be found within the limit on false alarms."
+    ),
+    "section precision": "Precision and recall",
+    "about precision": (
+        "As the model flags more of those with the outcome (recall), the curve shows the share of its flags that are "
+        "right (precision); a useless model stays level with the prevalence."
+    ),
+    "section calibration": "Calibration",
+    "about calibration": (
+        "If the predicted risks are right, the curve follows the diagonal, the slope and observed / expected are 1 "
+        "and the intercept is 0; a curve below the diagonal means that the risks are too high."
+    ),
+    "section dca": "Decision curve",
+    "about dca": (
+        "For someone who would act at a given risk, the highest line is the best policy, so a model helps only where "
+        "it is above both treating everyone and treating no one."
+    ),
+    "section distribution": "Spread of the scores",
+    "about distribution": "The less the two histograms overlap, the better the model tells the two outcomes apart.",
+    "section subgroups": "Subgroups",
+    "about subgroups": (
+        "Each row is the AUC in one subgroup with its uncertainty, and a small adjusted p means that it differs from "
+        "everyone else's by more than chance would explain."
+    ),
+    "section pooled": "Pooling over sites",
+    "about pooled": (
+        "The diamond is the typical AUC across sites, and the row below it the range to expect at a new site."
+    ),
+    "section methods": "Methods",
+    # The methods note
+    "method version": "The analysis used rocframe {version}.",
+    "method basics": (
+        "The AUC is the Mann-Whitney statistic, with ties counting one half. Each model was judged on its own "
+        "complete observations; comparisons and decision curves used those complete for all the models in them. A "
+        "score equal to a threshold tests positive. Intervals are at the {level} level and tests are two-sided."
+    ),
+    "method auto": (
+        "The interval of the AUC uses DeLong's variance on the logit scale, widened to Newcombe's score interval "
+        "where data are few. Proportions have Wilson intervals, and other figures intervals from their influence "
+        "values."
+    ),
+    "method bootstrap": "Intervals are percentile bootstrap intervals, from {n_boot} replicates with seed {seed}.",
+    "method bca": (
+        "Intervals are bias-corrected and accelerated bootstrap intervals, from {n_boot} replicates with seed {seed}."
+    ),
+    "method cutoff": "Intervals at a threshold take it as fixed, even where it was chosen on the same data.",
+    "method differences": "Differences in AUC use DeLong's test, or the MOVER interval where data are few.",
+    "method compare": "Models were compared on the same observations, with Holm's adjustment.",
+    "method subgroups": (
+        "Each subgroup was compared with the remaining observations, with Holm's adjustment, and each variable's "
+        "levels with one another by an F test of heterogeneity."
+    ),
+    "method precision": "Average precision is the step sum over the precision-recall curve.",
+    "method calibration": (
+        "The calibration intercept (with the slope fixed at 1) and slope come from logistic regression on the logit "
+        "of the risk, and the curve and ICI from a restricted cubic spline of it with four knots."
+    ),
+    "method dca": (
+        "Net benefit follows Vickers and Elkin{interval}. A range of thresholds is reported only if, somewhere in "
+        "it, the lower limits against both treating all and treating none exceed 0."
+    ),
+    "method dca auto": ", with the MOVER interval on Wilson limits",
+    "method pooled": "Sites were pooled by random effects (REML, Hartung-Knapp), the AUC on the logit scale.",
+    "method weights": "Estimates use sampling weights, and intervals the effective sample size.",
+    "method counts": "Rows were counted as many times as their frequency counts.",
+    "method cluster": "Uncertainty allows for clustering, by Obuchowski's variance or by resampling whole clusters.",
+    "method time": (
+        "Censoring was handled by inverse probability weights from a Kaplan-Meier curve, whose estimation the "
+        "intervals allow for, and net benefit by Kaplan-Meier or Aalen-Johansen estimates. Concordance is Harrell's."
+    ),
+    # Findings
+    "undefined": "The AUC cannot be computed, because one class has no usable rows. Check positive= and your filters.",
+    "auc_below_half": (
+        "The AUC is {value}, below 0.5. The labels or the direction may be reversed: check positive= and direction=."
+    ),
+    "auc_too_high": (
+        "The AUC is {value}, above 0.99, which is rare without leakage. Check that no input reveals the outcome and "
+        "that these rows were not trained on."
+    ),
+    "feature_leakage": (
+        "The feature {name} alone nearly decides the outcome (AUC {value}), which suggests leakage. Check that it is "
+        "known before the outcome is."
+    ),
+    "hard_predictions": (
+        "The score has {value} distinct values at most, like hard 0/1 predictions, so its curve is one point. Pass "
+        "the model's probabilities or scores instead."
+    ),
+    "cluster_overlap": (
+        "{value} units of {name} appear in more than one split, so the model is tested on units that it has seen. "
+        "Split by unit."
+    ),
+    "date_overlap": (
+        "The splits overlap in {name}: {value} of the rows fall within another split's period. If the model is to "
+        "predict the future, test it on later data than it was trained on."
+    ),
+    "splits_pooled": "These checks pool all {value} splits. Report performance on the test rows alone.",
+    "rare_positives": (
+        "Positives are rare ({value}), so the AUC can flatter. Read average precision ({precision}) and false alarms "
+        "too: finding 80% of the positives costs {alarms} per 1,000 tested."
+    ),
+    "few_events": (
+        "The smaller class has only {value} rows, too few events for a precise result: the interval of the AUC is "
+        "{span}. Aim for 100 or more, and report the interval."
+    ),
+    "miscalibration": (
+        "The risks are miscalibrated: observed / expected is {ratio} and the calibration slope is {slope}, where "
+        "both should be 1. Recalibrate before using them as probabilities."
+    ),
+    "certain_and_wrong": (
+        "Some risks of exactly 0 or 1 are wrong, so the calibration is poor (observed / expected is {value}). "
+        "Recalibrate, or keep the risks off 0 and 1."
+    ),
+    "not_probabilities": (
+        "The score cannot be read as a probability of the outcome, so calibration and net benefit were not judged. "
+        "If it is a percentage, divide by 100; otherwise recalibrate it."
+    ),
+    "weak_subgroup": (
+        "The AUC is {value} in the subgroup where {name} is {level}, lower than in the remaining rows by {gap} "
+        "(adjusted {p}). Report it, and find out why before using the model there."
+    ),
+    "missing_data": (
+        "{value} of the rows have missing values and were left out. If they differ from the rest the results are "
+        "biased: find out why they are missing."
+    ),
+}
+
+HEADINGS = {
+    "model": "Model",
+    "horizon": "Horizon",
+    "n": "Observations",
+    "n_pos": "Positive",
+    "n_neg": "Negative",
+    "n_clusters": "Clusters",
+    "n_censored": "Censored",
+    "n_missing": "Missing",
+    "p_value": "p",
+    "p_adjusted": "Adjusted p",
+    "p_heterogeneity": "Levels differ, p",
+    "reference": "Reference",
+    "difference": "Difference",
+    "threshold": "Threshold",
+    "threshold_low": "From threshold",
+    "threshold_high": "To threshold",
+    "metric": "Metric",
+    "estimate": "Estimate",
+    "prevalence": "Prevalence",
+    "variable": "Variable",
+    "level": "Level",
+    "n_groups": "Sites",
+    "i2": "I²",
+    "prediction_low": "Predicted from",
+    "prediction_high": "Predicted to",
+    "severity": "Severity",
+    "message": "Finding",
+    "note": "Note",
+}

@@ -1,0 +1,81 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+
+from rocframe import RocError
+from rocframe.report import chinese, english
+
+
+def clean(n=1500, seed=0, intercept=-1.2):
+    rng = np.random.default_rng(seed)
+    x, row = rng.normal(size=n), np.arange(n)
+    p = expit(intercept + 1.2 * x)
+    columns = {
+        "y": rng.random(n) < p,
+        "p": p,
+        "x": x,
+        "site": rng.choice(list("abcd"), n),
+        "age": rng.uniform(20, 90, n),
+    }
+    days = [date(2020, 1, 1) + timedelta(int(each)) for each in row % 1500]
+    return pl.DataFrame(columns | {"id": row // 2, "split": np.where(row % 1500 < 1000, "train", "test"), "day": days})
+
+
+EVERYTHING = {"subgroups": ["site", "age"], "features": ["x", "site"], "split": "split", "date": "day", "cluster": "id"}
+NOISE = np.random.default_rng(1).random(1500)
+
+
+def test_clean_cohorts_seldom_get_more_than_information():
+    runs = clean(400 * 1500).with_columns(run=pl.int_range(pl.len()) // 1500)
+    findings = runs.roc.check("y", "p", by="run", **EVERYTHING).filter(pl.col("severity") != "info")
+    assert findings["run"].n_unique() <= 0.05 * 400
+
+
+@pytest.mark.parametrize(
+    ("change", "check", "words"),
+    [
+        ({"y": ~pl.col("y")}, "auc_below_half", "reversed"),
+        ({"p": (pl.col("p") + pl.col("y")) / 2}, "auc_too_high", "leakage"),
+        ({"x": -NOISE / 5 - pl.col("y").cast(float)}, "feature_leakage", "x alone"),
+        ({"x": pl.when("y").then("x")}, "feature_leakage", "x alone"),
+        ({"site": pl.when("y").then(pl.lit("ward")).otherwise("site")}, "feature_leakage", "site alone"),
+        ({"p": (pl.col("p") > 0.3).cast(int)}, "hard_predictions", "0/1"),
+        ({"id": pl.col("id") % 740}, "cluster_overlap", "10 units of id"),
+        ({"day": pl.col("day").shuffle(0).cast(pl.String)}, "date_overlap", "overlap in day"),
+        ({"y": pl.col("y") & (NOISE < 0.05)}, "rare_positives", "per 1,000"),
+        ({"y": pl.col("y") & (NOISE < 0.05)}, "few_events", "too few events"),
+        ({"p": pl.col("p").sqrt()}, "miscalibration", "Recalibrate"),
+        ({"p": pl.when(pl.Series(NOISE < 0.01)).then(0).otherwise("p")}, "miscalibration", "exactly 0 or 1"),
+        ({"p": pl.when(site="c").then(pl.col("p").shuffle(0)).otherwise("p")}, "weak_subgroup", "site is c"),
+        ({"p": pl.when(pl.Series(NOISE > 0.3)).then("p")}, "missing_data", "missing"),
+        ({"y": False}, "undefined", "positive="),
+    ],
+)
+def test_each_mistake_is_found(roc, change, check, words):
+    findings = roc(clean().with_columns(**change)).check("y", "p", missing="drop", **EVERYTHING)
+    assert findings.columns == ["model", "check", "severity", "value", "message"]
+    row = findings.filter(check=check).row(0, named=True)
+    assert row["severity"] in ("warning", "error")
+    assert words in row["message"]
+
+
+def test_a_finding_gives_its_figure():
+    frame = clean().with_columns(y=~pl.col("y"))
+    row, auc = frame.roc.check("y", "p").row(0, named=True), frame.roc.auc("y", "p")["auc"][0]
+    assert (row["value"], f"{auc:.3f}" in row["message"]) == (auc, True)
+
+
+def test_unclear_requests():
+    with pytest.raises(RocError, match="Pass split="):
+        clean().roc.check("y", "p", date="day")
+    with pytest.raises(RocError, match="form is unclear"):
+        clean().with_columns(pl.col("day").dt.strftime("%d/%m/%Y")).roc.check("y", "p", date="day", split="split")
+
+
+def test_both_languages_say_the_same_things():
+    assert chinese.PHRASES.keys() == english.PHRASES.keys()
+    assert chinese.HEADINGS.keys() >= english.HEADINGS.keys()
+    assert "颠倒" in clean().roc.check("y", "p", direction="lower", language="zh")["message"][0]

@@ -1,0 +1,155 @@
+import os
+import signal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from charts import Picture
+from oracles import cohort
+
+from conftest import to_pandas
+from rocframe import RocError, RocWarning
+
+dd = pytest.importorskip("dask.dataframe", reason="Dask needs pyarrow, and the suite also runs without that")
+distributed = pytest.importorskip("distributed")
+pytest.importorskip("rocframe.dask")
+
+pytestmark = pytest.mark.filterwarnings("ignore:Part of the result")
+
+CALLS = {
+    "auc": {},
+    "partial_auc": {"fpr": (0, 0.33)},
+    "average_precision": {},
+    "curve": {"max_points": 25},
+    "pr_curve": {},
+    "cutoff": {"min_sensitivity": 0.8},
+    "metrics": {"threshold": [0.3, 0.5]},
+    "dca": {},
+    "dca_range": {},
+}
+
+
+def partitioned(frame, *cuts):
+    parts = [frame.iloc[start:end] for start, end in zip([0, *cuts], [*cuts, len(frame)], strict=True)]
+    return dd.from_map(lambda part: part, parts, meta=frame.iloc[:0], enforce_metadata=False)
+
+
+def assert_equal(spread, frame, verb, *args, **options):
+    got, expected = (getattr(each.roc, verb)(*args, **options) for each in (spread, frame))
+    pd.testing.assert_frame_equal(got, expected, rtol=1e-12, atol=1e-12, check_dtype=False)
+
+
+def awkward(ties):
+    """Sorted by class, with gaps, a null key, a constant score and labels as people type them."""
+    frame = cohort(1, n=900, ties=ties).with_columns(
+        pl.when(pl.col("unit") > 5).then("t"),
+        pl.when(pl.col("g") != "c").then("g"),
+        constant=0.5,
+        label=pl.when(pl.col("unit") < 3)
+        .then(pl.lit("?"))
+        .when("y")
+        .then(pl.lit(" Case"))
+        .otherwise(pl.lit("control")),
+    )
+    return to_pandas(frame.sort("y"))
+
+
+@pytest.mark.parametrize("ties", [False, True])
+@pytest.mark.parametrize("options", [{}, {"by": ["g", "h"], "weights": "w"}, {"by": "g", "counts": "k"}])
+@pytest.mark.parametrize("verb", CALLS)
+def test_results_equal_those_in_memory(verb, options, ties):
+    frame = awkward(ties)
+    options = options | CALLS[verb] | {"positive": "case", "negative": "control", "missing": "drop"}
+    assert_equal(partitioned(frame, 0, 1, 300, 300, 700), frame, verb, "label", ["s", "t", "constant"], **options)
+
+
+def test_other_types_and_directions():
+    frame = awkward(False)
+    frame = frame.assign(
+        big=2**62 + (frame["s"] * 1e4).astype(int),
+        single=frame["s"].astype("float32") - 0.5,
+        grade=pd.cut(frame["s"], [0, 0.2, 0.5, 1]),
+        key=pd.Categorical(frame["class"], ["z", "x", "y"]),
+        tiny=frame["w"] * 1e-200,
+    )
+    for score in ("big", "single", "grade"):
+        assert_equal(partitioned(frame, 450), frame, "curve", "y", score, direction="lower", by="key")
+    assert_equal(partitioned(frame, 2, 450), frame, "auc", "y", "s", weights="tiny")
+
+
+def test_no_rows_and_a_score_with_no_values():
+    frame = awkward(False).assign(nothing=np.nan)
+    assert_equal(partitioned(frame.iloc[:0]), frame.iloc[:0], "auc", "y", "s", by="g")
+    assert_equal(partitioned(frame, 5), frame, "auc", "y", "nothing", missing="drop")
+    half = frame.assign(s=frame["s"].where(frame.index >= 400))
+    assert_equal(partitioned(half, 400), half, "auc", "y", "s", missing="drop")
+
+
+def test_labels_and_missing_rows_are_judged_over_all_partitions():
+    frame = awkward(False)
+    with pytest.warns(RocWarning, match=f"{frame['t'].isna().sum()} rows of 't'") as caught:
+        partitioned(frame, 300, 600).roc.auc("y", "t")
+    assert [each.filename for each in caught] == [__file__]
+    three = pd.DataFrame({"y": [0, 1, -1, 1], "s": [1, 2, 3, 4]})
+    with pytest.raises(RocError, match="3 labels"):
+        partitioned(three, 2).roc.auc("y", "s")
+    with pytest.raises(RocError, match="from 1 to 199"):
+        partitioned(frame, 300).roc.dca("y", "time")
+
+
+@pytest.mark.parametrize(
+    ("verb", "options"),
+    [
+        ("auc", {"ci": "bootstrap"}),
+        ("auc", {"cluster": "unit"}),
+        ("auc", {"time": "time", "horizon": 3}),
+        ("summary", {}),
+        ("recalibrate", {}),
+        ("report", {}),
+    ],
+)
+def test_what_is_not_covered_says_so_before_reading_any_row(verb, options):
+    def unread(part):
+        raise AssertionError
+
+    frame = dd.from_map(unread, [0], meta=awkward(False).iloc[:0])
+    with pytest.raises(RocError, match=r"not available on Dask frames.*compute\(\)"):
+        getattr(frame.roc, verb)("y", "s", **options)
+
+
+@pytest.mark.parametrize("verb", ["curve", "pr_curve", "auc", "dca"])
+def test_charts(verb):
+    frame = awkward(False)
+    spread, whole = (
+        Picture(getattr(each.roc.plot, verb)("y", "s", by="h")) for each in (partitioned(frame, 300), frame)
+    )
+    assert spread.texts == whole.texts
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_on_a_cluster_that_loses_a_worker(tmp_path):
+    frame = to_pandas(cohort(2, n=20_000, ties=False))
+    calls = tmp_path / "calls"
+
+    def fatal_once(part):
+        """Kills its worker in the second pass over the rows, when the shuffle is under way."""
+        with calls.open("a") as log:
+            log.write("x")
+            is_due = log.tell() == 14
+        if is_due:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return part
+
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster),
+    ):
+        spread = partitioned(frame, *range(2500, 20_000, 2500))
+        assert_equal(
+            spread.map_partitions(fatal_once, meta=frame.iloc[:0]), frame, "auc", "y", "s", by="g", weights="w"
+        )
+        assert len(calls.read_text()) > 16
+        assert_equal(spread, frame, "average_precision", "y", "s")
