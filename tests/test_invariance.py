@@ -52,6 +52,8 @@ OTHERS = [
     ("dca", BOOTSTRAP),
     ("dca", BOOTSTRAP | {"ci": "bca", "cluster": "unit", "thresholds": [0.2, 0.5]}),
     ("dca_range", {}),
+    ("metrics", BOOTSTRAP | {"threshold": 0.5, "ci": "bca", "weights": "w"}),
+    ("metrics", TIMED | BOOTSTRAP | {"threshold": 0.5, "ci": "bca", "cluster": "unit"}),
     ("distribution", {"bins": [0, 0.3, 0.5, 1], "weights": "w"}),
     ("dca", TIMED | {"thresholds": [0.1, 0.3, 0.9], "weights": "w", "cluster": "unit"}),
     ("dca", TIMED | BOOTSTRAP | {"thresholds": [0.1, 0.3], "ci": "bca"}),

@@ -192,7 +192,7 @@ def test_the_band_the_marks_and_the_zoom():
         "spec 0.9" in text for text in Picture(frame.roc.plot.curve("y", "s", mark={"min_specificity": 0.9})).texts
     )
     with pytest.raises(RocError, match="zoom="):
-        frame.roc.plot.curve("y", "s", zoom=(20, 50))
+        frame.roc.plot.curve("y", "s", zoom=0.2)
 
 
 def test_the_legend_never_covers_a_curve():
@@ -215,3 +215,9 @@ def test_the_precision_recall_legend_has_the_average_precision():
     assert f"s: {expected:.3f}" in Picture(plot.pr_curve(cohort(13).roc.pr_curve("y", "s"))).texts
     one_step = Picture(cohort(13).roc.plot.pr_curve("y", "s", max_points=5))
     assert any(text.startswith(f"s: {expected:.3f} (") for text in one_step.texts)
+
+
+def test_a_text_key_named_horizon_is_an_ordinary_group():
+    assert {"a", "b", "c"} <= set(
+        Picture(cohort(0).rename({"g": "horizon"}).roc.plot.auc("y", "s", by="horizon")).texts
+    )

@@ -70,3 +70,10 @@ def test_one_group_and_refusals():
         SITES.roc.pooled("y", "s", "site", method="random_effects", ci="bootstrap")
     with pytest.raises(RocError, match="over= selects no column"):
         SITES.roc.pooled("y", "s", [])
+
+
+def test_groups_that_are_all_perfect():
+    frame = pl.DataFrame({"y": [0, 0, 0, 1, 1, 1] * 50, "s": [1, 2, 3, 4, 5, 6] * 50, "g": np.arange(300) // 6})
+    row = frame.roc.pooled("y", "s", "g", method="random_effects").row(0, named=True)
+    assert 0.8 < row["ci_low"] < row["estimate"] == row["ci_high"] == 1
+    assert "no width" in frame.roc.pooled("y", "s", "g")["note"][0]

@@ -140,3 +140,8 @@ def test_the_example_cohort():
     assert frame["patient"].n_unique() < len(frame)
     assert frame.roc.auc("died", "new_model", by="site").sort("auc")["site"][0] == "South"
     assert frame["old_model"].mean() > 1.4 * frame["died"].mean()
+
+
+def test_a_key_whose_name_looks_like_a_pattern(roc):
+    frame = roc(cohort(0).rename({"g": "^a.*$"}))
+    assert frame.pooled("y", ["s", "t"], "h", by="^a.*$").to_series().to_list() == list("aabbcc")

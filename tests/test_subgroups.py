@@ -127,3 +127,10 @@ def test_pandas_levels_keep_their_order_and_names():
 def test_impossible_requests(roc, options, message):
     with pytest.raises(RocError, match=message):
         roc(cohort(0)).subgroups("y", "s", **{"variables": "g"} | options)
+
+
+def test_levels_keep_their_time_zone():
+    frame = pd.DataFrame(cohort(6).select("y", "s", "h").to_dict(as_series=False))
+    frame["day"] = pd.to_datetime(frame["h"], unit="D").dt.tz_localize("Europe/Paris")
+    result = frame.roc.subgroups("y", "s", "day", reference={"day": pd.Timestamp("1970-01-02", tz="Europe/Paris")})
+    assert (result["level"][1], result["note"][2]) == ("1970-01-01 00:00:00+01:00", "the reference level")

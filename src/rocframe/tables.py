@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 
 from rocframe import formatting
+from rocframe.frames.pandas_source import text_array
 from rocframe.frames.tidy import read_result
 from rocframe.options import check_whole
 from rocframe.verbs.driver import FrameT
@@ -33,7 +34,7 @@ def format_table(result: FrameT, digits: int = 3) -> FrameT:
         return result.map_batches(partial(format_table, digits=digits), schema=schema)
     texts, merged = _texts(read_result(result, "a verb", []), digits)
     if isinstance(result, pd.DataFrame):
-        columns = {name: pd.array(values, dtype="str") for name, values in texts.items()}
+        columns = {name: text_array(values) for name, values in texts.items()}
         return result.reset_index(drop=True).assign(**columns).drop(columns=merged)
     return result.with_columns(pl.Series(name, values, pl.String) for name, values in texts.items()).drop(merged)
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.errors import RocError, counted, listed
-from rocframe.frames.grouping import Grouping, group_rows, read_units
+from rocframe.frames.grouping import Grouping, gather, group_rows, read_units
 from rocframe.frames.labels import Outcome, read_outcome, read_status
 from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
@@ -59,7 +59,7 @@ class Cohort:
         if inputs["counts"] and not (counts := read_counts(inputs["counts"][0]).array).all():
             # A row that occurs no times must not bring in its label or its group.
             rows = np.flatnonzero(counts)
-            inputs = {role: [each.gather(rows) for each in inputs[role]] for role in inputs}
+            inputs = {role: [gather(each, rows) for each in inputs[role]] for role in inputs}
             input_rows = rows if input_rows is None else input_rows[rows]
             grouping = grouping and Grouping(None, grouping.groups.select(rows))
         self.inputs, self._input_rows, self._timing = inputs, input_rows, data.timing
@@ -107,7 +107,7 @@ class Cohort:
         self._firsts = self.grouping.first_rows()
         self.outer = Segments.equal(len(self), 1)
         if over:
-            self.outer = group_rows([key.gather(self._firsts) for key in by], len(self)).groups
+            self.outer = group_rows([gather(key, self._firsts) for key in by], len(self)).groups
         arranged = {role: self.grouping.arrange(values) for role, values in columns.items()}
         self._time, codes = arranged.get("time"), arranged["truth"]
         self._rows = Sample(

@@ -32,13 +32,18 @@ class Grouping:
         return self.groups.starts if self.rows is None else self.rows[self.groups.starts]
 
 
+def gather(column: pl.Series, rows: Array) -> pl.Series:
+    """polars would read a name such as "^a$" as a pattern."""
+    return column.alias("").gather(rows).alias(column.name)
+
+
 def group_rows(keys: list[pl.Series], height: int) -> Grouping:
     for key in keys:
         if key.dtype.is_nested() or key.dtype == pl.Object:
             raise RocError(f"Column {key.name!r} has type {key.dtype}, which cannot be a key. Use plain values.")
     if not keys or height == 0:
         return Grouping(None, Segments(np.array([0, height] if height else [0])))
-    if len(keys) == 1 and (codes := _falling_codes(keys[0])) is not None:
+    if len(keys) == 1 and (codes := _falling_codes(keys[0].alias("key"))) is not None:
         rows, ordered = ordering.argsort(codes, Segments.whole(height))
         return Grouping(rows, Segments.whole(height).runs(ordered)[0])
     names = [str(number) for number in range(len(keys))]

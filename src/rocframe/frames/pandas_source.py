@@ -135,6 +135,8 @@ def _key(column: "pd.Series[Any]", labelled: bool) -> pl.Series:
     labels: Iterable[object]
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, labels = column.cat.codes.to_numpy(), column.cat.categories
+    elif labelled and isinstance(column.dtype, pd.DatetimeTZDtype):  # its values would come without their zone
+        codes, labels = column.factorize(sort=True)
     elif column.dtype.kind in "biumM" or infer_dtype(column) == "string":
         return _values(column)
     elif column.dtype.kind == "f":
@@ -166,7 +168,12 @@ def _array(column: ResultColumn, score_dtype: Any) -> Any:
 @lru_cache(64)
 def _labels(labels: tuple[str | None, ...]) -> Any:
     """Cached, because making text arrays is a large part of a call on a small frame."""
-    return pd.array(list(labels), dtype="str")
+    return text_array(labels)
+
+
+def text_array(texts: Iterable[str | None]) -> Any:
+    """In whichever dtype pandas gives text, even if there is none."""
+    return pd.Series(["", *(np.nan if text is None else text for text in texts)]).array[1:]
 
 
 def _nullable(values: Array, missing: Array) -> Any:

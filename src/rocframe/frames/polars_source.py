@@ -9,6 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from rocframe.errors import RocError
+from rocframe.frames.grouping import gather
 from rocframe.frames.result import Result, ResultColumn, Thresholds
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.options import as_list
@@ -127,9 +128,9 @@ def _explained(role: str) -> Iterator[None]:
 
 
 def build(result: Result, inputs: Inputs) -> pl.DataFrame:
-    keys = [key.gather(result.key_rows) for key in inputs["by"] if key.name in result.keys]
+    keys = [gather(key, result.key_rows) for key in inputs["by"] if key.name in result.keys]
     if keys and result.groups is not None:
-        keys = [key.gather(result.groups) for key in keys]
+        keys = [gather(key, result.groups) for key in keys]
     return pl.DataFrame([*keys, *(to_series(name, column) for name, column in result.columns.items())])
 
 

@@ -48,8 +48,11 @@ def _by_metric(table: layout.Table) -> list[tuple[str, pl.DataFrame]]:
 def auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.auc` as a forest plot; or, over several horizons, against time with its band."""
     table = layout.Table(result, "auc", ["auc"], ["se", "p_value"])
-    if "horizon" not in table.keys or table.count([*table.keys, "model"]) == table.count(
-        [key for key in (*table.keys, "model") if key != "horizon"]
+    if (
+        "horizon" not in table.keys
+        or not table.frame["horizon"].dtype.is_numeric()
+        or table.count([*table.keys, "model"])
+        == table.count([key for key in (*table.keys, "model") if key != "horizon"])
     ):
         return _plain(table, "auc", level)
     table.keys.remove("horizon")

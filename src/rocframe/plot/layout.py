@@ -126,7 +126,7 @@ def panels(table: Table, *, overlay: bool, line_keys: Sequence[str] = ("model",)
         for key in table.keys
         if key not in line_keys and not (table.count([key]) == frame.height > 1 and frame[key].dtype.is_integer())
     ]  # an index is no key
-    if overlay and keys and table.count(line_keys) == 1 and table.count(keys) <= _OVERLAID_GROUPS:
+    if overlay and keys and table.count(line_keys) == 1 and 1 < table.count(keys) <= _OVERLAID_GROUPS:
         keys, line_keys = [], keys
     check_count(table.count(keys), MAX_PANELS, "panels", keys)
     check_count(table.count(line_keys), MAX_LINES, "lines in a panel", line_keys)

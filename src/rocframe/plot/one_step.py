@@ -27,6 +27,7 @@ from rocframe.options import (
     Range,
     Timing,
 )
+from rocframe.plot.roc import zoomed
 from rocframe.verbs.driver import FrameT
 from rocframe.verbs.metric_choice import MetricChoice
 from rocframe.verbs.pooled import Pooling
@@ -124,7 +125,7 @@ class Plots(Generic[FrameT]):
         timing = Timing.of(time, horizon, censored, controls)
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
         shared: dict[str, Any] = {**data.keywords(), "progress": progress}
-        quiet = self._roc._quietly()
+        quiet, in_view = self._roc._quietly(), zoomed(zoom)
         drawing: dict[str, Any] = {"level": level, "n_boot": n_boot, "seed": seed}
         points = self._roc.curve(
             max_points=_CURVE_POINTS * (1 if zoom is None else 200) if max_points is None else max_points, **shared
@@ -134,7 +135,7 @@ class Plots(Generic[FrameT]):
             marks = quiet.cutoff(**shared | ({"rule": mark} if isinstance(mark, str) else dict(mark)))
         elif mark is not None:
             marks = quiet.metrics(threshold=mark, ci=None, **shared)
-        rates = np.linspace(0, zoom[0] if zoom and 0 < zoom[0] <= 1 else 1, 101)
+        rates = np.linspace(0, in_view.x.span[1], 101)
         shaded = quiet.curve_band(fpr=rates, **shared, **drawing) if band else None
         return plot.curve(
             points, auc=quiet.auc(ci=ci, **shared, **drawing), band=shaded, marks=marks, zoom=zoom, level=level

@@ -49,7 +49,7 @@ def curve(
     table = layout.Table(result, "curve", ["fpr", "tpr"], ["threshold", "tp", "fp", *_AUC_COLUMNS])
     areas = None if auc is None else layout.Table(auc, "auc", ["auc"], _AUC_COLUMNS)
     bands = None if band is None else layout.Table(band, "curve_band", ["fpr", "tpr"])
-    cutoffs, lines, charts = None if marks is None else _cutoffs(marks), _zoomed(zoom), []
+    cutoffs, lines, charts = None if marks is None else _cutoffs(marks), zoomed(zoom), []
     for panel in layout.panels(table, overlay=True):
         named, title = _with_areas(panel, areas, level)
         inside = [replace(line, rows=_near(line.rows, lines)) for line in named.lines]
@@ -84,7 +84,7 @@ def cutoff(result: AnyFrame) -> style.Chart:
     return style.arrange(charts)
 
 
-def _zoomed(zoom: Sequence[float] | None) -> Lines:
+def zoomed(zoom: Sequence[float] | None) -> Lines:
     if zoom is None:
         return _ROC
     ends = as_list(zoom)

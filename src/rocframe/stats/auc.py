@@ -51,6 +51,9 @@ class Auc(Metric):
     def interval(self, tallies: Tallies, fit: Fit, spread: Spread, level: float) -> Interval:
         return default_interval(fit.estimate, spread, level)
 
+    def steps(self, spread: Spread) -> Array:
+        return np.asarray(spread.sizes[0] * spread.sizes[1])
+
     def squared_z(self, tallies: Tallies, fit: Fit, spread: Spread) -> Callable[[Array], Array]:
         """Wald's on the logit scale; or, where the interval is widened, Newcombe's if that is smaller."""
         auc = fit.estimate

@@ -93,7 +93,7 @@ class Metric(Statistic):
     def on_link(self, value: Array, spread: Spread) -> tuple[Array, Array]:
         """The estimate and its variance on the link scale.
 
-        On the logit scale an estimate at a bound, or without variance, gets half a success and half a failure.
+        On the logit scale an estimate at a bound, or without variance, moves half a step toward the middle.
         """
         if self.link == "identity":
             return value, spread.variance
@@ -102,9 +102,9 @@ class Metric(Statistic):
         (share, variance), trials = self._as_share(value, spread), self.trials(spread)
         variance = intervals.logit_se(share, variance) ** 2
         padded = (share * trials + 0.5) / (trials + 1)
-        is_degenerate = np.isnan(variance)
+        is_degenerate, steps = np.isnan(variance), self.steps(spread)
         return (
-            intervals.logit(np.where(is_degenerate, padded, share)),
+            intervals.logit(np.where(is_degenerate, (share * steps + 0.5) / (steps + 1), share)),
             np.where(is_degenerate, 1 / ((trials + 1) * padded * (1 - padded)), variance),
         )
 
@@ -117,6 +117,10 @@ class Metric(Statistic):
     def trials(self, spread: Spread) -> Array:
         """The number of trials of a proportion about as uncertain as this metric."""
         return np.asarray(spread.sizes.min(axis=0))
+
+    def steps(self, spread: Spread) -> Array:
+        """Into how many steps the data divide the metric's range."""
+        return self.trials(spread)
 
     def squared_z(self, tallies: Tallies, fit: Fit, spread: Spread) -> Callable[[Array], Array]:
         """How far each estimate is from a supposed true value, given on the link scale."""

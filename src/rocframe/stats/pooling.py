@@ -76,6 +76,7 @@ def random_effects(values: Array, variances: Array, groups: Segments) -> RandomE
         low, high = np.where(rises, middle, low), np.where(rises, high, middle)
     weights, total, centre = weighted(low)
     scatter = groups.sum(weights * (values - groups.spread(centre)) ** 2) / df
+    scatter[scatter < 1e-12] = 1  # members that agree exactly still have their own errors
     precision = groups.sum(1 / variances)
     typical_variance = df * precision / (precision**2 - groups.sum(variances**-2.0))
     tau2 = np.where(df > 0, low, np.nan)

@@ -141,7 +141,11 @@ class _Reweighting:
             if fit.influence is None:
                 return np.zeros((len(self._entries), 1))
             cells = np.concatenate(fit.influence()(tallies.tally(0)), axis=-1)
-            of_views.append(cells if self._loadings is None else cells @ self._loadings[number])
+            of_views.append(
+                cells
+                if self._loadings is None
+                else (cells.reshape(-1, cells.shape[-1]) @ self._loadings[number]).reshape(*cells.shape[:-1], -1)
+            )
         return np.array(of_views)
 
 

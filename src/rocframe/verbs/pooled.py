@@ -161,17 +161,25 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
         is_defined &= np.isfinite(values) & (variances > 0)
         if name == "auc":
             thin = is_defined & auc.is_widened(fit.estimate, spread)
-            remarks["some groups have too little data for their weights to be trusted"] = outer.count(thin) > 0
+            remarks["some groups have too little data, which biases the estimate toward 0.5; prefer method='mean'"] = (
+                outer.count(thin) > 0
+            )
     defined = np.flatnonzero(is_defined)
     groups, values, limits, more = outer.select(defined), values[defined], [], {}
     if is_random:
         effects = pooling.random_effects(values, variances[defined], groups)
         figure, more = metric.from_link(effects.estimate), {"tau2": effects.tau2, "i2": effects.i2}
+        # Members at a bound were moved off it, and the whole must not end up beyond them all.
+        figure = np.clip(
+            figure, *(groups.reduce(end, fit.estimate[defined], np.nan) for end in (np.minimum, np.maximum))
+        )
+
+        def around(ends: tuple[Array, Array]) -> list[Array]:
+            return [np.minimum(metric.from_link(ends[0]), figure), np.maximum(metric.from_link(ends[1]), figure)]
+
         if inference.ci is not None:
-            limits = [metric.from_link(limit) for limit in effects.limits(inference.level)]
-            prediction = np.clip(
-                [metric.from_link(limit) for limit in effects.prediction(inference.level)], *metric.bounds
-            )
+            limits = around(effects.limits(inference.level))
+            prediction = np.clip(around(effects.prediction(inference.level)), *metric.bounds)
             more["prediction_low"], more["prediction_high"] = prediction
     else:
         weights = model.sample.class_rows().sum(axis=0)[defined] * 1.0 if method == "rows" else np.ones(len(defined))
@@ -179,6 +187,7 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
         if inference.ci is not None:
             interval = mean_interval(job, values, weights, groups, inference)
             limits = [interval.low, interval.high]
+            remarks["all groups have the same figure, so the interval has no width"] = interval.se < 1e-15
         if inference.resamples:
             remarks["under 30 groups, where a bootstrap interval is too narrow; prefer ci='auto'"] = (
                 groups.sizes > 1

@@ -253,6 +253,8 @@ def _metrics(thresholds: list[float], prevalence: float | None, inference: Infer
         },
     }
     remarks = notes.absent_classes(model, tallies.totals) | notes.bootstrap_remarks(model, inference)
+    if (clusters := model.sample.clusters) is not None and inference.is_analytic:
+        remarks["one cluster says little about others, so the interval is wide"] = clusters.groups.sizes == 1
     remarks = {remark: np.tile(groups, count) for remark, groups in remarks.items()}
     remarks["everyone is on one side of the threshold"] = (np.isnan(values.swapaxes(0, 1)) & tallies.has_both).ravel()
     tables |= notes.repeated(notes.closing_columns(model, {}), count) | {"note": Text.joined(remarks, count * n_groups)}
