@@ -70,7 +70,15 @@ def all_jobs() -> Iterator[Job]:
         by_keys = [Shape(2 * M, groups=groups, keys=keys) for keys in ("text", "unequal")]
         for shape in variants(2 * M, groups=groups) + by_keys:
             target = 1.5 if (groups, shape.keys) == (100_000, "text") else 2
-            yield Job("grouped AUC", shape, ("y", "s", "g"), grouped, _mean_auc, peers.GROUPED_AUC, target)
+            yield Job(
+                "grouped AUC",
+                shape,
+                ("y", "s", "g"),
+                grouped,
+                _mean_auc,
+                peers.GROUPED_AUC if groups < 100_000 else peers.MANY_GROUPS,
+                target,
+            )
 
     bootstrap = methodcaller("auc", "y", "s", ci="bootstrap", n_boot=1000)
     for shape in [Shape(1000), *variants(10_000), Shape(100_000)]:

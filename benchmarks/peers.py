@@ -108,3 +108,4 @@ PAIRED_DELONG = {"MLstatkit": lambda frame: abs(MLstatkit.Delong_test(*arrays(fr
 AUC_AT_HORIZONS = {"scikit-survival": _sksurv_auc}
 HARRELL = {"lifelines": _lifelines_concordance}
 MACRO_AUC = {"scors in a loop": _scors_macro}
+MANY_GROUPS = {"polars rank": _rank_expression}  # a loop over 100,000 groups takes seconds

@@ -21,7 +21,9 @@ def from_pandas(frame):
     columns = [
         pl.Series(name, column.to_numpy(), nan_to_null=True)
         if column.dtype in ("float64", "float32", "int64", "bool")
-        else pl.Series(name, column.astype(object).where(column.notna(), None).tolist())
+        else pl.Series(
+            name, [None if pd.isna(v) else str(v) if isinstance(v, pd.Interval) else v for v in column.astype(object)]
+        )
         for name, column in frame.items()
     ]
     return pl.DataFrame(columns)

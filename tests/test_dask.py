@@ -6,9 +6,9 @@ import pandas as pd
 import polars as pl
 import pytest
 from charts import Picture
-from oracles import cohort
+from oracles import assert_same, cohort
 
-from conftest import to_pandas
+from conftest import from_pandas, to_pandas
 from rocframe import RocError, RocWarning
 
 dd = pytest.importorskip("dask.dataframe", reason="Dask needs pyarrow, and the suite also runs without that")
@@ -37,7 +37,7 @@ def partitioned(frame, *cuts):
 
 def assert_equal(spread, frame, verb, *args, **options):
     got, expected = (getattr(each.roc, verb)(*args, **options) for each in (spread, frame))
-    pd.testing.assert_frame_equal(got, expected, rtol=1e-12, atol=1e-12, check_dtype=False)
+    assert_same(from_pandas(got), from_pandas(expected), 1e-12)
 
 
 def awkward(ties):

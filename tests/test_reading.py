@@ -201,3 +201,8 @@ def test_pandas_column_names():
 def test_only_frames_are_taken():
     with pytest.raises(RocError, match="not dict"):
         rocframe.Roc({"y": Y})
+
+
+def test_a_file_read_with_the_wrong_separator(roc):
+    with pytest.raises(RocError, match="right separator"):
+        roc({"y;s": ["1;0.5"]}).auc("y", "s")

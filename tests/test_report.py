@@ -129,7 +129,7 @@ def test_the_page_draws_every_chart_offline_and_keeps_text_as_text(report, tmp_p
         page = playwright.chromium.launch(executable_path=executable).new_page()
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         page.goto((tmp_path / "report.html").as_uri())
         drawn = page.eval_on_selector_all(
             "figure",

@@ -63,7 +63,13 @@ def _falling_codes(key: pl.Series) -> Array | None:
     if key.dtype in (pl.String, pl.Categorical) and _has_few_values(key):
         dictionary = pl.Categories.random()
         coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
-        ranks = dictionary.to_series().rank("ordinal", descending=True).fill_null(0).extend_constant(0, 1).to_numpy()
+        ranks = (
+            pl.Series(list(dictionary), dtype=pl.String)
+            .rank("ordinal", descending=True)
+            .fill_null(0)
+            .extend_constant(0, 1)
+            .to_numpy()
+        )
         places = coded.to_physical()
         if key.null_count():
             places = places.fill_null(len(ranks) - 1)

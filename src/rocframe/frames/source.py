@@ -57,6 +57,8 @@ def no_such_column(role: str, name: object, available: Iterable[object]) -> RocE
     names = {str(each).strip().casefold(): each for each in available}
     close = get_close_matches(str(name).strip().casefold(), names, n=1)
     remedy = f"Did you mean {names[close[0]]!r}?" if close else f"Its columns are {listed(names.values(), 12)}."
+    if len(names) == 1 and set(next(iter(names))) & set(";\t|"):
+        remedy = f"Its only column is {listed(names.values())}: read the file again with the right separator."
     return RocError(f"{role}={name!r} is not a column of the frame. {remedy}")
 
 

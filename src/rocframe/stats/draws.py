@@ -20,11 +20,14 @@ class _Stratum:
     def __init__(self, sizes: Array) -> None:
         self.sizes = sizes
         self.rows = int(sizes.sum())
-        self.filled = np.flatnonzero(sizes)
-        self.by_row = 0 < self.rows <= _ROWS_PER_BINOMIAL * len(self.filled)
-        self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * len(self.filled)
+        filled = int(np.count_nonzero(sizes))
+        self.by_row = 0 < self.rows <= _ROWS_PER_BINOMIAL * filled
+        self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * filled
         if self.by_row:
-            self.unit_of_row = np.repeat(np.arange(len(sizes)), sizes)
+            is_large = parallel.block() < self.rows and len(sizes) < 2**31
+            self.unit_of_row = np.repeat(np.arange(len(sizes), dtype=np.int32 if is_large else np.intp), sizes)
+        else:
+            self.filled = np.flatnonzero(sizes)
 
     def draw(self, rng: np.random.Generator, replicates: int) -> Array:
         """How many rows each replicate draws from each unit."""
@@ -54,9 +57,12 @@ class Draws:
     """Strata, each given as the number of rows in each of its units."""
 
     def __init__(self, strata: Sequence[Array]) -> None:
-        self.sizes = np.concatenate(strata)
         self._strata = list(map(_Stratum, strata))
-        self._cost = max(1, len(self.sizes), sum(stratum.cost for stratum in self._strata))
+        self._cost = max(1, sum(map(len, strata)), sum(stratum.cost for stratum in self._strata))
+
+    @property
+    def sizes(self) -> Array:
+        return np.concatenate([stratum.sizes for stratum in self._strata])
 
     def costing(self, elements: int) -> Self:
         """Allow for a replicate's taking this many array elements, if that is more than its draws do."""

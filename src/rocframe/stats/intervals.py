@@ -104,3 +104,19 @@ def logit_with_wilson(p: Array, variance: Array, size: Array, z: Array) -> tuple
     """The logit interval, widened to contain Wilson's wherever `size` is not NaN."""
     (logit_low, logit_high), (wilson_low, wilson_high) = logit_limits(p, variance, z), wilson(p, size, z)
     return np.fmin(logit_low, wilson_low), np.fmax(logit_high, wilson_high)
+
+
+def guarded_wilson(p: Array, size: Array, z: Array) -> tuple[Array, Array]:
+    """Wilson's limits, with a Poisson bound for one or two successes or failures, where they cover too seldom.
+
+    See Brown, Cai and DasGupta (Stat Sci 2001), section 4.1.1.
+    """
+    from scipy.special import gammaincinv, ndtr
+
+    limits = wilson(p, size, z)
+    for limit, count, sign in zip(limits, (p * size, (1 - p) * size), (1, -1), strict=True):
+        few = np.broadcast_to((count > 0.5) & (count < 2.5), limit.shape)
+        counts, sizes, tails = (np.broadcast_to(each, limit.shape)[few] for each in (count, size, 2 * ndtr(-z)))
+        bound = gammaincinv(counts, tails) / sizes
+        limit[few] = np.minimum(limit[few], bound) if sign > 0 else np.maximum(limit[few], 1 - bound)
+    return limits

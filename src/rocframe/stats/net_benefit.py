@@ -101,7 +101,7 @@ class NetBenefit(Statistic):
         """Recover the limits of gain minus loss from Wilson's limits of each."""
         table, terms = variation.table, (self._gain, self._loss)
         r = variation.correlation(*(table.gradient(term.part, term.whole) for term in terms))
-        gain, loss = (_reach(variation, term) for term in terms)
+        gain, loss = (_reach(variation, term, guarded=self._prevalence is not None) for term in terms)
         estimate = self.estimate(table)
 
         def at(z: Array) -> tuple[Array, Array]:
@@ -125,10 +125,10 @@ def _gradient(table: Confusion, term: _Term) -> Array:
     return gradient
 
 
-def _reach(variation: Variation, term: _Term) -> Limits:
+def _reach(variation: Variation, term: _Term, guarded: bool) -> Limits:
     """The distances from a term down to its lower limit and up to its upper one."""
     share = np.clip(variation.table.share(term.part, term.whole), 0, 1)
-    limits = variation.limits(term.part, term.whole)
+    limits = variation.limits(term.part, term.whole, guarded)
 
     def at(z: Array) -> tuple[Array, Array]:
         low, high = limits(z)

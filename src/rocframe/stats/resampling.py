@@ -129,7 +129,7 @@ class _Reweighting:
         tallies = []
         for (pos, neg), entries in zip(cells, self._entries, strict=True):
             groups = Segments.equal(replicates, len(entries.scores))
-            scores = np.tile(entries.scores, replicates)
+            scores = entries.scores if replicates == 1 else np.tile(entries.scores, replicates)
             tallies.append(Tallies.of_ranges([Entries(scores, pos.ravel(), neg.ravel(), groups, None)]))
         return tallies
 
@@ -177,11 +177,12 @@ class _Redrawing:
 
 def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
     """One group's tally, with the neighbours merged that the statistic cannot tell apart."""
-    parts = Ranking(sample).map(lambda tally: tally.merge(statistic.kinds(tally)))
+    parts = Ranking(sample, merge=statistic.merges_runs).map(lambda tally: tally.merge(statistic.kinds(tally)))
     if len(parts) == 1:
         return parts[0]
     columns = zip(*((part.scores, part.pos, part.neg) for part in parts), strict=True)
     scores, pos, neg = map(np.concatenate, columns)
+    del parts, columns
     joined = Entries(scores, pos, neg, Segments.whole(len(scores)), None)
     return joined.merge(statistic.kinds(joined))
 

@@ -89,7 +89,10 @@ class TableMeasures(Statistic):
 
         The limits are the extremes over the ways of sharing the critical value between those two.
         """
-        sensitivity, specificity = variation.limits(TP, POSITIVES), variation.limits(TN, NEGATIVES)
+        sensitivity, specificity = (
+            variation.limits(TP, POSITIVES, guarded=True),
+            variation.limits(TN, NEGATIVES, guarded=True),
+        )
         prevalence = self._prevalence or variation.table.share(POSITIVES, EVERYONE)
 
         def measure(found: Array, spared: Array, prevalence: Array | float = prevalence) -> Array:

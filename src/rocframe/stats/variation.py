@@ -68,12 +68,12 @@ class Variation:
         scale = np.sqrt(self.covariance(first, first) * self.covariance(second, second))
         return np.where(scale > 0, np.clip(self.covariance(first, second) / scale, -1, 1), 0)
 
-    def limits(self, part: Array, whole: Array) -> Limits:
+    def limits(self, part: Array, whole: Array, guarded: bool = False) -> Limits:
         """Wilson's limits for a share, on its effective number of trials."""
         share = np.clip(self.table.share(part, whole), 0, 1)
         is_simple = self.table.squares is None and self._products is None
         trials = self.table.total(whole) if is_simple else self._trials(share, part, whole)
-        return lambda z: intervals.wilson(share, trials, z)
+        return lambda z: (intervals.guarded_wilson if guarded else intervals.wilson)(share, trials, z)
 
     def _trials(self, share: Array, part: Array, whole: Array) -> Array:
         """The trials that would give the observed variance (Korn and Graubard 1998), within a cap.
