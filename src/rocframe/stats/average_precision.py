@@ -48,7 +48,8 @@ class AveragePrecision(Metric):
         """Always. Where the negatives weigh more, each of the few at the top counts for more."""
         if spread.units is not None:
             return self.trials(spread)
-        return np.asarray(np.minimum(self.trials(spread), tallies.totals[0] * spread.sizes[1] / tallies.totals[1]))
+        positive_weight, negative_weight = tallies.totals / spread.sizes
+        return np.asarray(self.trials(spread) * np.minimum(positive_weight / negative_weight, 1) ** 0.6)  # by simulation
 
 
 def _precision(tally: Tally) -> tuple[Array, Array]:

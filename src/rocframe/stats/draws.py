@@ -25,7 +25,7 @@ class _Stratum:
         self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * filled
         if self.by_row:
             is_large = parallel.block() < self.rows and len(sizes) < 2**31
-            self.unit_of_row = np.repeat(np.arange(len(sizes), dtype=np.int32 if is_large else np.intp), sizes)
+            self.unit_of_row: Array = np.repeat(np.arange(len(sizes), dtype=np.int32 if is_large else np.intp), sizes)
         else:
             self.filled = np.flatnonzero(sizes)
 
