@@ -94,7 +94,9 @@ def all_jobs() -> Iterator[Job]:
 
     dca = methodcaller("dca", "y", "s")
     for shape in [Shape(10_000), Shape(M), Shape(M, "float32"), Shape(M, prevalence=0.01)]:
-        yield Job("DCA with intervals", shape, ("y", "s"), dca, _net_benefit, peers.DCA, 100)
+        # dcurves compares Float32 risks in double precision, so a row on a threshold can fall the other way.
+        tolerance = 5 / shape.rows if shape.scores == "float32" else 1e-9
+        yield Job("DCA with intervals", shape, ("y", "s"), dca, _net_benefit, peers.DCA, 100, tolerance)
 
     compare, precision = methodcaller("compare", "y", ["s", "s2"]), methodcaller("average_precision", "y", "s", ci=None)
     for shape in variants(M):

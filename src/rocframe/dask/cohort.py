@@ -28,7 +28,7 @@ from rocframe.stats.segments import Segments
 from rocframe.stats.tally import Tallies
 
 IN_MEMORY = "Bring the columns that it needs, or a sample of the rows, into pandas with .compute() and call it there."
-RANGE_ROWS = 4_000_000
+RANGE_ROWS = 2_000_000
 """The rows in one score range, which is what a worker's thread holds at a time."""
 
 

@@ -49,7 +49,9 @@ class AveragePrecision(Metric):
         if spread.units is not None:
             return self.trials(spread)
         positive_weight, negative_weight = tallies.totals / spread.sizes
-        return np.asarray(self.trials(spread) * np.minimum(positive_weight / negative_weight, 1) ** 0.6)  # by simulation
+        return np.asarray(
+            self.trials(spread) * np.minimum(positive_weight / negative_weight, 1) ** 0.6
+        )  # by simulation
 
 
 def _precision(tally: Tally) -> tuple[Array, Array]:

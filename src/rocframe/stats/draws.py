@@ -14,6 +14,13 @@ _ROWS_PER_BINOMIAL = 16
 """Drawing a unit's count outright costs about as much as drawing this many rows."""
 
 
+def _picks(rng: np.random.Generator, among: int, shape: int | tuple[int, int]) -> Array:
+    """Like `rng.integers`, in about two thirds of the time."""
+    uniform = rng.random(shape)
+    uniform *= among
+    return uniform.astype(np.intp)
+
+
 class _Stratum:
     """Units from which as many rows are drawn, with replacement, as they hold."""
 
@@ -33,7 +40,7 @@ class _Stratum:
         """How many rows each replicate draws from each unit."""
         width = len(self.sizes)
         if self.by_row and self.rows <= parallel.block():
-            units = self.unit_of_row.take(rng.integers(self.rows, size=(replicates, self.rows)))
+            units = self.unit_of_row.take(_picks(rng, self.rows, (replicates, self.rows)))
             units += np.arange(0, replicates * width, width)[:, None]
             return np.bincount(units.ravel(), minlength=replicates * width).reshape(replicates, width)
         drawn = np.zeros((replicates, width), np.int64)
@@ -49,7 +56,7 @@ class _Stratum:
         pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.block()))
         shares = rng.multinomial(self.rows, [len(piece) / self.rows for piece in pieces])
         for piece, share in zip(pieces, shares, strict=True):
-            counts = np.bincount(piece.take(rng.integers(len(piece), size=share)) - piece[0])
+            counts = np.bincount(piece.take(_picks(rng, len(piece), share)) - piece[0])
             drawn[piece[0] : piece[0] + len(counts)] += counts
 
 

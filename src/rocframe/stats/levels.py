@@ -33,6 +33,11 @@ class Splitter:
         is_counted = sample.weights is None and sample.has_independent_rows
         self.whole = remainder.Whole(sample) if type(metric) is auc.Auc and is_counted and not resamples else None
         self.overall = self.whole.ranking if self.whole else self.rank(sample)
+        self.overall_fit: Fit | None = None
+        self.overall_spread: Spread | None = None
+        if self.whole:
+            known = self.whole.overall()
+            self.overall_fit, self.overall_spread = Fit(known.value, None), known.spread
         df = None if sample.units is None else Design(sample, False).df
         self.most_df = np.full(len(sample.groups), np.inf) if df is None else df
         """Levels that share clusters have no more degrees of freedom than all the rows."""

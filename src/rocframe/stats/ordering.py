@@ -46,7 +46,8 @@ class _Depths:
         steps: Array = bits & self.magnitude_bits  # -0.0 becomes 0.0
         if self.has_negative_floats:
             steps -= self.gap
-            np.maximum(steps, 0, out=steps)
+            if steps.min(initial=0) < 0:  # there are zeros
+                np.maximum(steps, 0, out=steps)
             sign = bits >> (8 * self.signed.itemsize - 1)
             steps ^= sign
             steps -= sign
@@ -62,11 +63,11 @@ class _Depths:
         np.subtract(self.top, steps, out=steps)
         if self.has_negative_floats:
             sign = steps & ~self.magnitude_bits
-            nonzero = steps != 0
+            zeros = np.flatnonzero(steps == 0)
             np.abs(steps, out=steps)
             steps += self.gap
-            steps *= nonzero
             steps |= sign
+            steps[zeros] = 0
 
 
 def reversed_scores(scores: Array) -> Array:

@@ -72,6 +72,9 @@ class Whole:
         self._below = entries.spread(self._sums[0]) - [entries.running(each) for each in placed] + placed / 2
         self._tied_weights = weights if (weights[0] * weights[1]).any() else None
 
+    def overall(self) -> Aucs:
+        return Aucs.of(self.ranking.totals, *self._sums, self._sums[1])
+
     def levels(self, codes: Array, n_levels: int) -> Ranking:
         """A tally whose groups are each level's rows of each group. Its scores are the entries here, negated."""
         sample, count = self.sample, self._entries.length
@@ -85,7 +88,7 @@ class Whole:
             positive, counts = sample.positive[order], sample.counts[order]
         firsts = (np.arange(n_levels + 1) * count).astype(keys.dtype)
         starts = np.append(firsts[:-1, None] + self._entries.starts, firsts[-1]).astype(keys.dtype)
-        cells = Segments(len(keys) - np.searchsorted(keys[::-1].copy(), -starts, "right"))
+        cells = Segments(len(keys) - np.searchsorted(keys[::-1], -starts, "right"))
         keys += cells.spread(np.repeat(firsts[:-1], len(self._entries)))
         return Ranking(Sample(keys, positive, cells, counts=counts), is_sorted=True)
 
@@ -99,17 +102,22 @@ class Whole:
 
         def partial(tally: Tally) -> Array:
             entries, (own, local), sums = np.negative(tally.scores, dtype=np.intp), _placements(tally), []
-            placements = [each.take(entries) for each in self._placements]
+            placements, dot = [each.take(entries) for each in self._placements], tally.groups.dot
             for side in (0, 1):
                 # The level's part of this class's placement rises by `step` at each entry, for all that is `beyond`.
                 step, rest = own[1 - side], placements[side] - local[side]
                 beyond = tally.spread(totals[side]) - placements[1 - side]
-                squares = self._below[side].take(entries) - local[side] * beyond
+                less = dot(beyond[None], step)[0]
+                squares = self._below[side].take(entries)
+                squares -= np.multiply(beyond, local[side], out=beyond)
                 if self._tied_weights is not None:
                     squares += self._tied_weights[side].take(entries) * step / 8
-                own_local, own_rest, dot = own[side] * local[side], own[side] * rest, tally.groups.dot
-                less = dot(beyond[None], step)[0] + tally.groups.sum(own_rest)
-                less_squared = 2 * dot(squares[None], step)[0] + dot(own_rest[None], rest)[0]
+                less_squared = 2 * dot(squares[None], step)[0]
+                own_local, own_rest = (
+                    np.multiply(own[side], local[side], out=beyond),
+                    np.multiply(own[side], rest, out=squares),
+                )
+                less, less_squared = less + tally.groups.sum(own_rest), less_squared + dot(own_rest[None], rest)[0]
                 sums.append([tally.groups.sum(own_local), dot(own_local[None], local[side])[0], less, less_squared])
             return np.swapaxes(sums, 0, 1)
 

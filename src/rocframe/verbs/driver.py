@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
+from functools import partial
+from itertools import chain, islice
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,6 +22,7 @@ from rocframe.frames.result import Result, Rows, assemble
 from rocframe.frames.source import Inputs, Roles, Runner, Source
 from rocframe.options import Data, Inference, check_choice
 from rocframe.progress import Progress
+from rocframe.stats import parallel
 from rocframe.stats.arrays import Array, undefined_as_nan
 from rocframe.stats.bootstrap import Bootstrap
 from rocframe.verbs import notes
@@ -87,8 +90,16 @@ def source_of(frame: object) -> Source:
 Work: TypeAlias = Callable[[Job], Sequence[Rows]]
 
 
-def each_model(work: Callable[[Job, Model], Rows]) -> Work:
-    return lambda job: [work(job, model) for model in job.models()]
+def each_model(work: Callable[[Job, Model], Rows], *, is_quick: bool = False) -> Work:
+    """`is_quick` promises work with no loop of its own. Models too small to share out then run side by side."""
+
+    def run(job: Job) -> list[Rows]:
+        models, rows = job.models(), len(job.cohort.inputs["truth"][0])
+        at_once = parallel.threads() if is_quick and parallel.block() // 4 < rows <= 4 * parallel.block() else 1
+        batches = iter(lambda: list(islice(models, at_once)), [])
+        return list(chain.from_iterable(map(partial(parallel.each, partial(work, job)), batches)))
+
+    return run
 
 
 class Verbs(Generic[FrameT]):

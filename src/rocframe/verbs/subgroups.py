@@ -144,7 +144,12 @@ class SubgroupPlan:
         inference, n_groups = self.inference, len(job.cohort)
         share = 1 / (1 + 2 * len(variables))
         splitter = levels.Splitter(model.sample, metric, inference.ci is not None, inference.resamples)
-        overall, nothing = estimate(job, model, metric, inference, splitter.overall, share), np.full(n_groups, np.nan)
+        overall, nothing = (
+            estimate(
+                job, model, metric, inference, splitter.overall, share, splitter.overall_fit, splitter.overall_spread
+            ),
+            np.full(n_groups, np.nan),
+        )
         parts = [self._columns(None, [None], model, overall, nothing, Interval.undefined(n_groups), nothing, {})]
 
         def of_variable(variable: Variable) -> tuple[dict[str, ResultColumn], Array]:
