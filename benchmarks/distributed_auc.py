@@ -2,7 +2,7 @@
 
 uv run benchmarks/distributed_auc.py
 
-It prints a row for each size, with the usual Dask recipe beside it at the smaller ones, and then repeats the
+It prints a row for each size, with the usual Dask recipe beside it, and then repeats the
 largest while a worker is killed. It needs about 6 GB of disk.
 """
 
@@ -76,8 +76,8 @@ def on_cluster(method, paths: list[Path], kill_after: float | None = None) -> tu
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millions", type=int, nargs="+", default=[20, 50, 200])
-    parser.add_argument("--recipe-up-to", type=int, default=50)
+    parser.add_argument("--millions", type=int, nargs="+", default=[20, 100, 200])
+    parser.add_argument("--recipe-up-to", type=int, default=200)
     arguments = parser.parse_args()
     print(
         "| rows | rocframe on Dask, s | a worker's peak | the recipe, s | ratio | in memory, s |\n" + "|---" * 6 + "|"

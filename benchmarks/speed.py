@@ -4,6 +4,7 @@ uv run --group peers benchmarks/speed.py [text that a job's name must contain]
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -78,7 +79,9 @@ def import_figure() -> str:
     code = (
         "import time, pandas, polars; start = time.perf_counter(); import rocframe; print(time.perf_counter() - start)"
     )
-    seconds = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
+    with tempfile.TemporaryDirectory() as cache:  # with compiled bytecode, as an installed package has
+        variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+        seconds = min(float(subprocess.check_output([sys.executable, "-c", code], env=variables)) for _ in range(5))
     return f"`import rocframe` adds {seconds:.3f} s to polars and pandas."
 
 

@@ -1,4 +1,4 @@
-"""Checking an analysis for common mistakes, and writing it up."""
+"""Checking an analysis for common mistakes, and writing it up. Their code is imported on first use."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -25,8 +25,6 @@ from rocframe.options import (
     refuse,
 )
 from rocframe.progress import Progress
-from rocframe.report import checks
-from rocframe.report.analysis import Analysis, Request
 from rocframe.report.document import Report
 from rocframe.report.language import Language, LanguageCode
 from rocframe.verbs.driver import FrameT, Verbs
@@ -82,6 +80,8 @@ class ReportVerbs(Verbs[FrameT]):
             >>> df.roc.check("y", "s").select("check", "severity").rows()
             [('auc_below_half', 'error'), ('not_probabilities', 'info')]
         """
+        from rocframe.report import checks
+
         timing = Timing.of(time, horizon, censored, controls)
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
         refuse(date is not None and split is None, "date without split")
@@ -141,7 +141,8 @@ class ReportVerbs(Verbs[FrameT]):
             >>> report.text[:42]
             'The analysis included 1,000 observations, '
         """
-        from rocframe.report.validation import validation_report  # it imports Altair, which is slow
+        from rocframe.report.analysis import Analysis, Request
+        from rocframe.report.validation import validation_report
 
         timing = Timing.of(time, horizon, censored, controls)
         data = Data(truth, score, None, positive, negative, direction, weights, counts, cluster, missing, timing)
