@@ -30,7 +30,7 @@ class PandasSource:
     def extend(self, roles: Roles, compute: Extension) -> pd.DataFrame:
         columns = compute(self.read(roles))
         check_new_columns(columns, self._frame.columns)
-        return self._frame.reset_index(drop=True).assign(**columns)
+        return pd.concat([self._frame.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
 
     def load(self, roles: Roles) -> Loaded:
         given = self._given(roles)
