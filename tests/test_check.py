@@ -39,7 +39,7 @@ def test_clean_cohorts_seldom_get_more_than_information():
     [
         ({"y": ~pl.col("y")}, "auc_below_half", "reversed"),
         ({"p": (pl.col("p") + pl.col("y")) / 2}, "auc_too_high", "leakage"),
-        ({"x": -NOISE / 5 - pl.col("y").cast(float)}, "feature_leakage", "x alone"),
+        ({"x": -pl.col("y").cast(float) - NOISE / 5}, "feature_leakage", "x alone"),
         ({"x": pl.when("y").then("x")}, "feature_leakage", "x alone"),
         ({"site": pl.when("y").then(pl.lit("ward")).otherwise("site")}, "feature_leakage", "site alone"),
         ({"p": (pl.col("p") > 0.3).cast(int)}, "hard_predictions", "0/1"),

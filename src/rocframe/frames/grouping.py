@@ -63,14 +63,11 @@ def _falling_codes(key: pl.Series) -> Array | None:
     if key.dtype in (pl.String, pl.Categorical) and _has_few_values(key):
         dictionary = pl.Categories.random()
         coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
-        ranks = (
-            pl.Series(list(dictionary), dtype=pl.String)
-            .rank("ordinal", descending=True)
-            .fill_null(0)
-            .extend_constant(0, 1)
-            .to_numpy()
-        )
         places = coded.to_physical()
+        # By index, since iterating over a dictionary never ends in polars 1.
+        size = int(places.fill_null(0).to_numpy().max()) + 1
+        words = pl.Series([dictionary[place] for place in range(size)], dtype=pl.String)
+        ranks = words.rank("ordinal", descending=True).fill_null(0).extend_constant(0, 1).to_numpy()
         if key.null_count():
             places = places.fill_null(len(ranks) - 1)
         else:
