@@ -206,3 +206,12 @@ def test_only_frames_are_taken():
 def test_a_file_read_with_the_wrong_separator(roc):
     with pytest.raises(RocError, match="right separator"):
         roc({"y;s": ["1;0.5"]}).auc("y", "s")
+
+
+@pytest.mark.parametrize("words", [[None], ["b", "a"], ["b", None, "a", "c"]])
+def test_long_text_keys_group_in_order_with_null_last(words):
+    rows = 400_000
+    key = pl.Series(words * (rows // len(words)), dtype=pl.String)
+    frame = pl.DataFrame({"y": np.arange(rows) % 5 == 0, "s": np.arange(rows) % 7, "k": key})
+    expected = frame.group_by("k").agg(pl.col("y").sum()).sort("k", nulls_last=True)
+    assert frame.roc.auc("y", "s", by="k").select("k", "n_pos").rows() == expected.rows()

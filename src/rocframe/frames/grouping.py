@@ -60,6 +60,8 @@ def group_rows(keys: list[pl.Series], height: int) -> Grouping:
 
 def _falling_codes(key: pl.Series) -> Array | None:
     """Whole numbers that fall as the key rises, where they come cheaply. Sorting those beats hashing."""
+    if key.null_count() == len(key):
+        return None
     if key.dtype in (pl.String, pl.Categorical) and _has_few_values(key):
         dictionary = pl.Categories.random()
         coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
@@ -74,7 +76,7 @@ def _falling_codes(key: pl.Series) -> Array | None:
             ranks = np.maximum(ranks, 1) - 1
         return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), places.to_numpy())
     is_coded = key.dtype.is_integer() or key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Boolean)
-    if not is_coded or key.dtype in (pl.Int128, pl.UInt128) or key.null_count() == len(key):
+    if not is_coded or key.dtype in (pl.Int128, pl.UInt128):
         return None
     physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()
     values = (physical.fill_null(strategy="max") if key.null_count() else physical).to_numpy()
@@ -101,7 +103,7 @@ def _has_few_values(key: pl.Series) -> bool:
 
 def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
     """Each row's place among the column's distinct values, and those values in their order, null last."""
-    falling = _falling_codes(column) if len(column) else None
+    falling = _falling_codes(column)
     if falling is not None and falling.itemsize <= 2:
         rows, start = np.full(int(falling.max()) + 1, -1), 0
         while start < len(falling) and rows.min() < 0:  # usually every code shows early
