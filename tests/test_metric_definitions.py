@@ -66,7 +66,7 @@ def test_paired_differences(name, design):
 @pytest.mark.parametrize("name", METRICS)
 def test_the_bootstrap_agrees_with_the_default_on_ample_data(name):
     frame = cohort(4, n=3000)
-    default, resampled = (overall(frame, name, ci=ci, n_boot=600) for ci in ("auto", "bca"))
+    default, resampled = (overall(frame, name, ci=ci, n_boot=2000) for ci in ("auto", "bca"))
     assert resampled["se"] == approx(default["se"], rel=0.12)
     for limit in ("ci_low", "ci_high"):
         assert resampled[limit] == approx(default[limit], abs=0.5 * default["se"])

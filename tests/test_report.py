@@ -161,7 +161,10 @@ def test_the_workbook(report, tmp_path):
     for name, table in report.tables.items():
         header, *rows = book[name].iter_rows(values_only=True)
         assert list(header) == table.columns
-        assert rows == [pytest.approx(row, rel=1e-15) for row in table.rows()]
+        assert rows == [
+            tuple(pytest.approx(cell, rel=1e-15) if isinstance(cell, float) else cell for cell in row)
+            for row in table.rows()
+        ]
     assert not any(cell.data_type == "f" for sheet in book for row in sheet for cell in row)
 
 
