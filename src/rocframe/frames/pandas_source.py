@@ -30,7 +30,8 @@ class PandasSource:
     def extend(self, roles: Roles, compute: Extension) -> pd.DataFrame:
         columns = compute(self.read(roles))
         check_new_columns(columns, self._frame.columns)
-        return pd.concat([self._frame.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
+        # Unlike concat, assign keeps the frame's attrs and the levels of its column index.
+        return self._frame.reset_index(drop=True).assign(**columns)
 
     def load(self, roles: Roles) -> Loaded:
         given = self._given(roles)
