@@ -28,6 +28,12 @@ class Grouping:
         order, _ = ordering.argsort(ordering.reversed_scores(self.arrange(values)), self.groups)
         return Grouping(order if self.rows is None else parallel.take(self.rows, order), self.groups)
 
+    def codes(self) -> Array:
+        """The group of each row, in the frame's order."""
+        codes = np.empty(self.groups.length, np.uint32)
+        codes[self.rows] = self.groups.owners()
+        return codes
+
     def first_rows(self) -> Array:
         return self.groups.starts if self.rows is None else self.rows[self.groups.starts]
 
@@ -113,9 +119,7 @@ def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
         codes = len(rows) - 1 - falling if rows.min() >= 0 else parallel.take(places, falling)
         return codes, column.gather(rows[rows >= 0][::-1])
     grouping = group_rows([column], len(column))
-    codes = np.empty(len(column), np.uint32)
-    codes[grouping.rows] = grouping.groups.owners()
-    return codes, column.gather(grouping.first_rows())
+    return grouping.codes(), column.gather(grouping.first_rows())
 
 
 def read_units(column: pl.Series) -> Values:
@@ -135,8 +139,7 @@ def match_groups(known: list[pl.Series], keys: list[pl.Series], height: int) -> 
         return np.zeros(height, np.int64)
     frames = [pl.DataFrame(each).cast({pl.Enum: pl.String, pl.Categorical: pl.String}) for each in (known, keys)]
     together = group_rows(pl.concat(frames, how="vertical_relaxed").get_columns(), len(known[0]) + height)
-    codes = np.empty(together.groups.length, np.int64)
-    codes[together.rows] = together.groups.owners()
+    codes = together.codes()
     place_of_code = np.full(len(together.groups), -1)
     place_of_code[codes[: len(known[0])]] = np.arange(len(known[0]))
     return np.asarray(place_of_code[codes[len(known[0]) :]])
