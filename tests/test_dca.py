@@ -8,6 +8,7 @@ from reference_cases import cases, check, load
 
 from rocframe import RocError, RocWarning
 from rocframe.frames.scores import Score
+from rocframe.stats.clusters import Clusters
 from rocframe.stats.confusion import EVERYONE, FP, TP, Confusion
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
@@ -88,10 +89,14 @@ def test_equal_weights_give_the_unweighted_interval():
         oracles.assert_same(weighted, plain, 1e-7)
 
 
-def test_clustered_covariance_by_brute_force():
+@pytest.mark.parametrize("more", [[], [0.2, 0.4, 0.5]])
+def test_clustered_covariance_by_brute_force(blocks, more):
     y, s, w, unit = columns(cohort(3).sort("h"), "y", "s", "w", "unit")
-    groups, thresholds = Segments(np.array([0, 100, 240])), [0.6, 0.1, 0.3, 0.995]
-    sample, cuts = Sample(s, y, groups, w, None, unit), Score.read(pl.Series(s), False).cuts(thresholds)
+    groups, thresholds = Segments(np.array([0, 100, 240])), [0.6, 0.1, 0.3, 0.995, *more]
+    sample, cuts = (
+        Sample(s, y, groups, w, None, Clusters(unit, groups)),
+        Score.read(pl.Series(s), False).cuts(thresholds),
+    )
     table = Confusion.of(Ranking(sample), cuts)
     got = Variation.of(table, Ranking(sample), cuts).covariance(
         table.gradient(TP, EVERYONE), table.gradient(FP, EVERYONE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from rocframe.errors import CallSite, RocError
@@ -9,13 +10,14 @@ from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import Grouping
 from rocframe.frames.source import Inputs
 from rocframe.options import Data, Direction, Labels, Missing
+from rocframe.stats.arrays import Array, undefined_as_nan
 from rocframe.stats.auc import Auc
 from rocframe.stats.average_precision import AveragePrecision
 from rocframe.stats.cutoffs import Ks
 from rocframe.stats.segments import Segments
 from rocframe.stats.statistic import Statistic
 from rocframe.verbs import notes
-from rocframe.verbs.driver import Job
+from rocframe.verbs.job import Job
 
 
 class RocExpr:
@@ -97,6 +99,12 @@ def _aggregate(data: Data, statistic: Statistic) -> pl.Expr:
     roles = roles_of(data)
     given = {role: roles[role] for role in ("score", "truth", "weights", "counts") if roles[role] is not None}
 
+    def estimates(job: Job) -> Array:
+        (model,) = job.models()
+        tallies = model.tallies(merge=statistic.merges_runs)
+        job.remark(notes.absent_classes(model, tallies.totals))
+        return statistic.fit(tallies).estimate
+
     def of_groups(lists: Sequence[pl.Series]) -> pl.Series:
         sizes = lists[0].list.len()
         inputs: Inputs = {role: [] for role in roles}
@@ -107,12 +115,9 @@ def _aggregate(data: Data, statistic: Statistic) -> pl.Expr:
                     "Filter the frame, or filter both alike."
                 )
             inputs[role] = [column.explode(empty_as_null=False)]
-        job = Job(Cohort(inputs, data, grouping=Grouping(None, Segments.of_sizes(sizes.to_numpy()))), "", False)
-        with job.running():
-            (model,) = job.models()
-            tallies = model.tallies(merge=statistic.merges_runs)
-            job.remark(notes.absent_classes(model, tallies.totals))
-            values = statistic.fit(tallies).estimate
+        job = Job(Cohort(inputs, data, grouping=Grouping.in_place(Segments.of_sizes(sizes.to_numpy()))), lambda _: None)
+        with undefined_as_nan():
+            values = np.concatenate(job.over_batches(estimates))
         for message in job.warnings(data):
             site.warn(message)
         return pl.Series(values, nan_to_null=True)

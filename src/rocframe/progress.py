@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
@@ -14,25 +15,45 @@ PATIENCE = 2.0
 """Seconds of work after which a bar appears unasked."""
 
 
-class Progress:
-    """Counts steps and fractions of them, from any thread. `show` is the verbs' `progress=`."""
+class Steps:
+    """Counts steps and fractions of them, from any thread, and passes them on as shares of the whole."""
 
-    def __init__(self, label: str, steps: int, show: bool | None) -> None:
-        self._label = label
-        self._steps = steps
-        self._show = show
-        self._due = time.monotonic() + (0 if show else PATIENCE)
+    def __init__(self, steps: int, advance: Callable[[float], None]) -> None:
+        self.steps, self._pass_on = steps, advance
         self._done = 0.0
-        self._bar: tqdm[NoReturn] | None = None
         self._lock = threading.Lock()
 
     def advance(self, steps: float) -> None:
         with self._lock:
             self._move_to(self._done + steps)
 
+    def advance_by_share(self, share: float, done: float) -> None:
+        """For a part that makes up this `share` of all the steps."""
+        self.advance(share * done * self.steps)
+
     def reach(self, step: int) -> None:
         with self._lock:
             self._move_to(step)
+
+    def finish(self) -> None:
+        self.reach(self.steps)
+
+    def _move_to(self, done: float) -> None:
+        if (done := min(done, self.steps)) > self._done:
+            self._pass_on((done - self._done) / self.steps)
+            self._done = done
+
+
+class Progress:
+    """The bar. `show` is the verbs' `progress=`."""
+
+    def __init__(self, label: str, show: bool | None) -> None:
+        self._label = label
+        self._show = show
+        self._due = time.monotonic() + (0 if show else PATIENCE)
+        self._done = 0.0
+        self._bar: tqdm[NoReturn] | None = None
+        self._lock = threading.Lock()
 
     def close(self) -> None:
         with self._lock:
@@ -40,8 +61,12 @@ class Progress:
             if self._bar is not None:
                 self._bar.close()
 
+    def advance(self, share: float) -> None:
+        with self._lock:
+            self._move_to(min(self._done + share, 1))
+
     def _move_to(self, done: float) -> None:
-        self._done = min(done, self._steps)
+        self._done = done
         if self._bar is not None:
             self._bar.update(self._done - self._bar.n)
         elif time.monotonic() >= self._due and self._is_wanted():
@@ -50,7 +75,7 @@ class Progress:
             layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
             self._bar = tqdm(
                 desc=self._label,
-                total=self._steps,
+                total=1,
                 initial=self._done,
                 bar_format=layout,
                 leave=bool(self._show),

@@ -64,10 +64,10 @@ class DaskRoc(Roc[pd.DataFrame]):
             _not_covered(verb)
         if data.cluster is not None or data.timing is not None:
             raise RocError(f"{'time' if data.timing else 'cluster'}= is not available on Dask frames. {IN_MEMORY}")
-        finish, cohort = self._finisher(verb, data, progress, work), DistributedCohort(self._frame, data)
-        finish(cohort)  # on no rows yet, so that a wrong argument costs no pass over the data
+        run, cohort = self._runner(verb, data, progress), DistributedCohort(self._frame, data)
+        run(cohort, work)  # on no rows yet, so that a wrong argument costs no pass over the data
         cohort.survey()
-        return pandas_source.build(finish(cohort), cohort.keys(), cohort.score_dtype)
+        return pandas_source.build(run(cohort, work), cohort.keys(), cohort.score_dtype)
 
 
 register_dataframe_accessor("roc")(DaskRoc)

@@ -15,6 +15,7 @@ from rocframe.dask import partitions
 from rocframe.dask.partitions import Plan, Survey
 from rocframe.dask.tallies import RemoteTallies
 from rocframe.errors import RocError
+from rocframe.frames.batch import Batch
 from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import group_rows
 from rocframe.frames.labels import resolve_outcome
@@ -42,6 +43,19 @@ class _RemoteModel(Model):
         return RemoteTallies(self.ranges, merge)
 
 
+class _RemoteBatch(Batch):
+    """All groups, with none of their rows at hand."""
+
+    def __init__(self, cohort: "DistributedCohort") -> None:
+        self._cohort, self.place, self.height = cohort, slice(0, len(cohort)), 0
+
+    def __len__(self) -> int:
+        return len(self._cohort)
+
+    def models(self, score: Score, complete_in: Sequence[Score], horizons: Sequence[float | None]) -> Iterator[Model]:
+        yield self._cohort.model(score, complete_in)
+
+
 class DistributedCohort(Cohort):
     """It has no rows until `survey` is called."""
 
@@ -58,7 +72,10 @@ class DistributedCohort(Cohort):
     def __len__(self) -> int:
         return len(self._keys) if self._surveys else 0
 
-    def key_rows(self) -> Array:
+    def batch(self, place: slice | None = None) -> Batch:
+        return _RemoteBatch(self) if self._surveys else super().batch(place)
+
+    def key_rows(self, place: slice) -> Array:
         return np.arange(len(self))
 
     def keys(self) -> "list[pd.Series[Any]]":
@@ -90,10 +107,7 @@ class DistributedCohort(Cohort):
         keys = pd.concat([each.keys for each in surveys], ignore_index=True)
         self._keys = keys.iloc[group_rows(PandasSource(keys).read({"by": self._by})["by"], len(keys)).first_rows()]
 
-    def models(self, score: Score, complete_in: Sequence[Score]) -> Iterator[Model]:
-        if not self._surveys:
-            yield from super().models(score, complete_in)
-            return
+    def model(self, score: Score, complete_in: Sequence[Score]) -> Model:
         names, n_groups = [each.name for each in self.scores], len(self)
         place = names.index(score.name)
         keys = PandasSource(self._keys).read({"match": self._by})["match"]
@@ -118,7 +132,7 @@ class DistributedCohort(Cohort):
             strays.update(each.other_labels)
         self.other_labels = sorted(strays)
         empty = Sample(score.array[:0], np.empty(0, bool), Segments.equal(n_groups, 0))
-        yield _RemoteModel(score, None, empty, totals[:2], None, totals[2], None, None, ranges)
+        return _RemoteModel(score, None, empty, totals[:2], None, totals[2], None, None, ranges)
 
     def _boundaries(self, place: int) -> Array:
         """Quantiles of the sampled scores."""

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from rocframe.frames.cohort import Cohort, roles_of
-from rocframe.frames.grouping import match_groups
+from rocframe.frames.grouping import gather, match_groups
 from rocframe.frames.labels import Outcome
 from rocframe.frames.pandas_source import PandasSource
 from rocframe.frames.scores import Score
@@ -49,7 +49,7 @@ def survey(frame: pd.DataFrame, data: Data, by: list[Any]) -> Survey:
         present = score.array if score.missing is None else score.array[~score.missing]
         sampled = present[np.random.default_rng(0).integers(len(present), size=_SAMPLED)] if len(present) else present
         scores.append(Score(score.name, np.append(sampled, score.extremes()), None, score.dtype, score.lower))
-    labels, keys = truth.unique().drop_nulls().head(_MOST_LABELS), frame[by].iloc[cohort.key_rows()]
+    labels, keys = truth.unique().drop_nulls().head(_MOST_LABELS), frame[by].iloc[cohort.key_rows(slice(None))]
     return Survey(
         len(truth), labels, keys, scores, cohort.weight_unit if data.weights is not None and len(truth) else None
     )
@@ -108,8 +108,10 @@ def cut(frame: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Counts]:
     with parallel.as_worker_task():
         inputs = PandasSource(frame).read({**roles_of(plan.data), "match": plan.data.by})
         cohort = Cohort(inputs, plan.data, read_truth=plan.read_truth)
-        (model,) = cohort.models(cohort.scores[plan.score], [cohort.scores[each] for each in plan.complete_in])
-        own_keys = [key.gather(cohort.grouping.first_rows()) for key in cohort.inputs["match"]]
+        (model,) = cohort.batch().models(
+            cohort.scores[plan.score], [cohort.scores[each] for each in plan.complete_in], [None]
+        )
+        own_keys = [gather(key, cohort.grouping.first_rows()) for key in cohort.inputs["match"]]
         groups = match_groups(plan.keys, own_keys, len(cohort))
         sample = model.sample.with_score(model.sample.score.astype(plan.boundaries.dtype, copy=False))
         sample = sorted_rows(sample, trace=False)[0]
@@ -154,7 +156,7 @@ def _condensed(sample: Sample) -> dict[str, Array]:
         }
         return {name: values[mass > 0] for name, values in columns.items()}
 
-    parts = Ranking(sample, is_sorted=True).map(of_tally)
+    parts = Ranking(sample).map(of_tally)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -182,4 +184,4 @@ def sort_range(parcels: pd.DataFrame, types: dict[str, Any], n_groups: int) -> d
 
 def rank_range(rows: dict[str, Array], merge: bool) -> Ranking:
     sample = Sample(rows["score"], rows["positive"], Segments(rows["offsets"]), rows.get("weights"), rows.get("counts"))
-    return Ranking(sample, merge=merge, is_sorted=True)
+    return Ranking(sample, merge=merge)

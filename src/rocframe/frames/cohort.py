@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Literal
 
@@ -12,19 +11,20 @@ import numpy as np
 import polars as pl
 
 from rocframe.errors import RocError, counted, listed
+from rocframe.frames.batch import Batch, Shared, union
 from rocframe.frames.grouping import Grouping, gather, group_rows, read_units
 from rocframe.frames.labels import Outcome, read_outcome, read_status
-from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles
 from rocframe.frames.values import read_counts, read_times, read_weights
 from rocframe.options import Data, as_list, for_each_score, refuse
+from rocframe.stats import parallel
 from rocframe.stats.arrays import Array
-from rocframe.stats.censoring import FollowUp
-from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 
 _SINGLE = ("truth", "weights", "counts", "cluster", "time")
+_ROWS_PER_GROUP = 4
+"""A group's own figures cost about as much as this many rows."""
 
 
 def roles_of(data: Data) -> Roles:
@@ -40,9 +40,9 @@ def roles_of(data: Data) -> Roles:
 
 
 class Cohort:
-    """The columns of a call, checked, with each group's rows contiguous.
+    """The columns of a call, checked and grouped.
 
-    With `over=` among the inputs, its values split the groups further, and `outer` gathers them again.
+    With `over=` among the inputs, its values split the groups further, and a batch's `outer` gathers them again.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class Cohort:
             rows = np.flatnonzero(counts)
             inputs = {role: [gather(each, rows) for each in inputs[role]] for role in inputs}
             input_rows = rows if input_rows is None else input_rows[rows]
-            grouping = grouping and Grouping(None, grouping.groups.select(rows))
+            grouping = grouping and Grouping.in_place(grouping.groups.select(rows))
         self.inputs, self._input_rows, self._timing = inputs, input_rows, data.timing
         (truth,) = inputs["truth"]
         if read_truth is not None:
@@ -83,12 +83,12 @@ class Cohort:
                     values = {"counts": read_counts, "cluster": read_units, "time": read_times}[role](column)
                 self._note_gaps(column.name, values.missing)
                 columns[role] = values.array
-        self._shared_missing = _union(list(self._gaps.values()))
+        self._shared = Shared(columns, union(list(self._gaps.values())), data.timing)
         for score in self.scores:
             self._note_gaps(score.name, score.missing)
         if data.missing == "raise" and (gaps := self.describe_missing()):
             raise RocError(f"{gaps} Fill them in, or pass missing='drop' to leave those rows out.")
-        self._group(columns, grouping)
+        self._group(len(truth), grouping)
 
     def _read_scores(self, data: Data) -> None:
         names = [column.name for column in self.inputs["score"]]
@@ -99,62 +99,43 @@ class Cohort:
             for name, given in zip(names, for_each_score("horizon", data.timing.horizon, names, None), strict=True):
                 self.horizons[name] = list(dict.fromkeys(map(float, as_list(given))))
 
-    def _group(self, columns: dict[str, Array], grouping: Grouping | None) -> None:
+    def _group(self, height: int, grouping: Grouping | None) -> None:
         by, over = self.inputs["by"], self.inputs.get("over", [])
-        self.grouping = grouping or group_rows(by + over, len(columns["truth"]))
-        if "time" in columns:
-            self.grouping = self.grouping.sorted_by(columns["time"])
+        self.grouping = grouping or group_rows(by + over, height)
         self._firsts = self.grouping.first_rows()
-        self.outer = Segments.equal(len(self), 1)
+        self._outer = Segments.equal(len(self), 1)
         if over:
-            self.outer = group_rows([gather(key, self._firsts) for key in by], len(self)).groups
-        arranged = {role: self.grouping.arrange(values) for role, values in columns.items()}
-        self._time, codes = arranged.get("time"), arranged["truth"]
-        self._rows = Sample(
-            codes, codes, self.grouping.groups, arranged.get("weights"), arranged.get("counts"), arranged.get("cluster")
-        )
+            self._outer = group_rows([gather(key, self._firsts) for key in by], len(self)).groups
 
     def __len__(self) -> int:
         """The number of groups."""
         return len(self.grouping.groups)
 
-    def key_rows(self) -> Array:
-        """For each group of the result, an input row that has its keys."""
-        rows = self._firsts[self.outer.starts]
+    def places(self) -> list[tuple[slice, int]]:
+        """The groups of the result in batches small enough to stay in cache, each with its amount of work in rows."""
+        if len(self._outer) < 2:
+            return [(slice(0, len(self._outer)), self.grouping.groups.length)]
+        work = Segments(self.grouping.groups.offsets[self._outer.offsets] + _ROWS_PER_GROUP * self._outer.offsets)
+        return [(place, work[place].length) for place in work.batches(2 * parallel.block())]
+
+    def batch(self, place: slice | None = None) -> Batch:
+        """The rows of some groups of the result, or of all."""
+        if place is None or place.stop - place.start == len(self._outer):
+            return Batch(self._shared, self.grouping, self._outer, slice(0, len(self._outer)))
+        return Batch(self._shared, self.grouping[self._outer.span(place)], self._outer[place], place)
+
+    def key_rows(self, place: slice) -> Array:
+        """For some groups of the result, an input row that has their keys."""
+        return self.input_rows(self._firsts[self._outer.starts[place]])
+
+    def input_rows(self, rows: Array) -> Array:
+        """Where some of these rows are in the frame."""
         return rows if self._input_rows is None else self._input_rows[rows]
 
-    def values_in(self, model: Model, values: Array) -> Array:
-        """Another column's values, in the rows of a model's sample."""
-        arranged = self.grouping.arrange(values)
-        return arranged if model.kept is None else arranged[model.kept]
-
-    def input_rows(self, model: Model) -> Array:
-        return self.values_in(model, np.arange(len(self._rows.score)) if self._input_rows is None else self._input_rows)
-
     def input_mass(self) -> Array | None:
-        """Each input row's weight times its count, if there are any."""
-        if self._rows.weights is None and self._rows.counts is None:
-            return None
-        mass = np.empty(len(self._rows.score))
-        mass[slice(None) if self.grouping.rows is None else self.grouping.rows] = self._rows.mass()
-        return mass
-
-    def split(self, model: Model, codes: Array, count: int, sample: Sample) -> Model:
-        """The model of `sample`, whose groups are those here split by the input rows' codes, code by code."""
-        n_missing = np.zeros(count * len(self), np.int64)
-        if (missing := self._missing([model.score])) is not None:
-            rows = np.flatnonzero(self.grouping.arrange(missing))
-            cells = (
-                self.grouping.arrange(codes)[rows].astype(np.int64) * len(self)
-                + self._rows.groups.select(rows).owners()
-            )
-            n_missing += np.bincount(cells, self._rows.mass(0)[rows], len(n_missing)).astype(np.int64)
-        if model.horizon is not None:
-            return _counted(model.score, model.horizon, sample, n_missing, None)
-        return Model(model.score, None, sample, sample.class_rows(), None, n_missing, None, None)
-
-    def _missing(self, scores: Sequence[Score]) -> Array | None:
-        return _union([self._shared_missing, *(each.missing for each in scores)])
+        """Each row's weight times its count, if there are any."""
+        factors = [self._shared.columns[role] for role in ("weights", "counts") if role in self._shared.columns]
+        return reduce(np.multiply, factors, np.ones(1)) if factors else None
 
     def require_probabilities(self, subject: str) -> None:
         for score in self.scores:
@@ -175,27 +156,6 @@ class Cohort:
         refuse(any(len(horizons) > 1 for horizons in self.horizons.values()), "several horizons", subject)
         refuse(self._timing is not None and self._timing.controls != "all", "event_free", subject)
 
-    def models(self, score: Score, complete_in: Sequence[Score]) -> Iterator[Model]:
-        """`score` at each of its horizons, on the rows that are complete in all of the scores `complete_in`."""
-        sample = self._rows.with_score(score.orient(self.grouping.arrange(score.array)))
-        missing = self._missing(complete_in)
-        n_missing, kept = np.zeros(len(self), np.int64), None
-        if missing is not None:
-            kept = ~self.grouping.arrange(missing)
-            n_missing, sample = sample.rows_where(~kept), sample.filter(kept)
-        if self._timing is None or self._time is None:
-            class_rows = sample.class_rows() if sample.positive.dtype == bool else np.zeros((2, len(self)), np.int64)
-            yield _with_weight(Model(score, None, sample, class_rows, None, n_missing, kept, None))
-            return
-        time = self._time if kept is None else self._time[kept]
-        for horizon in self.horizons[score.name]:
-            assert horizon is not None
-            # In the times' own precision, as a threshold is in the scores'.
-            follow_up = FollowUp(time, sample.positive, time.dtype.type(horizon), self._timing.controls == "all")
-            timed = replace(sample, positive=follow_up.cases(), follow_up=follow_up)
-            model = _with_weight(_counted(score, horizon, timed, n_missing, kept))
-            yield _followed_up(model) if self._timing.needs_follow_up else model
-
     def gaps(self) -> dict[str, int]:
         """The rows that lack a value, by column."""
         return {name: int(np.count_nonzero(mask)) for name, mask in self._gaps.items() if mask is not None}
@@ -212,38 +172,7 @@ class Cohort:
         """Raise if the rows are not at hand for it. Here they are."""
 
     def _note_gaps(self, name: str, missing: Array | None) -> None:
-        self._gaps[name] = _union([self._gaps.get(name), missing])
-
-
-def _counted(score: Score, horizon: float, sample: Sample, n_missing: Array, kept: Array | None) -> Model:
-    follow_up, censoring = sample.follow_up, sample.censoring
-    assert follow_up is not None
-    assert censoring is not None
-    class_rows = np.array(
-        [sample.rows_where(sample.positive), sample.rows_where(censoring.is_known & ~sample.positive)]
-    )
-    return Model(score, horizon, sample, class_rows, sample.rows_where(censoring.lost), n_missing, kept, None)
-
-
-def _with_weight(model: Model) -> Model:
-    """Rows of no weight are counted, and have no other part."""
-    weights = model.sample.weights
-    return model if weights is None or weights.all() else model.keeping(weights > 0)
-
-
-def _followed_up(model: Model) -> Model:
-    """Without the groups whose follow-up ends before the horizon, for which nothing is defined."""
-    follow_up, groups = model.sample.follow_up, model.sample.groups
-    assert follow_up is not None
-    too_short = ~follow_up.reaches_horizon(groups) & (groups.sizes > 0)
-    return (
-        replace(model.keeping(np.repeat(~too_short, groups.sizes)), too_short=too_short) if too_short.any() else model
-    )
-
-
-def _union(masks: Sequence[Array | None]) -> Array | None:
-    present = [mask for mask in masks if mask is not None]
-    return reduce(np.logical_or, present) if present else None
+        self._gaps[name] = union([self._gaps.get(name), missing])
 
 
 def check_arity(inputs: Inputs) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.errors import RocError
-from rocframe.frames.values import Values, is_text
+from rocframe.frames.values import Values, is_text, to_values
 from rocframe.stats import ordering, parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.segments import Segments
@@ -16,26 +16,39 @@ from rocframe.stats.segments import Segments
 
 @dataclass(frozen=True)
 class Grouping:
-    rows: Array | None
-    """The input rows, group by group; None if they are in that order already."""
+    rows: Array | slice
+    """The input rows, group by group."""
     groups: Segments
 
-    def arrange(self, values: Array) -> Array:
-        return values if self.rows is None else parallel.take(values, self.rows)
+    @staticmethod
+    def in_place(groups: Segments) -> Grouping:
+        return Grouping(slice(0, groups.length), groups)
 
-    def sorted_by(self, values: Array) -> Grouping:
-        """The same groups, with their rows in rising order of some floats."""
-        order, _ = ordering.argsort(ordering.reversed_scores(self.arrange(values)), self.groups)
-        return Grouping(order if self.rows is None else parallel.take(self.rows, order), self.groups)
+    def __getitem__(self, which: slice) -> Grouping:
+        """Some neighbouring groups."""
+        if which.stop - which.start == len(self.groups):
+            return self
+        span = self.groups.span(which)
+        if isinstance(self.rows, slice):
+            return Grouping(slice(self.rows.start + span.start, self.rows.start + span.stop), self.groups[which])
+        return Grouping(self.rows[span], self.groups[which])
+
+    def arrange(self, values: Array) -> Array:
+        return values[self.rows] if isinstance(self.rows, slice) else parallel.take(values, self.rows)
+
+    def input_rows(self, places: Array) -> Array:
+        """The input rows at these places."""
+        if isinstance(self.rows, slice):
+            return places + np.int64(self.rows.start) if self.rows.start else places
+        return parallel.take(self.rows, places)
 
     def codes(self) -> Array:
         """The group of each row, in the frame's order."""
-        codes = np.empty(self.groups.length, np.uint32)
-        codes[self.rows] = self.groups.owners()
-        return codes
+        codes = np.repeat(np.arange(len(self.groups), dtype=np.uint32), self.groups.sizes)
+        return codes if isinstance(self.rows, slice) else parallel.scatter(codes, self.rows)
 
     def first_rows(self) -> Array:
-        return self.groups.starts if self.rows is None else self.rows[self.groups.starts]
+        return self.input_rows(self.groups.starts)
 
 
 def gather(column: pl.Series, rows: Array) -> pl.Series:
@@ -48,7 +61,7 @@ def group_rows(keys: list[pl.Series], height: int) -> Grouping:
         if key.dtype.is_nested() or key.dtype == pl.Object:
             raise RocError(f"Column {key.name!r} has type {key.dtype}, which cannot be a key. Use plain values.")
     if not keys or height == 0:
-        return Grouping(None, Segments(np.array([0, height] if height else [0])))
+        return Grouping.in_place(Segments(np.array([0, height] if height else [0])))
     if len(keys) == 1 and (codes := _falling_codes(keys[0].alias("key"))) is not None:
         rows, ordered = ordering.argsort(codes, Segments.whole(height))
         return Grouping(rows, Segments.whole(height).runs(ordered)[0])
@@ -68,22 +81,34 @@ def _falling_codes(key: pl.Series) -> Array | None:
     """Whole numbers that fall as the key rises, where they come cheaply. Sorting those beats hashing."""
     if key.null_count() == len(key):
         return None
-    if key.dtype in (pl.String, pl.Categorical) and _has_few_values(key):
-        dictionary = pl.Categories.random()
-        coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
-        places = coded.to_physical()
-        # By index, since iterating over a dictionary never ends in polars 1.
-        size = int(places.fill_null(0).to_numpy().max()) + 1
-        words = pl.Series([dictionary[place] for place in range(size)], dtype=pl.String)
-        ranks = words.rank("ordinal", descending=True).fill_null(0).extend_constant(0, 1).to_numpy()
-        if key.null_count():
-            places = places.fill_null(len(ranks) - 1)
-        else:
-            ranks = np.maximum(ranks, 1) - 1
-        return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), places.to_numpy())
-    is_coded = key.dtype.is_integer() or key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Boolean)
-    if not is_coded or key.dtype in (pl.Int128, pl.UInt128):
-        return None
+    if key.dtype in (pl.String, pl.Categorical):
+        return _dictionary_codes(key) if _has_few_values(key) else None
+    return _offset_codes(key) if _is_whole(key.dtype) else None
+
+
+def _is_whole(dtype: pl.DataType) -> bool:
+    """Whether values are held as whole numbers that NumPy has a type for, in the values' order."""
+    is_coded = dtype.is_integer() or dtype.is_temporal() or dtype in (pl.Enum, pl.Boolean)
+    return is_coded and dtype not in (pl.Int128, pl.UInt128)
+
+
+def _dictionary_codes(key: pl.Series) -> Array:
+    dictionary = pl.Categories.random()
+    coded = key.to_frame().lazy().cast(pl.String).cast(pl.Categorical(dictionary)).collect().to_series()
+    places = coded.to_physical()
+    # By index, since iterating over a dictionary never ends in polars 1.
+    size = int(places.fill_null(0).to_numpy().max()) + 1
+    words = pl.Series([dictionary[place] for place in range(size)], dtype=pl.String)
+    ranks = words.rank("ordinal", descending=True).fill_null(0).extend_constant(0, 1).to_numpy()
+    if key.null_count():
+        places = places.fill_null(len(ranks) - 1)
+    else:
+        ranks = np.maximum(ranks, 1) - 1
+    return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), places.to_numpy())
+
+
+def _offset_codes(key: pl.Series) -> Array | None:
+    """Each value's distance below the highest, unless that and null cannot fit in 64 bits."""
     physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()
     values = (physical.fill_null(strategy="max") if key.null_count() else physical).to_numpy()
     highest = values.max()
@@ -109,7 +134,7 @@ def _has_few_values(key: pl.Series) -> bool:
 
 def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
     """Each row's place among the column's distinct values, and those values in their order, null last."""
-    falling = _falling_codes(column)
+    falling = _falling_codes(column.alias("key"))
     if falling is not None and falling.itemsize <= 2:
         rows, start = np.full(int(falling.max()) + 1, -1), 0
         while start < len(falling) and rows.min() < 0:  # usually every code shows early
@@ -117,18 +142,17 @@ def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
             rows[part.astype(np.intp)], start = np.arange(start, start + len(part)), start + len(part)
         places = ((rows >= 0)[::-1].cumsum()[::-1] - 1).astype(falling.dtype)
         codes = len(rows) - 1 - falling if rows.min() >= 0 else parallel.take(places, falling)
-        return codes, column.gather(rows[rows >= 0][::-1])
+        return codes, gather(column, rows[rows >= 0][::-1])
     grouping = group_rows([column], len(column))
-    return grouping.codes(), column.gather(grouping.first_rows())
+    return grouping.codes(), gather(column, grouping.first_rows())
 
 
 def read_units(column: pl.Series) -> Values:
-    """Codes that follow the order of the column's values. Null, NaN and blank text are missing."""
+    """Numbers that follow the order of the column's values. Null, NaN and blank text are missing."""
+    if column.dtype.is_float() or (column.dtype.is_integer() and _is_whole(column.dtype)):
+        return to_values(column)
     codes, units = read_levels(column)
-    if is_text(units):
-        blank = units.cast(pl.String).str.strip_chars() == ""
-    else:
-        blank = units.is_nan() if units.dtype.is_float() else units.is_null()
+    blank = units.cast(pl.String).str.strip_chars() == "" if is_text(units) else units.is_null()
     missing = blank.fill_null(True).to_numpy()
     return Values(codes, missing[codes] if missing.any() else None)
 
@@ -143,3 +167,12 @@ def match_groups(known: list[pl.Series], keys: list[pl.Series], height: int) -> 
     place_of_code = np.full(len(together.groups), -1)
     place_of_code[codes[: len(known[0])]] = np.arange(len(known[0]))
     return np.asarray(place_of_code[codes[len(known[0]) :]])
+
+
+def group_like(known: list[pl.Series], keys: list[pl.Series], height: int) -> Grouping:
+    """The rows that have each of the known keys."""
+    if not keys:
+        return Grouping.in_place(Segments.whole(height))
+    count = len(known[0])
+    rows, groups = ordering.regroup(match_groups(known, keys, height) % (count + 1), count + 1)
+    return Grouping(rows, groups)[0:count]

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.errors import RocError, listed
-from rocframe.frames.grouping import group_rows, read_levels
+from rocframe.frames.grouping import gather, group_rows, read_levels
 from rocframe.frames.source import Inputs
 from rocframe.stats.arrays import Array
 
@@ -28,8 +28,7 @@ def widen(inputs: Inputs) -> tuple[Inputs, Array | None]:
     if len(names) > _MAX_MODELS:
         raise RocError(f"Column 'model' has {len(names):,} values, and the limit is {_MAX_MODELS:,}. Filter the table.")
     pairs = group_rows(by + inputs["over"] + inputs["id"], len(score))
-    pair_of_row, firsts = np.empty(len(score), np.int64), pairs.first_rows()
-    pair_of_row[pairs.rows] = pairs.groups.owners()
+    pair_of_row, firsts = pairs.codes(), pairs.first_rows()
     rows = np.full((len(names), len(firsts)), -1)
     rows[codes, pair_of_row] = np.arange(len(score))
 
@@ -43,12 +42,12 @@ def widen(inputs: Inputs) -> tuple[Inputs, Array | None]:
         )
     for role in ("truth", "weights", "counts", "cluster", "time"):
         for column in inputs[role]:
-            if (differs := column.ne_missing(column.gather(firsts[pair_of_row]))).any():
+            if (differs := column.ne_missing(gather(column, firsts[pair_of_row]))).any():
                 raise RocError(
                     f"Column {column.name!r} differs between the models at the ids {ids(differs.to_numpy())}. "
                     "Rows with one id must be one observation: check id=."
                 )
-    wide = {role: [each.gather(firsts) for each in columns] for role, columns in (inputs | {"by": by}).items()}
-    padded = score.extend_constant(None, 1)
+    wide = {role: [gather(each, firsts) for each in columns] for role, columns in (inputs | {"by": by}).items()}
+    padded = score.alias("").extend_constant(None, 1)
     scores = [padded.gather(own).alias(name) for own, name in zip(rows, names.cast(pl.String), strict=True)]
     return wide | {"score": scores or [score.alias(""), score.alias(" ")]}, firsts

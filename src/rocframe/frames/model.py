@@ -26,9 +26,16 @@ class Model:
     n_censored: Array | None
     n_missing: Array
     kept: Array | None
-    """Which of the cohort's rows, in group order, are in the sample; None for all."""
+    """Which of the batch's rows, in group order, are in the sample; None for all."""
     too_short: Array | None
     """The groups in which nobody is followed to the horizon, if there are any."""
+
+    def scored(self, score: Score, oriented: Array) -> Model:
+        """The same outcome with another score, given in all the batch's rows."""
+        sample = self.sample.with_score(oriented if self.kept is None else oriented[self.kept])
+        return Model(
+            score, self.horizon, sample, self.class_rows, self.n_censored, self.n_missing, self.kept, self.too_short
+        )
 
     def keeping(self, rows: Array) -> Model:
         kept = rows

@@ -30,8 +30,14 @@ class PandasSource:
     def extend(self, roles: Roles, compute: Extension) -> pd.DataFrame:
         columns = compute(self.read(roles))
         check_new_columns(columns, self._frame.columns)
-        # Unlike concat, assign keeps the frame's attrs and the levels of its column index.
-        return self._frame.reset_index(drop=True).assign(**columns)
+        frame = self._frame.reset_index(drop=True)
+        added = pd.DataFrame(columns, copy=False)
+        if frame.columns.nlevels > 1:
+            added.columns = pd.MultiIndex.from_tuples((name, *[""] * (frame.columns.nlevels - 1)) for name in columns)
+        added.columns.names = frame.columns.names
+        extended = pd.concat([frame, added], axis=1)
+        extended.attrs = frame.attrs
+        return extended
 
     def load(self, roles: Roles) -> Loaded:
         given = self._given(roles)

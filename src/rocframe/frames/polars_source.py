@@ -75,7 +75,11 @@ class LazySource:
 
         added = run_on(pl.DataFrame(schema=self._frame.select(selected).collect_schema()).to_struct())
         check_new_columns(added.struct.fields, self._frame.collect_schema())
-        return self._frame.with_columns(pl.struct(selected).map_batches(run_on, added.dtype).struct.unnest())
+        # In two steps, since unnesting the expression would run it once for each field.
+        first = added.struct.fields[0]
+        return self._frame.with_columns(pl.struct(selected).map_batches(run_on, added.dtype).alias(first)).unnest(
+            cs.last()
+        )
 
     def load(self, roles: Roles) -> Loaded:
         return Loaded(self.read(roles), lambda result: build(result, {"by": []}))

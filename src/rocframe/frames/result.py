@@ -67,6 +67,17 @@ def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scor
     return Result(keys, key_rows, np.repeat(np.arange(n_groups, dtype=np.uint32), sizes.sum(axis=0)), columns)
 
 
+def join(results: Sequence[Result]) -> Result:
+    """The groups of one result after those of another. It empties them as it goes, to spare memory."""
+    if len(results) == 1:
+        return results[0]
+    firsts = np.cumsum([0, *(len(each.key_rows) for each in results)]).tolist()
+    groups = [each.groups + first for each, first in zip(results, firsts, strict=False) if each.groups is not None]
+    columns = {name: concatenate([each.columns.pop(name) for each in results]) for name in list(results[0].columns)}
+    key_rows = np.concatenate([each.key_rows for each in results])
+    return Result(results[0].keys, key_rows, np.concatenate(groups) if groups else None, columns)
+
+
 def by_member(model: str | None, tables: Mapping[str, ResultColumn], n_members: int, kept: Array | None = None) -> Rows:
     """Rows from columns that list all groups for one member (a threshold, a level), then for the next.
 
@@ -101,9 +112,7 @@ def concatenate(columns: Sequence[ResultColumn]) -> ResultColumn:
     if len(columns) == 1:
         return columns[0]
     if texts := [column for column in columns if isinstance(column, Text)]:
-        shifts = np.cumsum([0, *(len(text.labels) for text in texts[:-1])])
-        codes = np.concatenate([text.codes + shift for text, shift in zip(texts, shifts, strict=True)])
-        return Text(codes, tuple(label for text in texts for label in text.labels))
+        return Text.concatenated(texts)
     if series := [column.values for column in columns if isinstance(column, Thresholds)]:
         if any(each.dtype != series[0].dtype for each in series):
             series = [each.to_physical().cast(pl.Float64) for each in series]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,7 @@ class Score:
     dtype: pl.DataType
     """The type of its thresholds."""
     lower: bool
+    _extremes: list[Array] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @staticmethod
     def read(column: pl.Series, lower: bool) -> Score:
@@ -96,8 +97,10 @@ class Score:
 
     def extremes(self) -> Array:
         """The least and the greatest value; nothing, if all are missing."""
-        present = self.array if self.missing is None else self.array[~self.missing]
-        return np.array([present.min(), present.max()]) if len(present) else present
+        if not self._extremes:
+            present = self.array if self.missing is None else self.array[~self.missing]
+            self._extremes.append(np.array([present.min(), present.max()]) if len(present) else present)
+        return self._extremes[0]
 
     def thresholds(self, oriented: Array, null_rows: Array) -> pl.Series:
         """Observed scores, back in the column's own type."""

@@ -12,11 +12,10 @@ import polars as pl
 
 from rocframe.errors import RocError, listed
 from rocframe.formatting import number
-from rocframe.frames.cohort import Cohort
-from rocframe.frames.grouping import read_levels
+from rocframe.frames.grouping import gather, read_levels
 from rocframe.frames.model import Model
 from rocframe.frames.polars_source import to_series
-from rocframe.frames.result import ResultColumn, Rows
+from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.scores import Score
 from rocframe.frames.values import is_text
 from rocframe.frames.variables import Variable
@@ -31,8 +30,8 @@ from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
-from rocframe.verbs.driver import Job
 from rocframe.verbs.estimates import estimate
+from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import SUMMARY, MetricChoice
 from rocframe.verbs.subgroups import SubgroupPlan
 
@@ -62,7 +61,7 @@ def automatic_bins(
     )
 
 
-def run(bins: Mapping[str, int | list[float]], say: Language, job: Job) -> list[Rows]:
+def run(bins: Mapping[str, int | list[float]], say: Language, job: Job) -> Result:
     cohort = job.cohort
     if len(cohort) > MAX_GROUPS:
         raise RocError(
@@ -80,13 +79,10 @@ def run(bins: Mapping[str, int | list[float]], say: Language, job: Job) -> list[
                 )
             )
         )
-    everyone = next(cohort.models(cohort.scores[0], []))
-    return [
-        *parts,
-        everyone.placed(
-            _rows(None, [*_of_features(cohort, everyone), *_of_splits(cohort, everyone)], len(cohort), say)
-        ),
-    ]
+    first = cohort.scores[0]
+    everyone = next(job.batch.models(first, [], cohort.horizons[first.name]))
+    findings = [*_of_features(job, everyone), *_of_splits(job, everyone)]
+    return job.result([*parts, everyone.placed(_rows(None, findings, len(cohort), say))])
 
 
 def _rows(model: str | None, findings: list[Finding], n_groups: int, say: Language) -> Rows:
@@ -214,11 +210,12 @@ def _of_subgroups(
         yield Finding(row["group"], "weak_subgroup", "warning" if is_clear else "info", row["estimate"], words)
 
 
-def _of_features(cohort: Cohort, model: Model) -> Iterator[Finding]:
-    sample = replace(model.sample, units=None)
+def _of_features(job: Job, model: Model) -> Iterator[Finding]:
+    cohort = job.cohort
+    sample = replace(model.sample, clusters=None)
     for column in cohort.inputs["features"]:
         strongest = np.zeros(len(cohort))
-        for scored in _feature_scores(column, sample, partial(cohort.values_in, model)):
+        for scored in _feature_scores(column, sample, partial(job.batch.values_in, model)):
             tallies = Ranking(scored, merge=True)
             auc = Auc().fit(tallies).estimate
             strength, events = np.maximum(auc, 1 - auc), scored.class_rows().min(axis=0)
@@ -248,18 +245,19 @@ def _feature_scores(column: pl.Series, sample: Sample, in_sample: Callable[[Arra
         yield sample.with_score((np.bincount(cells, sample.positive) / np.bincount(cells))[cells])
 
 
-def _of_splits(cohort: Cohort, model: Model) -> Iterator[Finding]:
+def _of_splits(job: Job, model: Model) -> Iterator[Finding]:
+    cohort = job.cohort
     if not cohort.inputs["split"]:
         return
     (split,), sample = cohort.inputs["split"], model.sample
-    columns = {"group": sample.groups.owners(), "split": split.gather(cohort.values_in(model, np.arange(len(split))))}
-    columns |= {} if sample.units is None else {"unit": sample.units}
+    columns = {"group": sample.groups.owners(), "split": gather(split, job.batch.rows_of(model))}
+    columns |= {} if sample.clusters is None else {"unit": sample.clusters.units}
     for date in cohort.inputs["date"]:
         moments = Score.read(_as_dates(date), lower=False)
         present = (
             moments.array.astype(float) if moments.missing is None else np.where(moments.missing, np.nan, moments.array)
         )
-        columns["date"] = cohort.values_in(model, present)
+        columns["date"] = job.batch.values_in(model, present)
     rows = pl.DataFrame(columns, nan_to_null=True).drop_nulls("split")
 
     def by_group(frame: pl.DataFrame, figure: pl.Expr) -> Array:

@@ -48,5 +48,5 @@ class Heights(Statistic):
             low, high = np.maximum(tpr - (tpr - low) * stretch, 0), np.minimum(tpr + (high - tpr) * stretch, 1)
         grid, (positives, negatives) = self._fpr[:, None], spread.independent
         wilson_low, wilson_high = intervals.wilson(tpr, positives, intervals.critical(level))
-        low = np.where(grid * negatives < 1, 0 * low, np.minimum(low, wilson_low))
+        low = np.where(grid * negatives < 1 - 1e-9, 0 * low, np.minimum(low, wilson_low))
         return np.where(grid == 1, tpr, low), np.maximum(high, wilson_high)

@@ -21,6 +21,9 @@ R = TypeVar("R")
 FEW_EVENTS = 30
 """Below this many rows in a class, a bootstrap interval covers too seldom."""
 
+_ROUNDING = 1e-13
+"""A replicate this close to the null value equals it."""
+
 Replicate: TypeAlias = Callable[[Draws, Callable[[list[Array]], Array]], Array]
 """Evaluates all replicates of some draws, and joins the results on their last axis."""
 
@@ -140,7 +143,9 @@ def _defined(ordered: Array) -> Array:
 
 def _tails_beyond(ordered: Array, null: float) -> Array:
     """The least lower tail whose limit lies above `null`, and the least upper tail whose limit lies below."""
-    tails: Array = (np.array([ordered <= null, ordered >= null]).sum(axis=-1) + 1) / (_defined(ordered) + 1)
+    tails: Array = (np.array([ordered <= null + _ROUNDING, ordered >= null - _ROUNDING]).sum(axis=-1) + 1) / (
+        _defined(ordered) + 1
+    )
     return tails
 
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rocframe.stats.arrays import Array
-from rocframe.stats.segments import Segments
+from rocframe.stats.arrays import Array, ByRows
+from rocframe.stats.segments import Block, Segments
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
 
 @dataclass(frozen=True)
 class FollowUp:
-    """Each row's time and status. Within each group, rows are in the order of their times."""
+    """Each row's time and status. Within each group, rows are in the order of their times, the censored last."""
 
     time: Array
     status: Array
@@ -29,54 +29,93 @@ class FollowUp:
 
     def reaches_horizon(self, groups: Segments) -> Array:
         """Whether anyone in each group is followed as far as the horizon."""
-        return groups.reduce(np.maximum, self.time, -np.inf) >= self.horizon
+        reaches: Array = (groups.last(self.time) >= self.horizon) & (groups.sizes > 0)
+        return reaches
+
+
+class Curve:
+    """G, by steps. A step is some rows that are not lost to follow-up and then some that are.
+
+    G matters only at the former, and falls by the same factor whether the latter leave together or one by one.
+    Arrays have the steps on their last axis, and may hold several curves.
+    """
+
+    def __init__(self, mass: Array, lost: Array, groups: Segments) -> None:
+        """From each step's weight, the part of it that is lost, and the steps of each group."""
+        self._groups, self._lost = groups, lost
+        self._beyond = groups.later(mass)
+        self._beyond[self._beyond <= 0] = np.inf  # with nobody left to stand in, a step changes nothing
+        rise = np.log1p(lost / self._beyond)
+        self.inverse: Array = np.exp(np.subtract(groups.running(rise), rise, out=rise), out=rise)
+        """1 / G at the start of each step."""
+
+    def corrections(self, shares: Array) -> tuple[Array, Array]:
+        """How fast an estimate changes, by way of G, with the weight of any row of a step; and further, of a lost one.
+
+        `shares` says how fast it changes with the log of each step's 1 / G.
+        """
+        of_lost = self._groups.later(shares)
+        of_lost /= self._lost + self._beyond
+        exposure = of_lost * self._lost
+        exposure /= self._beyond
+        return np.subtract(exposure, self._groups.running(exposure), out=exposure), of_lost
 
 
 class Censoring:
-    """The weights that stand in for those censored before the horizon."""
+    """The weights that stand in for those censored before the horizon. They are spread over rows on demand."""
 
-    def __init__(self, follow_up: FollowUp, mass: Array | None, groups: Segments) -> None:
-        """`mass` is each row's sampling weight times its count; None where all are 1."""
+    def __init__(self, follow_up: FollowUp, mass: ByRows | None, groups: Segments) -> None:
+        """`mass` gives rows' sampling weights times their counts; None where all are 1."""
         time, horizon = follow_up.time, follow_up.horizon
-        is_censored, is_early = follow_up.status == CENSORED, time <= horizon
+        is_early = time <= horizon
+        self.lost = lost = (follow_up.status == CENSORED) & is_early
         # Where follow-up was capped at the horizon, those censored exactly there are the controls.
-        is_capped = groups.count(~is_early) == 0
-        if is_capped.any():
-            is_early &= ~(groups.spread(is_capped) & is_censored & (time == horizon))
-        self.lost = is_censored & is_early
-        # A step of G is the rows that share a time. All later rows share the last step.
-        self._steps, self._groups = groups.runs(np.minimum(time, horizon), time <= horizon)
-        steps = self._steps
-        lost = steps.count(self.lost) if mass is None else steps.sum(mass * self.lost)
-        self._beyond = self._later(steps.sizes if mass is None else steps.sum(mass))
-        self._hazard = np.where(self._beyond > 0, lost / (lost + self._beyond), 0)
-        self.is_defined: Array = follow_up.reaches_horizon(groups) | (groups.count(self.lost) == 0)
-        self.is_known = ~self.lost
+        if (is_capped := groups.last(time) == horizon).any():
+            lost &= ~(groups.spread(is_capped) & (time == horizon))
+        self.is_known = ~lost
         """Who is a case or a control."""
         if not follow_up.competing_are_controls:
             self.is_known &= ~(is_early & (follow_up.status == COMPETING))
-        is_weighed = self.is_known if self.is_defined.all() else self.is_known & groups.spread(self.is_defined)
-        self.weights: Array = self.inverse_survival() * is_weighed
+        is_defined = follow_up.reaches_horizon(groups)
+        if not is_defined.all():
+            is_defined |= groups.count(lost) == 0
+        self.is_weighed = self.is_known if is_defined.all() else self.is_known & groups.spread(is_defined)
 
-    def inverse_survival(self) -> Array:
+        is_first = np.empty(groups.length + 1, bool)
+        np.greater(lost[:-1], lost[1:], out=is_first[1:-1])
+        is_first[groups.offsets] = True
+        self.steps, self.groups = groups.split(is_first)
+
+        def masses(block: Block) -> Array:
+            if mass is None:
+                return np.array([block.groups.sizes, block.groups.count(lost[block.rows])], float)
+            own = mass(block.rows)
+            return np.array([block.groups.sum(own), block.groups.sum(own * lost[block.rows])], float)
+
+        step_mass, lost_mass = self.steps.sum_blocks(masses)
+        self.curve = Curve(step_mass, lost_mass.copy(), self.groups)
+
+    def inverse_survival(self, rows: slice) -> Array:
         """1 / G just before each row's time, or at the horizon for those followed beyond it."""
-        drop = np.log1p(-self._hazard)
-        return self._steps.spread(np.exp(drop - self._groups.running(drop)))
+        return np.broadcast_to(self.steps.block(rows).spread(self.curve.inverse), rows.stop - rows.start)
 
-    def _later(self, of_steps: Array) -> Array:
-        """The sum over each step's successors in its group, which is exactly 0 at the last."""
-        running = self._groups.running(of_steps)
-        later: Array = self._groups.spread(self._groups.last(running)) - running
-        return later
+    def weights(self, rows: slice) -> Array:
+        weights: Array = self.inverse_survival(rows) * self.is_weighed[rows]
+        return weights
 
-    def correction(self, shares: Array) -> Array:
-        """How fast an estimate changes with each row's sampling weight by way of G.
+    def correction(self, shares: ByRows) -> ByRows:
+        """How fast an estimate changes with rows' sampling weights by way of G.
 
         `shares` says how fast the estimate changes with the log of each row's 1 / G.
         """
-        steps = self._steps
-        gain = np.where(self._beyond > 0, self._later(steps.sum(shares)) / self._beyond, 0)
-        exposure = self._hazard * gain
-        before = self._groups.running(exposure) - exposure
-        correction: Array = self.lost * steps.spread(gain - exposure) - steps.spread(before)
-        return correction
+        of_any, of_lost = self.curve.corrections(
+            self.steps.sum_blocks(lambda block: block.groups.sum(shares(block.rows)))
+        )
+
+        def of_rows(rows: slice) -> Array:
+            block = self.steps.block(rows)
+            correction: Array = block.spread(of_lost) * self.lost[rows]
+            correction += block.spread(of_any)
+            return correction
+
+        return of_rows

@@ -4,12 +4,13 @@ score has right. With competing risks it is that of Wolbers et al. (2014).
 The sample's horizon is tau, and its positives are the events up to then.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocframe.stats import influence, ordering
-from rocframe.stats.arrays import Array
+from rocframe.stats import influence, ordering, parallel
+from rocframe.stats.arrays import Array, index_type
 from rocframe.stats.censoring import COMPETING, EVENT
 from rocframe.stats.influence import Spread
 from rocframe.stats.inversions import inversions
@@ -31,20 +32,26 @@ class Concordance(Statistic):
     def of(self, sample: Sample, with_shares: bool) -> Fit:
         follow_up, groups = sample.follow_up, sample.groups
         assert follow_up is not None
-        mass = (
-            np.ones(groups.length, np.int32)
-            if sample.weights is None and sample.counts is None
-            else sample.mass() * 1.0
-        )
-        inverse = sample.censoring.inverse_survival() if self.is_uno and sample.censoring else 1
+        is_counted = sample.weights is None and sample.counts is None
+        mass = np.broadcast_to(index_type(groups.length)(1), groups.length) if is_counted else sample.mass() * 1.0
+        censoring = sample.censoring if self.is_uno else None
+
+        def weighing(members: Array, power: int) -> Array:
+            if censoring is None:
+                return np.asarray(mass * members)
+            return parallel.fill(
+                lambda rows: mass[rows] * members[rows] * censoring.inverse_survival(rows) ** power, groups.length
+            )
+
         is_event = follow_up.status == EVENT
         # An event is paired with all who outlast it, and with those whom a competing event has put out of danger.
-        kinds = [_Pairs(sample, follow_up.time, ~is_event, mass * sample.positive * inverse**2, mass, with_shares)]
+        kinds = [_Pairs(sample, False, ~is_event, weighing(sample.positive, 2), mass, with_shares)]
         out_of_danger = (follow_up.status == COMPETING) & follow_up.competing_are_controls
         if out_of_danger.any():
-            first, second = (mass * rows * inverse for rows in (sample.positive, out_of_danger))
-            kinds.append(_Pairs(sample, -follow_up.time, is_event, first, second, with_shares))
-        won, paired = np.sum([groups.sum(each.as_second) for each in kinds], axis=0)
+            kinds.append(
+                _Pairs(sample, True, is_event, weighing(sample.positive, 1), weighing(out_of_danger, 1), with_shares)
+            )
+        won, paired = np.sum([each.totals() for each in kinds], axis=0)
         estimate = np.where(paired > 0, np.clip(np.round(won / paired, 14), 0, 1), np.nan)
 
         def shares() -> Array:
@@ -52,16 +59,20 @@ class Concordance(Statistic):
                 found = self.of(sample, with_shares=True).shares
                 assert found is not None
                 return found()
-            centre, scale = groups.spread(estimate), groups.spread(1 / paired) / sample.mass(0)
-            own, through_weights = np.zeros((2, groups.length))
+            own = np.zeros(groups.length)
+            through_weights = None if censoring is None else np.zeros(groups.length)
             # Uno's weight is 1 / G squared at the event; with an earlier competing event, once at each.
             for pairs, powers in zip(kinds, ((2, 0), (1, 1)), strict=False):
-                for (won, paired_with), power in zip((pairs.as_first, pairs.as_second), powers, strict=True):
-                    share = (won - centre * paired_with) * scale
-                    own += share
-                    if self.is_uno:
-                        through_weights += power * share
-            return np.asarray(own + sample.through_censoring(through_weights) if self.is_uno else own)
+                for is_first, power in zip((True, False), powers, strict=True):
+                    for rows, share in pairs.shares(is_first, estimate, paired):
+                        share /= sample.mass(0, rows)
+                        own[rows] += share
+                        if through_weights is not None and power:
+                            through_weights[rows] += power * share
+            if through_weights is not None:
+                correction = sample.through_censoring(through_weights.__getitem__)
+                parallel.over_blocks(lambda rows: own[rows].__iadd__(correction(rows)), len(own))
+            return own
 
         return Fit(
             estimate,
@@ -73,67 +84,95 @@ class Concordance(Statistic):
 
 def spread_of(sample: Sample, shares: Array) -> Spread:
     """The infinitesimal jackknife, by cluster if there are any. Events stand for the smaller class."""
-    groups, rows = sample.groups, np.array([sample.positive, np.ones(sample.groups.length)])
-    sizes = influence.kish(groups.sum(rows * sample.mass()), groups.sum(rows * sample.mass(2)))
-    variance = groups.sum(sample.repeated(shares**2))
+    weights, squares = (
+        np.array([each[0], each.sum(axis=0)]) for each in replace(sample, follow_up=None).class_moments()
+    )
+    variance = sample.class_sums(lambda rows: sample.repeated(shares[rows] ** 2, rows)).sum(axis=0)
     variance[variance < 1e-28] = 0
-    return influence.overall_spread(sample, shares, variance, sizes, rows)
+    return influence.overall_spread(
+        sample,
+        shares,
+        variance,
+        influence.kish(weights, squares),
+        lambda rows: sample.positive[rows] | [[False], [True]],
+    )
 
 
 class _Pairs:
     """Pairs of a `first` and a `second` that comes later, weighted by the product of the two weights.
 
     At one time, rows marked `comes_later` follow the others, and rows with the same mark are not a pair.
-    `as_first` and `as_second` give each row the weight of its pairs that the first wins, and of them all.
     """
 
     def __init__(
-        self, sample: Sample, time: Array, comes_later: Array, first: Array, second: Array, both_ways: bool
+        self, sample: Sample, backwards: bool, comes_later: Array, first: Array, second: Array, both_ways: bool
     ) -> None:
-        groups = sample.groups
-        order, moments = _in_time_order(sample, time, comes_later)
-        first, second = first[order], second[order]
+        self._groups = groups = sample.groups
+        self._order, self._is_new_moment = _in_time_order(sample, backwards, comes_later)
+        self._weights = first, second = [
+            each if each.strides == (0,) else parallel.take(each, self._order) for each in (first, second)
+        ]
         # Ranks rise with group and score, and among ties with position, so only strict wins are inversions.
-        by_rank, ranked = ordering.argsort(ordering.reversed_scores(sample.score[order]), groups)
-        ranks: Array = np.empty(groups.length, np.int32 if groups.length < 2**31 else np.int64)
-        ranks[by_rank] = np.arange(groups.length, dtype=ranks.dtype)
-        outscored_by, outscores = inversions(ranks, first, second if both_ways else None)
-        is_new = groups.changes(ranked)
-        tied = np.flatnonzero(~(is_new[:-1] & is_new[1:]))
-        ties = groups.select(tied).runs(ranked[tied])[0]
-        tied = by_rank[tied]
-        tied_moments = ties.runs(moments[0].owners()[tied] if len(tied) else tied)
-        del by_rank, ranked
+        by_rank, ranked = ordering.argsort(ordering.reversed_scores(parallel.take(sample.score, self._order)), groups)
+        self._is_new_score = groups.changes(ranked)
+        del ranked
+        ranks = parallel.scatter(np.arange(groups.length, dtype=index_type(groups.length)), by_rank)
+        self._tied = parallel.take(by_rank, parallel.flatnonzero(~(self._is_new_score[:-1] & self._is_new_score[1:])))
+        self._outscored_by, self._outscores = inversions(ranks, first, second if both_ways else None)
+        self._ranks = ranks
 
-        def totals(own: Array, other: Array, strict: Array, is_first: bool) -> Array:
-            result, won = np.empty((2, groups.length)), strict.take(ranks).astype(float)
-            won[tied] += _apart(other[tied], *tied_moments, is_first) / 2
-            result[0, order] = np.multiply(won, own, out=won)
-            result[1, order] = _apart(other, *moments, is_first) * own
-            return result
+    def _side(self, is_first: bool) -> Callable[[slice], tuple[Array, Array]]:
+        """For rows in time order, the weight of their pairs on one side that the first wins, and of them all."""
+        own, other = self._weights[:: 1 if is_first else -1]
+        strict = self._outscores if is_first else self._outscored_by
+        assert strict is not None
+        tied_with = None
+        if len(tied := self._tied):
+            is_new = self._is_new_score
+            ties = Segments(np.append(is_new[:-1][~(is_new[:-1] & is_new[1:])], True).nonzero()[0])
+            moments = self._is_new_moment.cumsum(dtype=tied.dtype)[tied]
+            tied_with = np.zeros(len(own), other.dtype)
+            tied_with[tied] = _apart(other[tied], ties.changes(moments), ties, is_first)
+        paired_with = _apart(other, self._is_new_moment, self._groups, is_first)
 
-        self.as_second = totals(second, first, outscored_by, is_first=False)
-        self.as_first = self.as_second if outscores is None else totals(first, second, outscores, is_first=True)
+        def of_rows(rows: slice) -> tuple[Array, Array]:
+            won = strict.take(self._ranks[rows]) + (0.0 if tied_with is None else tied_with[rows] / 2)
+            return won * own[rows], paired_with[rows] * (1.0 * own[rows])
+
+        return of_rows
+
+    def totals(self) -> Array:
+        """Each group's weight of pairs that the first wins, and of them all."""
+        side = self._side(is_first=False)
+        return self._groups.sum_blocks(lambda block: block.groups.sum(np.array(side(block.rows))))
+
+    def shares(self, is_first: bool, estimate: Array, total: Array) -> Iterator[tuple[Array, Array]]:
+        """Block by block, rows of the sample and what their pairs on one side add to the estimate's error."""
+        side = self._side(is_first)
+        for block in map(self._groups.block, parallel.blocks(self._groups.length)):
+            won, paired = side(block.rows)
+            yield self._order[block.rows].astype(np.intp), (won - block.spread(estimate) * paired) / block.spread(total)
 
 
-def _in_time_order(sample: Sample, time: Array, comes_later: Array) -> tuple[Array, tuple[Segments, Segments]]:
-    """The order; and the rows of each moment with the moments of each group.
+def _in_time_order(sample: Sample, backwards: bool, comes_later: Array) -> tuple[Array, Array]:
+    """The order, and where in it a moment begins.
 
     Rows that share a moment are in rising order of score, so that none counts as having outscored a later one.
     """
-    order, ordered_time = ordering.argsort(-time, sample.groups)
-    moments = sample.groups.runs(ordered_time)
-    if len(moments[0]) < len(order):
-        inner, marks = ordering.argsort((~comes_later[order]).view(np.uint8), moments[0])
-        order, moments = order[inner], sample.groups.runs(ordered_time, marks)
-        order = order[ordering.argsort(ordering.reversed_scores(sample.score[order]), moments[0])[0]]
-    return order, moments
+    assert sample.follow_up is not None
+    time = sample.follow_up.time
+    keys = (
+        ordering.reversed_scores(key) if rises else key
+        for key, rises in ((time, not backwards), (comes_later, True), (sample.score, True))
+    )
+    order, _ = ordering.lexsort(keys, sample.groups)
+    return order, sample.groups.changes(parallel.take(time, order), parallel.take(comes_later, order))
 
 
-def _apart(weights: Array, moments: Segments, groups: Segments, later: bool) -> Array:
+def _apart(weights: Array, is_new_moment: Array, groups: Segments, later: bool) -> Array:
     """For each row, the weight in its group at earlier moments, or at later ones."""
-    are_rows = len(moments) == moments.length
-    sums = weights if are_rows else moments.sum(weights)
-    running = groups.running(sums)
-    apart: Array = groups.spread(groups.last(running)) - running if later else running - sums
-    return apart if are_rows else moments.spread(apart)
+    if is_new_moment.all():
+        return groups.later(weights) if later else groups.running(weights) - weights
+    moments, groups = groups.split(is_new_moment)
+    sums = moments.sum(weights)
+    return np.broadcast_to(moments.spread(groups.later(sums) if later else groups.running(sums) - sums), len(weights))

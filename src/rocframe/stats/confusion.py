@@ -30,6 +30,10 @@ class Cuts:
     def bins(self, scores: Array) -> Array:
         return np.searchsorted(self._ascending, scores, "right")
 
+    def passes(self, scores: Array, rank: int) -> Array:
+        """Which scores pass the threshold of this rank."""
+        return scores >= self._ascending[rank - 1] if rank < self.n_bins else np.zeros(len(scores), bool)
+
     def passed(self, scores: Array) -> Array:
         """How many of the thresholds each score passes."""
         return np.searchsorted(np.sort(self.ranks), np.arange(self.n_bins), "right")[self.bins(scores)]

@@ -6,14 +6,17 @@ Without clusters this is DeLong's variance (Biometrics 1988) for any statistic; 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import numpy as np
 
-from rocframe.stats.arrays import Array
+from rocframe.stats import parallel
+from rocframe.stats.arrays import Array, ByRows
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
+from rocframe.stats.segments import Block
 from rocframe.stats.statistic import Fit
 from rocframe.stats.tally import Tallies, Tally
 
@@ -32,6 +35,15 @@ class Spread:
     """Each class's effective number of independent rows."""
     units: Array | None
     """Under clusters, each class's effective number of them."""
+
+    @staticmethod
+    def joined(parts: Sequence[Spread]) -> Spread:
+        """The groups of one after those of another."""
+        units = [part.units for part in parts if part.units is not None]
+        variance, terms, sizes = map(
+            np.hstack, zip(*((part.variance, part.terms, part.sizes) for part in parts), strict=True)
+        )
+        return Spread(variance, terms, sizes, np.hstack(units) if units else None)
 
     @property
     def df(self) -> Array | None:
@@ -82,16 +94,16 @@ def independent_spread(sums: Array, weights: Array, squared_weights: Array, fixe
     return Spread(terms[0] + terms[1], terms, sizes, None)
 
 
-def overall_spread(sample: Sample, shares: Array, variance: Array, sizes: Array, members: Array) -> Spread:
+def overall_spread(sample: Sample, shares: Array, variance: Array, sizes: Array, members: ByRows) -> Spread:
     """For what is not a contrast of two classes, given its `variance` and `sizes` were rows independent.
 
     `members` marks the rows that stand for each of the two sizes.
     """
     clusters, units = sample.clusters, None
     if clusters is not None:
-        totals = np.array([clusters.totals(each) for each in members * sample.mass()])
+        totals = clusters.totals(lambda rows: members(rows) * sample.mass(1, rows))
         units = kish(clusters.groups.sum(totals), clusters.groups.sum(totals**2))
-        squares = clusters.groups.sum(clusters.totals(sample.repeated(shares)) ** 2)
+        squares = sample.products(lambda rows: shares[None, rows])[0, 0]
         clustered = np.where(variance == 0, 0, squares) * bessel(clusters.groups.sizes)
         variance, sizes = clustered, _by_design_effect(sizes, variance / clustered, units)
     return Spread(variance, np.array([variance, variance]) / 2, sizes, units)
@@ -102,13 +114,27 @@ def _by_design_effect(sizes: Array, efficiency: Array, units: Array) -> Array:
     return np.asarray(np.fmin(np.fmax(sizes * efficiency, units), sizes))
 
 
-def covariances_of(ranking: Tallies, fit: Fit) -> tuple[Array, Spread]:
-    """The covariance matrix of several estimates, on the first two axes; and the spread of the first."""
-    spread = spread_of(ranking, fit.mapped(itemgetter(0)), False)
-    if isinstance(ranking, Ranking) and not ranking.sample.has_independent_rows:
-        return Design(ranking.sample, False).covariances(row_shares(ranking, fit))[0], spread
+def covariances_of(tallies: Tallies, fit: Fit) -> tuple[Array, Spread]:
+    """The covariance matrix of several estimates, on the first two axes; and the spread of the first.
+
+    A row's influence must follow from its own score and class, as in a regression.
+    """
     assert fit.influence is not None
     influence = fit.influence()
+    if isinstance(tallies, Ranking) and not (sample := tallies.sample).has_independent_rows:
+
+        def of_rows(rows: slice) -> Array:
+            block, positive = sample.groups.block(rows), sample.positive[rows]
+            nothing = np.zeros((2, len(block.groups)))
+            entries = Tally(
+                sample.score[rows], positive, ~positive, block.groups, None, block.which, 0, nothing, nothing
+            )
+            return np.where(positive, *influence(entries))
+
+        design, shares = Design(sample, False), sample.shares(of_rows)
+        first = parallel.fill(lambda rows: shares(rows)[0], len(sample.score))
+        return sample.products(shares) * design.overall_factor, design.spread(first)
+    spread = spread_of(tallies, fit.mapped(itemgetter(0)), False)
 
     def partial(tally: Tally) -> Array:
         sides = zip(influence(tally), tally.power(2), strict=True)
@@ -116,7 +142,7 @@ def covariances_of(ranking: Tallies, fit: Fit) -> tuple[Array, Spread]:
             np.sum([[tally.groups.sum(values * (one * square)) for one in values] for values, square in sides], axis=0)
         )
 
-    return ranking.sum(partial) * bessel(spread.sizes.sum(axis=0)), spread
+    return tallies.sum(partial) * bessel(spread.sizes.sum(axis=0)), spread
 
 
 def row_shares(ranking: Ranking, fit: Fit) -> Array:
@@ -125,7 +151,10 @@ def row_shares(ranking: Ranking, fit: Fit) -> Array:
         return fit.shares()
     assert fit.influence is not None
     if fit.estimate.ndim == 1:
-        return ranking.sample.shares(ranking.at_rows(fit.influence()))
+        values = ranking.at_rows(fit.influence())
+        shares = ranking.sample.shares(values.__getitem__)
+        parallel.over_blocks(lambda rows: values.__setitem__(rows, shares(rows)), len(values))
+        return values
     return np.array([row_shares(ranking, fit.mapped(itemgetter(place))) for place in range(len(fit.estimate))])
 
 
@@ -140,59 +169,59 @@ class Design:
         self._sample = sample
         self._clusters = clusters = sample.clusters
         fixes_classes &= sample.follow_up is None  # who will be a case is not known at the outset
-        weighted = sample.weighted()
-        if weighted.weights is None:
-            self._sizes = np.where((rows := sample.class_rows()) > 0, rows, np.nan)
-        else:
-            self._sizes = kish(weighted.class_sums(weighted.mass()), weighted.class_sums(weighted.mass(2)))
-        if fixes_classes:
-            self._factors = bessel(self._sizes)
-        else:
-            self._factors = bessel(kish(sample.groups.sum(sample.mass()), sample.groups.sum(sample.mass(2))))
+        self._sizes = kish(*sample.class_moments())
+        self._factors = bessel(self._sizes if fixes_classes else _effective_rows(sample))
+        self.overall_factor = self._factors if clusters is None else bessel(clusters.groups.sizes)
+        """Bessel's correction, where the classes are not fixed."""
         if clusters is not None:
-            totals = np.array([clusters.totals(part) for part in weighted.by_class(weighted.mass())])
-            self._units = kish(clusters.groups.sum(totals), clusters.groups.sum(totals**2))
-            self._overall = bessel(clusters.groups.sizes)
-            present = np.array([clusters.groups.count(part > 0) for part in totals])
-            self._cluster_factors = bessel(present) if fixes_classes else self._overall
+            present, *moments = sample.cluster_moments()
+            self._units = kish(*moments)
+            self._cluster_factors = bessel(present) if fixes_classes else self.overall_factor
 
     @property
     def df(self) -> Array | None:
         return None if self._clusters is None else cluster_df(self._units)
 
     def spread(self, shares: Array) -> Spread:
-        _sample, sizes = self._sample, self._sizes
-        row_terms = _without_rounding(self._class_dots(shares[None], shares)[:, 0], sizes) * self._factors
+        sample, sizes = self._sample, self._sizes
+        squares = sample.class_sums(lambda rows: sample.repeated(np.square(shares[rows]), rows))
+        row_terms = _without_rounding(squares, sizes) * self._factors
         if self._clusters is None:
             return Spread(row_terms[0] + row_terms[1], row_terms, sizes, None)
-        totals, groups = self._cluster_totals(shares), self._clusters.groups
-        terms = _without_rounding(groups.sum(totals**2), sizes) * self._cluster_factors
+        products = self._clusters.groups.gram(self._cluster_totals(shares))
+        terms = _without_rounding(products[[0, 1], [0, 1]], sizes) * self._cluster_factors
         own = terms[0] + terms[1]
-        variance = own + 2 * self._overall * groups.sum(totals[0] * totals[1])
+        variance = own + 2 * self.overall_factor * products[0, 1]
         # The two classes' shares can cancel within each cluster.
         variance[(variance <= _ROUNDING * own) | (own == 0)] = 0
         return Spread(variance, terms, _by_design_effect(sizes, row_terms / terms, self._units), self._units)
 
     def covariances(self, shares: Array) -> tuple[Array, Array]:
         """The covariance matrix of several estimates (on the first two axes), and each class's own part of it."""
-        _sample, clusters = self._sample, self._clusters
+        sample, clusters = self._sample, self._clusters
         if clusters is None:
-            terms = (
-                np.swapaxes([self._class_dots(shares, one) for one in shares], 0, 1)
-                * np.broadcast_to(self._factors, self._sizes.shape)[:, None, None]
-            )
-            return terms[0] + terms[1], terms
-        pos, neg = np.swapaxes([self._cluster_totals(one) for one in shares], 0, 1)
-        sums = [
-            [clusters.groups.dot(left, one) for one in right] for left, right in ((pos, pos), (neg, neg), (pos, neg))
-        ]
-        terms = np.array(sums[:2]) * np.broadcast_to(self._cluster_factors, self._sizes.shape)[:, None, None]
-        return terms[0] + terms[1] + (sums[2] + np.swapaxes(sums[2], 0, 1)) * self._overall, terms
 
-    def _class_dots(self, several: Array, one: Array) -> Array:
-        sample, one = self._sample, self._sample.repeated(one)
-        return np.array([sample.groups.dot(several, one * rows) for rows in (sample.positive, ~sample.positive)])
+            def partial(block: Block) -> Array:
+                own, positive = shares[:, block.rows], sample.positive[block.rows]
+                own = own if sample.counts is None else own * np.sqrt(sample.counts[block.rows])
+                classes = (np.flatnonzero(positive), np.flatnonzero(~positive))
+                return np.array([block.groups.select(rows).gram(own.take(rows, axis=1)) for rows in classes])
+
+            terms = sample.groups.sum_blocks(partial) * np.broadcast_to(self._factors, self._sizes.shape)[:, None, None]
+            return terms[0] + terms[1], terms
+        pos, neg = np.stack(parallel.each(self._cluster_totals, list(shares)), axis=1)
+        sums = np.array([clusters.groups.gram(pos), clusters.groups.gram(neg)])
+        terms = sums * np.broadcast_to(self._cluster_factors, self._sizes.shape)[:, None, None]
+        across_classes = clusters.groups.gram(pos + neg) - sums[0] - sums[1]
+        return terms[0] + terms[1] + across_classes * self.overall_factor, terms
 
     def _cluster_totals(self, shares: Array) -> Array:
         assert self._clusters is not None
-        return np.array([self._clusters.totals(part) for part in self._sample.by_class(self._sample.repeated(shares))])
+        sample = self._sample
+        return self._clusters.totals(lambda rows: sample.by_class(sample.repeated(shares[rows], rows), rows))
+
+
+def _effective_rows(sample: Sample) -> Array:
+    """By the sampling weights alone."""
+    rows = sample if sample.follow_up is None else replace(sample, follow_up=None)
+    return kish(*rows.class_moments().sum(axis=1))

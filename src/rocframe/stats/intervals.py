@@ -72,7 +72,7 @@ def z_score(difference: Array, se: Array) -> Array:
 
 
 def logit(p: Array) -> Array:
-    odds: Array = np.log(p) - np.log1p(-p)
+    odds: Array = np.log(np.divide(p, 1 - p))
     return odds
 
 

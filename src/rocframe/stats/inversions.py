@@ -14,7 +14,7 @@ def inversions(ranks: Array, first: Array, second: Array | None) -> tuple[Array,
     its first order, and its pairs that differ in the bit are counted with running sums.
     """
     weights = [first] if second is None else [first, second]
-    columns = [ranks, *weights, *map(np.zeros_like, weights)]
+    columns = [ranks, *weights, *(np.zeros(len(each), each.dtype) for each in weights)]
     pieces, bit = [columns], max(len(ranks) - 1, 0).bit_length()
     del columns
     while bit and len(pieces[0][0]) > parallel.block() // 8:  # halve until a piece stays in the nearest cache
@@ -24,8 +24,9 @@ def inversions(ranks: Array, first: Array, second: Array | None) -> tuple[Array,
 
     def finish(piece: list[Array]) -> list[Array]:
         for lower in reversed(range(bit)):
-            piece = _sort_by_bit(piece, lower)
-        return piece[1 + len(weights) :]
+            piece[:] = _sort_by_bit(piece, lower)
+        del piece[: 1 + len(weights)]
+        return piece
 
     sums = [np.concatenate(column) for column in zip(*parallel.each(finish, pieces), strict=True)]
     return sums[0], None if second is None else sums[1]
@@ -37,11 +38,12 @@ def _count(columns: list[Array], high: Array, size: int) -> None:
     low, starts = ~high, np.arange(0, len(high), size)
     for side, (weights, sums) in enumerate(zip(columns[1 : 1 + count], columns[1 + count :], strict=True)):
         counted = weights * (low if side else high)
-        running = counted.cumsum(dtype=counted.dtype)
+        firsts, running = counted[starts], counted.cumsum(out=counted)
         if side:
-            running = np.repeat(running[np.minimum(starts + size, len(high)) - 1], size)[: len(high)] - running
+            lasts = running[np.minimum(starts + size, len(high)) - 1]
+            np.subtract(lasts if len(starts) == 1 else np.repeat(lasts, size)[: len(high)], running, out=running)
         elif len(starts) > 1:
-            running -= np.repeat(running[starts] - counted[starts], size)[: len(high)]
+            running -= np.repeat(running[starts] - firsts, size)[: len(high)]
         running *= high if side else low
         sums += running
 
@@ -49,7 +51,15 @@ def _count(columns: list[Array], high: Array, size: int) -> None:
 def _halves(columns: list[Array], bit: int) -> list[list[Array]]:
     high = columns[0] & (1 << bit) > 0
     _count(columns, high, len(high))
-    return [[column.take(rows) for column in columns] for rows in (np.flatnonzero(~high), np.flatnonzero(high))]
+    sides = parallel.flatnonzero(~high), parallel.flatnonzero(high)
+    halves: list[list[Array]] = [[], []]
+    while columns:  # each is freed as soon as it is split
+        column = columns.pop(0)
+        for half, rows in zip(halves, sides, strict=True):
+            half.append(
+                np.broadcast_to(column[0], len(rows)) if column.strides == (0,) else parallel.take(column, rows)
+            )
+    return halves
 
 
 def _sort_by_bit(columns: list[Array], bit: int) -> list[Array]:

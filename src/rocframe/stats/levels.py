@@ -6,17 +6,18 @@ has its own censoring curve, as it would if the rows were filtered.
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocframe.stats import auc, bootstrap, influence, multiplicity, parallel, remainder
+from rocframe.stats import auc, bootstrap, influence, multiplicity, ordering, parallel, remainder
 from rocframe.stats.arrays import Array
 from rocframe.stats.bootstrap import Bootstrap
 from rocframe.stats.difference import Difference
 from rocframe.stats.influence import Design, Spread
 from rocframe.stats.intervals import Interval
-from rocframe.stats.metric import Metric
+from rocframe.stats.metric import Estimate, Metric
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.remainder import Aucs
 from rocframe.stats.resampling import View
@@ -29,55 +30,76 @@ class Splitter:
     """Splits one sample by one variable after another."""
 
     def __init__(self, sample: Sample, metric: Metric, with_intervals: bool, resamples: bool) -> None:
-        self.sample, self.metric, self.with_intervals = sample, metric, with_intervals
+        self.metric, self.with_intervals = metric, with_intervals
         is_counted = sample.weights is None and sample.has_independent_rows
         self.whole = remainder.Whole(sample) if type(metric) is auc.Auc and is_counted and not resamples else None
-        self.overall = self.whole.ranking if self.whole else self.rank(sample)
-        self.overall_fit: Fit | None = None
-        self.overall_spread: Spread | None = None
-        if self.whole:
-            known = self.whole.overall()
-            self.overall_fit, self.overall_spread = Fit(known.value, None), known.spread
-        df = None if sample.units is None else Design(sample, False).df
+        df = None if sample.clusters is None else Design(sample, False).df
         self.most_df = np.full(len(sample.groups), np.inf) if df is None else df
         """Levels that share clusters have no more degrees of freedom than all the rows."""
+        self.sample, self._rows = (sample, slice(None)) if self.whole else sample.ranked()
 
-    def rank(self, sample: Sample) -> Ranking:
-        return Ranking(
-            sample, trace=self.with_intervals and not sample.has_independent_rows, merge=self.metric.merges_runs
-        )
+    def overall(self) -> Measured:
+        if self.whole is None:
+            return self.measure(self.sample)
+        known = self.whole.overall()
+        return Measured(self.whole.ranking, Fit(known.value, None), known.spread, None)
+
+    def measure(self, sample: Sample) -> Measured:
+        metric, needs_rows = self.metric, self.with_intervals and not sample.has_independent_rows
+        ranking = Ranking(sample, trace=needs_rows, merge=metric.merges_runs)
+        fit = metric.fit(ranking)
+        if not needs_rows:
+            spread = influence.spread_of(ranking, fit, metric.fixes_classes) if self.with_intervals else None
+            return Measured(ranking, fit, spread, None)
+        shares = influence.row_shares(ranking, fit)
+        spread = Design(sample, metric.fixes_classes).spread(shares)
+        return Measured(ranking, fit, spread, None if sample.clusters is None else shares)
 
     def split(self, codes: Array, count: int, n_named: int, base: int | None) -> Split:
         """Levels from `n_named` on are null. `base` is the reference level, if there is one."""
-        if self.whole:
-            return Split(self, self.whole.levels(codes, count), codes, count, n_named, base)
-        groups = self.sample.groups
-        cells = codes.astype(np.int64) * len(groups) + groups.spread(np.arange(len(groups)))
-        return Split(self, self.rank(self.sample.regrouped(cells, count * len(groups))), codes, count, n_named, base)
+        return Split(self, codes[self._rows], count, n_named, base)
+
+
+@dataclass(frozen=True)
+class Measured:
+    ranking: Ranking
+    fit: Fit
+    spread: Spread | None
+    shares: Array | None
+    """Of the rows, where they have clusters."""
+
+    def estimate(self, metric: Metric) -> Estimate:
+        assert self.spread is not None
+        return metric.estimate(self.ranking, self.fit, self.spread)
 
 
 class Split:
-    def __init__(self, of: Splitter, levels: Ranking, codes: Array, count: int, n_named: int, base: int | None) -> None:
-        self.of, self.levels, self.codes = of, levels, codes
+    def __init__(self, of: Splitter, codes: Array, count: int, n_named: int, base: int | None) -> None:
+        self.of, self.codes = of, codes
         self.count, self.n_named, self.base = count, n_named, base
-        self.spread: Spread | None = None
         if of.whole:
-            self._counted = of.whole.aucs(levels)
-            self.fit, self.spread = Fit(self._counted[0].value, None), self._counted[0].spread
-        else:
-            self.fit = of.metric.fit(levels)
-            if of.with_intervals:
-                self.spread = influence.spread_of(levels, self.fit, of.metric.fixes_classes)
+            ranking = of.whole.levels(codes, count)
+            self._counted = of.whole.aucs(ranking)
+            self.levels = Measured(ranking, Fit(self._counted[0].value, None), self._counted[0].spread, None)
+            return
+        groups = of.sample.groups
+        cells = groups.fill(
+            lambda block: codes[block.rows] * np.int64(len(groups)) + block.spread(np.arange(len(groups))),
+            np.min_scalar_type(count * len(groups)),
+        )
+        self._order, of_levels = ordering.regroup(cells, count * len(groups))
+        self.levels = of.measure(of.sample.take(self._order, of_levels))
 
     def heterogeneity(self) -> Array:
-        assert self.spread is not None
+        ranking, fit, spread = self.levels.ranking, self.levels.fit, self.levels.spread
+        assert spread is not None
         metric, shape = self.of.metric, (self.count, len(self.of.sample.groups))
         centres, squared_z = (
-            metric.on_link(self.fit.estimate, self.spread)[0].reshape(shape),
-            metric.squared_z(self.levels, self.fit, self.spread),
+            metric.on_link(fit.estimate, spread)[0].reshape(shape),
+            metric.squared_z(ranking, fit, spread),
         )
         centres = np.where(np.arange(self.count)[:, None] < self.n_named, centres, np.nan)
-        dfs = (self.spread.independent.min(axis=0) - 1).reshape(shape) * metric.df_share
+        dfs = (spread.independent.min(axis=0) - 1).reshape(shape) * metric.df_share
         return multiplicity.heterogeneity_p(
             centres,
             lambda common: squared_z(np.tile(common, self.count)).reshape(*common.shape[:-1], *shape),
@@ -90,13 +112,24 @@ class Split:
             sides = (auc.estimate_of(side.value, side.spread) for side in (self._counted[0], self._counted_rivals()))
             difference = Difference.unpaired(next(sides), next(sides), textbook)
             return difference.value, self._interval(difference, level) if self.of.with_intervals else None
-        per_batch = max(1, 4 * parallel.block() // max(len(self.codes), 1))
-        batches = [range(start, min(start + per_batch, self.count)) for start in range(0, self.count, per_batch)]
+        # For any metric and design, each level has its own copy of the rows that it is compared with.
+        n_rows = len(self.codes)
+        batches = parallel.blocks(self.count, max(1, parallel.block() // max(n_rows, 1)))
+        found = parallel.each_by_size(self._rivals, batches, [n_rows > 4 * parallel.block()] * len(batches))
+        values, rivals, correlations = zip(*found, strict=True)
+        value = self.levels.fit.estimate - np.concatenate(values)
+        if not self.of.with_intervals:
+            return value, None
         if resampling is not None:
-            whole = resampling.advance
+            whole, by_level = resampling.advance, value.reshape(self.count, -1)
             resampling = replace(resampling, advance=lambda done: whole(done / len(batches)))
-        values, found = zip(*(self._by_rows(batch, level, textbook, resampling) for batch in batches), strict=True)
-        return np.concatenate(values), Interval.joined(found) if self.of.with_intervals else None
+            return value, Interval.joined(
+                [self._resampled(each, by_level[each].ravel(), level, resampling) for each in batches]
+            )
+        difference = Difference.unpaired(self.levels.estimate(self.of.metric), Estimate.joined(rivals), textbook)
+        if self.of.sample.clusters is not None:
+            difference = difference.sharing_clusters(np.concatenate(correlations), np.tile(self.of.most_df, self.count))
+        return value, self._interval(difference, level)
 
     @staticmethod
     def _interval(difference: Difference, level: float) -> Interval:
@@ -108,39 +141,44 @@ class Split:
         rivals: Array = among & (self.codes != level)
         return rivals
 
-    def _by_rows(
-        self, batch: range, level: float, textbook: bool, resampling: Bootstrap | None
-    ) -> tuple[Array, Interval | None]:
-        """For any metric and design: a copy of the rows for each level, in two sides."""
-        splitter, metric, groups = self.of, self.of.metric, self.of.sample.groups
-        rows = [np.flatnonzero(self._is_rival(each) | (self.codes == each)) for each in batch]
-        both = splitter.sample.take(
-            np.concatenate(rows), Segments.of_sizes(np.concatenate([groups.select(each).sizes for each in rows]))
+    def _stacked(self, masks: Iterable[Array]) -> tuple[Array, Segments]:
+        """The rows of each mask, as groups of their own."""
+        groups, rows = self.of.sample.groups, list(map(parallel.flatnonzero, masks))
+        return np.concatenate(rows), Segments.of_sizes(np.concatenate([groups.select(each).sizes for each in rows]))
+
+    def _rivals(self, batch: slice) -> tuple[Array, Estimate | None, Array | None]:
+        """The value in the rows that some levels are compared with, and its correlation with the level's own."""
+        rows, groups = self._stacked(map(self._is_rival, range(batch.start, batch.stop)))
+        rivals = self.of.measure(self.of.sample.take(rows, groups))
+        estimate = rivals.estimate(self.of.metric) if self.of.with_intervals else None
+        own, clusters = self.levels, self.of.sample.clusters
+        if clusters is None or rivals.shares is None or own.shares is None:
+            return rivals.fit.estimate, estimate, None
+        n_groups, n_clusters, count = len(clusters.groups), clusters.groups.length, batch.stop - batch.start
+        which, own_groups = slice(batch.start * n_groups, batch.stop * n_groups), own.ranking.sample.groups
+        span, firsts = own_groups.span(which), np.repeat(np.arange(count) * n_clusters, n_groups)
+
+        def totals(rows: Array, groups: Segments, shares: Array) -> Array:
+            sums = np.zeros(count * n_clusters)
+            for block in map(groups.block, parallel.blocks(len(rows))):
+                part = rows[block.rows]
+                cells = clusters.of_row.take(part) + block.spread(firsts)
+                np.add.at(sums, cells, self.of.sample.repeated(shares[block.rows], part))
+            return sums
+
+        sides = [totals(self._order[span], own_groups[which], own.shares[span]), totals(rows, groups, rivals.shares)]
+        products = Segments.of_sizes(np.tile(clusters.groups.sizes, count)).gram(np.array(sides))
+        return rivals.fit.estimate, estimate, products[0, 1] / np.sqrt(products[0, 0] * products[1, 1])
+
+    def _resampled(self, batch: slice, value: Array, level: float, resampling: Bootstrap) -> Interval:
+        levels = range(batch.start, batch.stop)
+        rows, groups = self._stacked(self._is_rival(each) | (self.codes == each) for each in levels)
+        both = self.of.sample.take(rows, groups)
+        is_own = self.codes[rows] == groups.spread(np.repeat(levels, len(self.of.sample.groups)))
+        views = [View(both.score, is_own), View(both.score, ~is_own)]
+        return resampling.interval(
+            both, bootstrap.plan(both, self.of.metric, views, bootstrap.difference), value, level
         )
-        is_own = np.concatenate([self.codes[own] == each for own, each in zip(rows, batch, strict=True)])
-        sides = [splitter.rank(both.filter(side)) for side in (is_own, ~is_own)]
-        fits = [metric.fit(side) for side in sides]
-        value = fits[0].estimate - fits[1].estimate
-        if not splitter.with_intervals:
-            return value, None
-        if resampling is not None:
-            plan = bootstrap.plan(
-                both, metric, [View(both.score, is_own), View(both.score, ~is_own)], bootstrap.difference
-            )
-            return value, resampling.interval(both, plan, value, level)
-        own, rival = (
-            metric.estimate(side, fit, influence.spread_of(side, fit, metric.fixes_classes))
-            for side, fit in zip(sides, fits, strict=True)
-        )
-        difference = Difference.unpaired(own, rival, textbook)
-        if (clusters := both.clusters) is not None:
-            shares = np.zeros((2, len(is_own)))
-            shares[0, is_own], shares[1, ~is_own] = map(influence.row_shares, sides, fits)
-            first, second = (clusters.totals(both.repeated(each)) for each in shares)
-            cross, *squares = clusters.groups.sum(np.array([first * second, first**2, second**2]))
-            correlation = cross / np.sqrt(squares[0] * squares[1])
-            difference = difference.sharing_clusters(correlation, np.tile(splitter.most_df, len(batch)))
-        return value, self._interval(difference, level)
 
     def _counted_rivals(self) -> Aucs:
         """The AUC of the rows that each level is compared with, from the levels' own tallies."""
@@ -155,7 +193,7 @@ class Split:
             is_named = self.codes < self.n_named
             named = remainder.Whole(sample.filter(is_named))
             rivals = named.aucs(named.levels(self.codes[is_named], self.count))[1]
-        sizes = self.levels.totals.reshape(2, *cells.shape)[:, : self.n_named]
+        sizes = self.levels.ranking.totals.reshape(2, *cells.shape)[:, : self.n_named]
         remaining = sizes.sum(axis=1, keepdims=True) - sizes
         is_most = (sizes > 20 * remaining).any(axis=0) & (remaining > 0).all(axis=0)
         for level in np.flatnonzero(is_most.any(axis=1)).tolist() if sizes.max(initial=0) > 100 else ():

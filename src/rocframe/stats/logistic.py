@@ -9,9 +9,11 @@ import numpy as np
 
 from rocframe.stats.arrays import Array
 from rocframe.stats.statistic import Fit
-from rocframe.stats.tally import Tallies, Tally
+from rocframe.stats.tally import Entries, Tallies, Tally
 
 _MAX_STEPS = 100
+_COARSE = 32
+"""Entries merged into one, for a first fit of a long tally."""
 
 Predictors: TypeAlias = Callable[[Tally], tuple[Array, Array | float]]
 """At each entry, the features (on the first axis) and the offset."""
@@ -32,6 +34,9 @@ def regress(
     pairs = list(combinations_with_replacement(range(size), 2))
     origin = np.broadcast_to(start, (size, tallies.n_groups))
     accepted, step = origin.copy(), np.zeros(origin.shape)
+    if (coarse := _coarse(tallies)) is not None:  # so close a start leaves two steps to take on the whole
+        close = regress(coarse, predictors, start, wanted, ridge).fit.estimate
+        accepted = np.where(np.abs(close).max(axis=0) < 20, close, origin)
     best, inverse = np.full(tallies.n_groups, -np.inf), np.full((tallies.n_groups, size, size), np.nan)
     active, penalty = wanted.copy(), np.broadcast_to(ridge, len(wanted))
 
@@ -40,18 +45,25 @@ def regress(
         linear = np.einsum("k...,k...->...", features, tally.spread(coefficients)) + offset
         smaller_odds = np.exp(-np.abs(linear))
         smaller_risk = smaller_odds / (1 + smaller_odds)
-        return features, linear, smaller_odds, 0.5 + np.copysign(0.5 - smaller_risk, linear)
+        return features, linear, smaller_risk, 0.5 + np.copysign(0.5 - smaller_risk, linear)
 
     def partial(tally: Tally) -> Array:
         """The log likelihood, its gradient and its curvature."""
-        if not active[tally.which].any():
-            return np.zeros((1 + size + len(pairs), len(tally.groups)))
-        features, linear, smaller_odds, risk = fitted(tally, accepted + step)
-        trials = (tally.pos + tally.neg).astype(float)
-        residuals, curved = tally.pos - trials * risk, features * (trials * smaller_odds / (1 + smaller_odds) ** 2)
-        likelihood = tally.pos * linear - trials * (np.maximum(linear, 0) + np.log1p(smaller_odds))
-        columns = (likelihood, *(features * residuals), *(curved[i] * features[j] for i, j in pairs))
-        return np.array([tally.groups.sum(column) for column in columns])
+        sums, is_active = np.zeros((1 + size + len(pairs), len(tally.groups))), active[tally.which]
+        if not is_active.any():
+            return sums
+        # Small groups can take many more steps than the rest.
+        chosen = (
+            np.flatnonzero(is_active) if 2 * (tally.groups.sizes @ is_active) < tally.groups.length else slice(None)
+        )
+        tally = tally if isinstance(chosen, slice) else tally.only(chosen)
+        features, linear, smaller_risk, risk = fitted(tally, accepted + step)
+        trials, groups = np.add(tally.pos, tally.neg, dtype=float), tally.groups
+        sums[0, chosen] = groups.sum(tally.pos * linear - trials * (np.maximum(linear, 0) - np.log1p(-smaller_risk)))
+        sums[1 : 1 + size, chosen] = groups.dot(features, tally.pos - trials * risk)
+        trials *= smaller_risk * (1 - smaller_risk)
+        sums[1 + size :, chosen] = np.vstack([groups.dot(features[i:], features[i] * trials) for i in range(size)])
+        return sums
 
     for _ in range(_MAX_STEPS):
         if not active.any():
@@ -76,10 +88,26 @@ def regress(
 
     def influence(tally: Tally) -> tuple[Array, Array]:
         features, _, _, risk = fitted(tally, coefficients)
-        leverage = np.array([(tally.spread(row) * features).sum(axis=0) for row in inverse_information])
+        leverage = np.einsum("ik...,k...->i...", tally.spread(inverse_information), features)
         return leverage * (1 - risk), -leverage * risk
 
     return Regression(Fit(coefficients, lambda: influence), inverse_information)
+
+
+def _coarse(tallies: Tallies) -> Tallies | None:
+    """Neighbouring entries merged, where groups are long enough to leave each a good many."""
+    if sum(map(len, tallies.parts)) <= 200 * _COARSE * tallies.n_groups:
+        return None
+
+    def merged(tally: Tally) -> Entries:
+        boundary = np.zeros(len(tally.pos) + 1, bool)
+        boundary[::_COARSE] = boundary[tally.groups.offsets] = True
+        runs, groups = tally.groups.split(boundary)
+        return Entries(
+            tally.scores[(runs.starts + runs.ends) // 2], runs.sum(tally.pos), runs.sum(tally.neg), groups, None
+        )
+
+    return Tallies(tallies.map(merged), tallies.places)
 
 
 def class_extremes(tallies: Tallies) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ and pooled, with weights, clusters and censoring, with no further code.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -36,6 +36,26 @@ class Estimate:
     trust: Array | float = 1
     """By how much to shrink its correlation with another estimate, which few trials overstate."""
     df_share: float = 1
+
+    @staticmethod
+    def joined(parts: Sequence[Estimate]) -> Estimate:
+        """The groups of one after those of another."""
+        if len(parts) == 1:
+            return parts[0]
+        cuts = np.cumsum([len(part.value) for part in parts])[:-1]
+
+        def limits(z: Array) -> tuple[Array, Array]:
+            low, high = np.hstack([part.limits(own) for part, own in zip(parts, np.split(z, cuts), strict=True)])
+            return low, high
+
+        return Estimate(
+            np.concatenate([part.value for part in parts]),
+            Spread.joined([part.spread for part in parts]),
+            limits,
+            np.concatenate([part.is_ample for part in parts]),
+            np.concatenate([np.broadcast_to(part.trust, len(part.value)) for part in parts]),
+            parts[0].df_share,
+        )
 
 
 class Metric(Statistic):

@@ -31,13 +31,12 @@ class Classes:
     scores: Sequence[Array]
 
     def against_rest(self, code: int) -> Sample:
-        return replace(self.sample.with_score(self.scores[code]), positive=self.codes == code)
+        return replace(self.sample, score=self.scores[code], positive=self.codes == code)
 
     def stacked(self) -> Sample:
         """Each row once for each class: positive for its own."""
         count, sample = len(self.scores), self.sample
-        rows = np.repeat(np.arange(len(self.codes)), count)
-        weights, counts = (None if each is None else each[rows] for each in (sample.weights, sample.counts))
+        weights, counts = (None if each is None else np.repeat(each, count) for each in (sample.weights, sample.counts))
         positive = (self.codes[:, None] == np.arange(count)).ravel()
         return Sample(
             np.stack(self.scores, axis=1).ravel(), positive, Segments(sample.groups.offsets * count), weights, counts
@@ -63,13 +62,18 @@ class Classes:
             of_classes.append(fit.estimate)
             total += np.where(weight > 0, weight * fit.estimate, 0)
             if with_shares:
-                own = np.nan_to_num(influence.row_shares(ranking, fit) * sample.groups.spread(weight))
-                shares[rows] += own.reshape(-1, len(self.scores)).sum(axis=1) if average == "micro" else own
+                own = influence.row_shares(ranking, fit)
+                own *= sample.groups.spread(weight)
+                own[np.isnan(own)] = 0
+                shares[rows] += np.einsum("rc->r", own.reshape(-1, len(self.scores))) if average == "micro" else own
+                del own
+            del ranking, sample
         defined = np.count_nonzero(weights, axis=0) > 1
         estimate = np.where(defined, np.where(total > 1 - 1e-14, 1, total), np.nan)
         if with_shares and average == "weighted":  # the classes' shares of the rows are estimates too
             excess = (np.array(of_classes) - estimate) / weights.sum(axis=0)
-            shares += np.nan_to_num(self.sample.shares(excess[self.codes, groups.owners()]))
+            own = np.nan_to_num(excess)[self.codes, groups.owners()]
+            shares += own if self.sample.weights is None else own * self.sample.weights
         return estimate, shares
 
     def _binary(self, average: Average, weights: Array) -> Iterator[tuple[Sample, slice | Array, Array]]:
@@ -82,7 +86,7 @@ class Classes:
             members = [np.flatnonzero(self.codes == code) for code in range(len(self.scores))]
             for own, other in permutations(range(len(self.scores)), 2):
                 rows = np.sort(np.concatenate([members[own], members[other]]))
-                sample = replace(self.sample, score=self.scores[own], positive=self.codes, units=None)
+                sample = replace(self.sample, score=self.scores[own], positive=self.codes, clusters=None)
                 sample = sample.take(rows, sample.groups.select(rows))
                 weight = (present[own] & present[other]) / (count * (count - 1))
                 yield replace(sample, positive=sample.positive == own), rows, weight
@@ -93,7 +97,7 @@ class Classes:
     def spread(self, average: Average, shares: Array) -> Spread:
         """As for one AUC. Both its classes get the size of a class that would give an average as uncertain."""
         sample, weights = self.sample, self.weights()
-        sizes = influence.kish(weights, self.sums(sample.mass(2)))
+        sizes = influence.kish(weights, weights if sample.weights is None else self.sums(sample.mass(2)))
         by_class = self.sums(sample.repeated(shares**2))
         if average in ("macro", "ovo"):
             variance = np.where(weights > 0, by_class * influence.bessel(sizes), 0).sum(axis=0)
@@ -105,7 +109,7 @@ class Classes:
                 rows * (1 - weights.max(axis=0) / weights.sum(axis=0)),
             )
         variance[variance * size < 1e-26] = 0
-        return influence.overall_spread(sample, shares, variance, np.array([size, size]), np.ones((2, 1)))
+        return influence.overall_spread(sample, shares, variance, np.array([size, size]), lambda rows: np.ones((2, 1)))
 
     def replicates(self, average: Average, group: slice) -> Replicates:
         rows = self.sample.groups.span(group)
@@ -141,11 +145,10 @@ class Classes:
         count = len(self.sample.groups)
         edges = [np.array([np.arange(count), np.full(count, x), *np.zeros((2, count))]) for x in (0, 1)]
         table = np.hstack(edges + parallel.each(bends, range(len(self.scores))))
-        by_group = np.argsort(table[0], kind="stable")
-        groups = Segments.of_sizes(np.bincount(table[0].astype(np.int64), minlength=count))
+        by_group, groups = ordering.regroup(table[0].astype(np.min_scalar_type(count)), count)
         order, negated = ordering.argsort(-table[1, by_group], groups)
         places, groups = groups.runs(np.cumsum(np.diff(negated, prepend=0) < -1e-13))  # equal but for rounding
-        x, (jumps, changes) = np.abs(negated[places.starts]), places.sum(table[2:, by_group[order]])
+        x, (jumps, changes) = np.abs(negated[places.starts]), places.sum(table[2:].take(by_group[order], axis=1))
         climbed = np.maximum(groups.running(changes) - changes, 0) * np.maximum(np.diff(x, prepend=0), 0)
         top = groups.running(climbed + jumps)
         top, bottom = (each / groups.spread(groups.last(top)) for each in (top, top - jumps))

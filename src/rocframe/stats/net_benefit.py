@@ -81,13 +81,10 @@ class NetBenefit(Statistic):
                 self.estimate(table),
                 lambda: partial(at_entries, _gradient(table, gain) - _gradient(table, loss), self.cuts),
             )
-        groups, censored = tallies.sample.groups, KaplanMeierTables(tallies.sample, self.cuts, table)
+        censored = KaplanMeierTables(tallies.sample, self.cuts, table)
 
         def shares() -> Array:
-            gradients = (_gradient(censored.table, gain) - _gradient(censored.table, loss)).swapaxes(0, 1)
-            return np.array(
-                [(groups.spread(each) * censored.shares(at)).sum(axis=0) for at, each in enumerate(gradients)]
-            )
+            return censored.shares(_gradient(censored.table, gain) - _gradient(censored.table, loss))
 
         estimate = self.estimate(censored.table)
         return Fit(

@@ -4,13 +4,14 @@ NumPy sorts integers several times faster than it argsorts. So scores become ord
 integers, and what must travel with a score (its label, or its row) is packed into the low bits.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from rocframe.stats import parallel
-from rocframe.stats.arrays import Array
-from rocframe.stats.segments import Segments
+from rocframe.stats.arrays import Array, index_type
+from rocframe.stats.segments import Block, Segments
 
 
 class _Depths:
@@ -101,55 +102,146 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
     return keys.view(scores.dtype), labels
 
 
-def argsort(scores: Array, groups: Segments) -> tuple[Array, Array]:
-    """The order that puts each group's scores from high to low (ties by row), and the scores in that order.
+def is_sorted(scores: Array, groups: Segments) -> bool:
+    """Whether each group's scores are from high to low already. Shuffled ones show at a glance."""
+    return not any(_rises(scores[:end], groups.offsets[groups.offsets < end]).any() for end in (64, len(scores)))
 
-    A key is the group, as many leading bits of the score as fit, and the row.
+
+def _rises(scores: Array, starts: Array) -> Array:
+    """Where a score is above the one before it in its group."""
+    rises = np.zeros(len(scores) + 1, bool)
+    np.greater(scores[1:], scores[:-1], out=rises[1:-1])
+    rises[starts] = False
+    return rises
+
+
+def argsort(
+    scores: Array, groups: Segments, *, among: Array | None = None, late: Array | None = None
+) -> tuple[Array, Array]:
+    """The order that puts each group's scores from high to low, and the scores in that order.
+
+    Ties keep their order, but that rows marked `late` follow the others. With `among`, only those rows are listed.
+    A key is the group, as many leading bits of the score as fit, any mark, and the row.
     """
     if len(scores) == 0:
         return np.empty(0, np.int64), scores
+    scores = scores.view(np.uint8) if scores.dtype == bool else scores
     depths = _Depths(scores)
     row_bits, group_bits = (len(scores) - 1).bit_length(), (len(groups) - 1).bit_length()
-    score_bits = min(depths.bits, 64 - row_bits - group_bits)
+    low_bits = row_bits + (late is not None)
+    score_bits = min(depths.bits, 64 - low_bits - group_bits)
     lost_bits = depths.bits - score_bits
-    width: Any = np.uint32 if group_bits + score_bits + row_bits <= 32 else np.uint64
+    width: Any = np.uint32 if group_bits + score_bits + low_bits <= 32 else np.uint64
     keys = np.empty(len(scores), width)
-    group_keys = groups.spread(np.arange(len(groups), dtype=width) << (score_bits + row_bits))
-    order = keys.view(np.int64) if width is np.uint64 else np.empty(len(keys), np.int64)
-    ordered = np.empty_like(scores)
 
     def pack(part: slice) -> None:
         key = depths.encode(scores[part]).astype(width, copy=False)
-        key >>= lost_bits
-        key <<= row_bits
-        np.bitwise_or(key, np.arange(part.start, part.stop, dtype=width), out=keys[part])
-        if group_bits:
-            keys[part] |= group_keys[part]
-
-    def unpack(part: slice) -> None:
-        if not lost_bits:
-            whole_depths = ordered[part].view(depths.unsigned)
-            whole_depths[:] = (keys[part] >> row_bits) & ((1 << score_bits) - 1)
-            depths.decode_in_place(whole_depths)
-        keys[part] &= (1 << row_bits) - 1
-        if width is np.uint32:
-            order[part] = keys[part]
         if lost_bits:
-            scores.take(order[part], out=ordered[part], mode="clip")
+            key >>= lost_bits
+        key <<= low_bits
+        key = np.bitwise_or(key, np.arange(part.start, part.stop, dtype=width), out=keys[part])
+        if group_bits:
+            block = groups.block(part)
+            key |= block.groups.spread(
+                np.arange(block.which.start, block.which.stop, dtype=width) << score_bits + low_bits
+            )
+        if late is not None:
+            key |= late[part].astype(width) << row_bits
+        if among is not None:
+            key |= among[part].astype(width) - 1  # the others get the last key of all
 
     parallel.over_blocks(pack, len(keys))
     _sort(keys)
+    if among is not None:
+        groups = Segments.of_sizes(groups.count(among))
+        keys = keys[: groups.length]
+    # One of the two results takes over the keys' memory.
+    if scores.itemsize == keys.itemsize:
+        order, ordered = np.empty(len(keys), index_type(len(scores))), keys.view(scores.dtype)
+    else:
+        order, ordered = keys.view(f"i{keys.itemsize}"), np.empty(len(keys), scores.dtype)
+
+    def unpack(part: slice) -> None:
+        rows = (keys[part] & (1 << row_bits) - 1).view(f"i{keys.itemsize}")
+        if lost_bits:
+            scores.take(rows, out=ordered[part], mode="clip")
+        else:
+            keys[part] >>= low_bits
+            whole_depths = ordered[part].view(depths.unsigned)
+            np.bitwise_and(keys[part], (1 << score_bits) - 1, out=whole_depths, casting="unsafe")
+            depths.decode_in_place(whole_depths)
+        order[part] = rows
+
     parallel.over_blocks(unpack, len(keys))
     if lost_bits:
         _repair(order, ordered, groups, depths, lost_bits)
     return order, ordered
 
 
+def lexsort(columns: Iterable[Array], groups: Segments) -> tuple[Array, Segments]:
+    """The order of each group's rows by one column from high to low, then by the next; and the runs of equal rows."""
+    order: Array | None = None
+    for column in columns:
+        if order is None:
+            order, ordered = argsort(column, groups)
+            is_new = groups.changes(ordered)
+        else:
+            tied = parallel.flatnonzero(~(is_new[:-1] & is_new[1:]))
+            ties, rows = Segments(np.append(is_new[tied], True).nonzero()[0]), parallel.take(order, tied)
+            inner, ordered = argsort(parallel.take(column, rows), ties)
+            order[tied], is_new[tied] = parallel.take(rows, inner), ties.changes(ordered)[:-1]
+        if is_new.all():
+            break
+    assert order is not None
+    return order, Segments(parallel.flatnonzero(is_new))
+
+
+def regroup(cells: Array, count: int) -> tuple[Array, Segments]:
+    """The order that makes `count` groups contiguous, given each row's; and those groups."""
+    order, falling = argsort(~cells, Segments.whole(len(cells)))
+    runs, sizes = Segments.whole(len(cells)).runs(falling)[0], np.zeros(count, np.int64)
+    sizes[~falling[runs.starts]] = runs.sizes
+    return order, Segments.of_sizes(sizes)
+
+
+def number_distinct(values: Array, groups: Segments) -> tuple[Array, Segments]:
+    """Number the distinct values of one group after another, from high to low; and give each group's numbers."""
+    if values.dtype.kind in "iu":
+        highest = groups.reduce(np.maximum, values, 0)
+        spans = (highest - groups.reduce(np.minimum, values, 0)).view(f"u{values.itemsize}") + 1.0
+        if spans.sum() <= 8 * len(values):
+            return _tick_off(values, groups, highest, Segments.of_sizes(spans.astype(np.int64)))
+    order, ordered = argsort(values, groups)
+    is_new = groups.changes(ordered)[:-1]
+    del ordered
+    return parallel.scatter(_places(is_new), order), Segments.of_sizes(groups.count(is_new))
+
+
+def _tick_off(values: Array, groups: Segments, highest: Array, table: Segments) -> tuple[Array, Segments]:
+    """Whole numbers that lie close together need no sorting: each has its cell in a table."""
+
+    def cells(block: Block) -> Array:
+        depths = (block.spread(highest) - values[block.rows]).view(f"u{values.itemsize}")
+        return np.asarray(depths.astype(np.intp) + block.spread(table.starts))
+
+    is_present = np.zeros(table.length, bool)
+    parallel.over_blocks(lambda rows: is_present.__setitem__(cells(groups.block(rows)), True), len(values))
+    places = _places(is_present)
+    return groups.fill(lambda block: places.take(cells(block)), places.dtype), Segments.of_sizes(
+        table.count(is_present)
+    )
+
+
+def _places(marks: Array) -> Array:
+    """The place of the latest mark among the marks."""
+    places = marks.astype(index_type(len(marks)))
+    places[:1] -= 1
+    return places.cumsum(out=places)
+
+
 def _repair(order: Array, ordered: Array, groups: Segments, depths: _Depths, lost_bits: int) -> None:
     """Put right, in place, the scores so close that their keys could not tell them apart."""
-    misplaced = np.zeros(len(order) + 1, bool)
-    np.greater(ordered[1:], ordered[:-1], out=misplaced[1:-1])
-    misplaced[groups.offsets] = False
+    misplaced = _rises(ordered, groups.offsets)
     if not misplaced.any():
         return
     # Leading bits rise within each group, so bisection finds the rows that share them.

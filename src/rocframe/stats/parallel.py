@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 from polars import thread_pool_size
 
-from rocframe.stats.arrays import Array, undefined_as_nan
+from rocframe.stats.arrays import Array, ByRows, index_type, undefined_as_nan
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -19,7 +20,8 @@ R = TypeVar("R")
 BLOCK = 1 << 17
 """Rows in one piece of work: few enough to stay in cache, enough to hide the cost of a NumPy call."""
 
-_is_shared_out = ContextVar("is_shared_out", default=False)
+_failures: ContextVar[list[BaseException] | None] = ContextVar("failures", default=None)
+"""Within work that has been shared out, what has gone wrong on any of its threads."""
 _is_in_worker = ContextVar("is_in_worker", default=False)
 
 
@@ -43,7 +45,7 @@ def as_worker_task() -> Iterator[None]:
 
 def threads() -> int:
     """How many threads new work may use. Work that has been shared out already stays on its thread."""
-    return 1 if _is_shared_out.get() or _is_in_worker.get() else _polars_threads()
+    return 1 if _failures.get() is not None or _is_in_worker.get() else _polars_threads()
 
 
 @cache
@@ -66,26 +68,38 @@ def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     steps of a millisecond.
     """
     if len(items) < 2 or threads() == 1:
-        return [work(item) for item in items]
+        return [_unless_failed(work, item) for item in items]
     results: dict[int, R] = {}
+    failures: list[BaseException] = []
     waiting = iter(range(len(items)))
 
     def drain() -> None:
-        _is_shared_out.set(True)
+        _failures.set(failures)
         try:
             for number in waiting:
-                results[number] = work(items[number])
-        finally:
-            for _ in waiting:  # after an error or Ctrl-C, leave the other threads nothing to start
-                pass
+                results[number] = _unless_failed(work, items[number])
+        except BaseException as failure:
+            failures.append(failure)
 
-    # The copied context also carries NumPy's error state.
-    helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in items[1 : threads()]]
-    copy_context().run(drain)
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    try:
+        # The copied context also carries NumPy's error state.
+        helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in items[1 : threads()]]
+        copy_context().run(drain)
+        for helper in helpers:
+            if not (failures or helper.cancel()):
+                helper.result()
+    except KeyboardInterrupt as interrupt:
+        failures.append(interrupt)
+    if failures:
+        raise failures[0]
     return [results[number] for number in range(len(items))]
+
+
+def _unless_failed(work: Callable[[T], R], item: T) -> R:
+    """After an error or Ctrl-C, the other threads stop at their next block, however deep in their work."""
+    if _failures.get():
+        raise CancelledError
+    return work(item)
 
 
 def each_by_size(work: Callable[[T], R], items: Sequence[T], is_large: Sequence[bool]) -> list[R]:
@@ -94,11 +108,30 @@ def each_by_size(work: Callable[[T], R], items: Sequence[T], is_large: Sequence[
     return [work(item) if large else next(of_small) for item, large in zip(items, is_large, strict=True)]
 
 
-def over_blocks(work: Callable[[slice], R], length: int) -> list[R]:
-    """Call `work` on consecutive slices that cover `length` rows."""
-    if 0 < length <= block():
-        return [work(slice(0, length))]
-    return each(work, [slice(start, min(start + block(), length)) for start in range(0, length, block())])
+def blocks(length: int, size: int | None = None) -> list[slice]:
+    """Consecutive slices that cover `length` rows."""
+    size = size or block()
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def over_blocks(work: Callable[[slice], R], length: int, size: int | None = None) -> list[R]:
+    return [work(slice(0, length))] if 0 < length <= (size or block()) else each(work, blocks(length, size))
+
+
+def fill(values_in: ByRows, length: int, dtype: DTypeLike = float) -> Array:
+    """One array from its blocks, so that what it takes to work them out stays in cache."""
+    if length <= block():
+        return values_in(slice(0, length)).astype(dtype, copy=False)
+    filled = np.empty(length, dtype)
+    over_blocks(lambda part: filled.__setitem__(part, values_in(part)), length)
+    return filled
+
+
+def scatter(values: Array, rows: Array) -> Array:
+    """The inverse of `take`, for `rows` that are a permutation."""
+    placed = np.empty_like(values)
+    over_blocks(lambda part: placed.__setitem__(rows[part].astype(np.intp), values[part]), len(rows))
+    return placed
 
 
 def take(values: Array, rows: Array) -> Array:
@@ -109,3 +142,18 @@ def take(values: Array, rows: Array) -> Array:
     # The default mode checks bounds by way of a second buffer.
     over_blocks(lambda part: values.take(rows[part], out=taken[part], mode="clip"), len(rows))
     return taken
+
+
+def flatnonzero(mask: Array) -> Array:
+    """`np.flatnonzero(mask)` on threads, in half the memory."""
+    if len(mask) <= block():
+        return mask.nonzero()[0]
+    firsts = np.cumsum([0, *(np.count_nonzero(mask[part]) for part in blocks(len(mask)))])
+    rows = np.empty(firsts[-1], index_type(len(mask)))
+
+    def find(part: slice) -> None:
+        found, first = mask[part].nonzero()[0], firsts[part.start // block()]
+        np.add(found, part.start, out=rows[first : first + len(found)], casting="unsafe")
+
+    over_blocks(find, len(mask))
+    return rows

@@ -1,6 +1,7 @@
 """How good predicted risks are as probabilities (Steyerberg et al., Epidemiology 2010)."""
 
 from dataclasses import replace
+from functools import reduce
 from operator import itemgetter
 
 import numpy as np
@@ -29,8 +30,8 @@ def mean_loss(tallies: Tallies, loss: Influence) -> Fit:
     """The mean of what a positive, and a negative, at each score costs."""
 
     def partial(tally: Tally) -> Array:
-        costs = zip((tally.pos, tally.neg), loss(tally), strict=True)
-        return sum((tally.groups.sum(np.where(weights > 0, weights * cost, 0)) for weights, cost in costs), np.zeros(1))
+        pos, neg = loss(tally)  # fmax makes nothing of an infinite cost that nobody incurs
+        return tally.groups.sum(np.fmax(tally.pos * pos, 0) + np.fmax(tally.neg * neg, 0))
 
     weight = tallies.totals.sum(axis=0)
     mean = tallies.sum(partial) / weight
@@ -46,7 +47,13 @@ def mean_loss(tallies: Tallies, loss: Influence) -> Fit:
 
 
 def _prevalence(tallies: Tallies) -> Fit:
-    return mean_loss(tallies, lambda tally: (np.ones(len(tally.pos)), np.zeros(len(tally.pos))))
+    weight = tallies.totals.sum(axis=0)
+    share = tallies.totals[0] / weight
+
+    def influence(tally: Tally) -> tuple[Array, Array]:
+        return tally.spread((1 - share) / weight), tally.spread(-share / weight)
+
+    return Fit(share, lambda: influence)
 
 
 def _function_of(estimate: Array, *parts: tuple[Fit, Array]) -> Fit:
@@ -56,8 +63,10 @@ def _function_of(estimate: Array, *parts: tuple[Fit, Array]) -> Fit:
         terms = [(fit.influence(), slope) for fit, slope in parts if fit.influence]
 
         def influence(tally: Tally) -> tuple[Array, Array]:
-            pos, neg = np.sum([np.array(of_part(tally)) * tally.spread(slope) for of_part, slope in terms], axis=0)
-            return pos, neg
+            pos, neg = zip(
+                *([side * tally.spread(slope) for side in of_part(tally)] for of_part, slope in terms), strict=True
+            )
+            return reduce(np.add, pos), reduce(np.add, neg)
 
         return influence
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rocframe.stats import ordering, parallel
-from rocframe.stats.arrays import Array
+from rocframe.stats.arrays import Array, index_type
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 from rocframe.stats.tally import Entries, Tallies, Tally
@@ -26,9 +27,12 @@ class _Block:
     merge: bool
     kept: Entries | None = None
 
+    def __len__(self) -> int:
+        return len(self.sample.score if self.kept is None else self.kept)
+
     def class_weights(self) -> Array:
         sample = self.sample
-        return sample.class_rows() if sample.weights is None else sample.class_sums(sample.mass())
+        return sample.class_rows() if sample.weights is None else sample.class_sums(lambda rows: sample.mass(1, rows))
 
     def entries(self) -> Entries:
         if self.kept is not None:
@@ -73,19 +77,21 @@ class Ranking(Tallies):
     of one class may share an entry, which shortens the tally and keeps the shape of the ROC curve.
     """
 
-    def __init__(self, sample: Sample, *, trace: bool = False, merge: bool = False, is_sorted: bool = False) -> None:
-        self.sample = sample
-        self._ranked_rows = None
-        ranked = replace(sample.weighted(), units=None)
-        if sample.censoring is not None:
-            self._ranked_rows = np.flatnonzero(sample.censoring.weights > 0)
-            ranked = ranked.take(self._ranked_rows, ranked.groups.select(self._ranked_rows))
-        self._length = len(ranked.score)
+    def __init__(self, sample: Sample, *, trace: bool = False, merge: bool = False) -> None:
+        self.sample, censoring = sample, sample.censoring
+        ranked = Sample(sample.score, sample.positive, sample.groups, sample.weights, sample.counts)
 
         def blocks(batch: slice) -> list[_Block]:
-            part, rows = (ranked[batch], None) if is_sorted else sorted_rows(ranked[batch], trace)
-            if rows is not None:
-                rows += ranked.groups.span(batch).start
+            part, span, among = ranked[batch], ranked.groups.span(batch), None
+            if censoring is not None:
+                weights = parallel.fill(
+                    lambda own: sample.full_weights(slice(span.start + own.start, span.start + own.stop)),
+                    len(part.score),
+                )
+                part, among = replace(part, weights=weights), censoring.is_weighed[span]
+            part, rows = sorted_rows(part, trace, among)
+            if rows is not None and span.start:
+                rows = rows + index_type(span.stop)(span.start)
             if len(part.groups) != 1 or len(part.score) <= parallel.block():
                 return [_Block(part, rows, batch, merge)]
             part = replace(part, groups=_score_ranges(part.score))
@@ -101,12 +107,12 @@ class Ranking(Tallies):
         self._blocks = [block for some in parallel.each_by_size(blocks, batches, is_large) for block in some]
         super().__init__(self._blocks, [block.place for block in self._blocks])
 
-    def at_rows(self, of_entries: Callable[[Tally], tuple[Array, Array]], dtype: type = float) -> Array:
+    def at_rows(self, of_entries: Callable[[Tally], tuple[Array, Array]], dtype: DTypeLike = float) -> Array:
         """For each row, the value of its entry: the first of the pair if it is positive, else the second.
 
         Rows that censoring leaves without weight get 0.
         """
-        values: Array = np.empty(self._length, dtype)
+        values: Array = (np.empty if self.sample.follow_up is None else np.zeros)(len(self.sample.score), dtype)
 
         def fill(tally: Tally) -> None:
             block = self._blocks[tally.number]
@@ -116,25 +122,24 @@ class Ranking(Tallies):
             if pos is not neg:
                 entries += len(pos) * block.sample.positive
                 neg = np.concatenate([neg, pos])
-            values[block.rows] = neg.take(entries)
+            values[block.rows.astype(np.intp, copy=False)] = neg.take(entries)
 
         self.map(fill)
-        if self._ranked_rows is None:
-            return values
-        of_all_rows: Array = np.zeros(len(self.sample.score), dtype)
-        of_all_rows[self._ranked_rows] = values
-        return of_all_rows
+        return values
 
 
-def sorted_rows(part: Sample, trace: bool) -> tuple[Sample, Array | None]:
-    """Each group from high scores to low; and with `trace`, where each row came from."""
+def sorted_rows(part: Sample, trace: bool, among: Array | None = None) -> tuple[Sample, Array | None]:
+    """Each group (or its rows `among`) from high scores to low; and with `trace`, where each row came from."""
+    if among is None and ordering.is_sorted(part.score, part.groups):
+        return part, np.arange(len(part.score), dtype=index_type(len(part.score))) if trace else None
     if part.is_plain and len(part.groups) == 1 and not trace:
         if not _has_few_scores(part.score):
             return Sample(*ordering.sort_labelled(part.score, part.positive), part.groups), None
         part = _condensed(part)
-    order, score = ordering.argsort(part.score, part.groups)
+    order, score = ordering.argsort(part.score, part.groups, among=among)
+    groups = part.groups if among is None else Segments.of_sizes(part.groups.count(among))
     weights, counts = (None if each is None else parallel.take(each, order) for each in (part.weights, part.counts))
-    return Sample(score, parallel.take(part.positive, order), part.groups, weights, counts), order if trace else None
+    return Sample(score, parallel.take(part.positive, order), groups, weights, counts), order if trace else None
 
 
 def _has_few_scores(scores: Array) -> bool:

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rocframe.stats import binning, intervals, isotonic, logistic, ordering
-from rocframe.stats.arrays import Array
+from rocframe.stats import binning, intervals, isotonic, logistic, ordering, parallel
+from rocframe.stats.arrays import Array, ByRows
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
@@ -18,8 +18,9 @@ Calibrator: TypeAlias = Callable[[Array, Array], Array]
 Method: TypeAlias = Callable[[Sample], Calibrator]
 
 
-def platt(sample: Sample) -> Calibrator:
-    ranking = Ranking(sample)
+def platt(transform: Callable[[Array], Array], sample: Sample) -> Calibrator:
+    """Logistic regression on a `transform` of the scores."""
+    ranking = Ranking(sample.with_score(parallel.fill(lambda rows: transform(sample.score[rows]), len(sample.score))))
     lowest, highest = logistic.class_extremes(ranking)
     centre, low, high = binning.quantiles(ranking, (0.5, 0.1, 0.9))
     scale = np.where(high > low, high - low, highest.max(axis=0) - lowest.min(axis=0))
@@ -34,7 +35,7 @@ def platt(sample: Sample) -> Calibrator:
     ridge = np.where(overlap, 0, 0.01 / sample.class_rows().sum(axis=0))
     intercept, slope = logistic.regress(ranking, predictors, np.zeros((2, 1)), both, ridge).fit.estimate
     return lambda scores, owners: intervals.expit(
-        intercept[owners] + (slope / scale)[owners] * (scores - centre[owners])
+        intercept[owners] + (slope / scale)[owners] * (transform(scores) - centre[owners])
     )
 
 
@@ -45,55 +46,77 @@ def monotone(sample: Sample) -> Calibrator:
     return lambda scores, owners: np.clip(blocks.predict(scores, owners), margin[owners], 1 - margin[owners])
 
 
-def out_of_fold(sample: Sample, method: Method, folds: int, seed: int, advance: Callable[[float], None]) -> Array:
+def out_of_fold(sample: Sample, method: Method, folds: int, seed: int, advance: Callable[[float], None]) -> ByRows:
     """Each row's risk from a fit that left it out."""
-    fold_of_row, held_out = _folds(sample, folds, seed)
-    risks, owners = np.empty(len(sample.score)), sample.groups.owners()
+    fold_of_row, first_folds = _folds(sample, folds, seed)
+    ranked, rows = replace(sample, clusters=None).ranked()
+    first_folds, calibrators = first_folds[rows], []
+    del rows
     for fold in range(folds):
-        counts = sample.mass(0) - held_out(fold)
-        is_plain = sample.counts is None
-        calibrator = method(replace(sample, units=None, counts=None if is_plain else counts).filter(counts > 0))
-        rows = np.flatnonzero(fold_of_row == fold)
-        risks[rows] = calibrator(sample.score[rows], owners[rows])
+        if (counts := ranked.counts) is None or sample.clusters is not None:
+            calibrators.append(method(ranked.filter(first_folds != fold)))
+        else:  # a row's copies are dealt round from its first fold
+            left = counts - (counts + (first_folds.astype(np.int64) - 1 - fold) % folds) // folds
+            calibrators.append(method(replace(ranked, counts=left).filter(left > 0)))
         advance(1 / folds)
+
+    def risks(rows: slice) -> Array:
+        block = sample.groups.block(rows)
+        owners, scores = block.groups.owners() + block.which.start, sample.score[rows]
+        order, members = ordering.regroup(fold_of_row[rows], folds)
+        values = np.empty(len(scores))
+        for calibrator, own in zip(calibrators, np.split(order.astype(np.intp), members.ends[:-1]), strict=True):
+            values[own] = calibrator(scores[own], owners[own])
+        return values
+
     return risks
 
 
-def _folds(sample: Sample, folds: int, seed: int) -> tuple[Array, Callable[[int], Array]]:
-    """The fold whose fit each row gets; and for a fold, how many copies of each row it holds out.
+def _folds(sample: Sample, folds: int, seed: int) -> tuple[Array, Array]:
+    """The fold whose fit each row gets, and the fold that holds out its first copy.
 
     Units are shuffled within class and dealt round. Rows that are alike cannot be told apart without their
     order, so they are dealt over the folds together, and all get the fit that left out the first.
     """
     if sample.clusters is not None:
         clusters = sample.clusters
-        has_case = clusters.totals(sample.positive) > 0
-        fold_of_row = (_deal(clusters.groups, has_case, np.ones(len(has_case), np.int64), seed) % folds)[
-            clusters.of_row
-        ]
-        return fold_of_row, lambda fold: sample.mass(0) * (fold_of_row == fold)
+        has_case = clusters.totals(sample.positive.__getitem__) > 0
+        fold_of_row = parallel.take(_deal(clusters.groups, has_case, None, folds, seed), clusters.of_row)
+        return fold_of_row, fold_of_row
     follow_up = sample.follow_up
-    keys = [sample.score, *([] if sample.weights is None else [sample.weights])]
-    keys += [sample.positive.view(np.uint8)] if follow_up is None else [follow_up.status, follow_up.time]
-    order, alike = np.arange(len(sample.score)), sample.groups
-    for key in keys:  # each sort breaks the ties of the last
-        inner, ordered = ordering.argsort(key[order], alike)
-        order, (alike, _) = order[inner], alike.runs(ordered)
-        if len(alike) == alike.length:
-            break
-    groups, copies = sample.groups.select(alike.starts), sample.mass(0)[order].astype(np.int64)
-    starts = alike.spread(_deal(groups, sample.positive[order[alike.starts]], alike.sum(copies), seed))
-    fold_of_row, firsts = np.empty((2, len(order)), np.int64)
-    fold_of_row[order], firsts[order] = starts % folds, starts + alike.running(copies) - copies
-    ends = firsts + sample.mass(0).astype(np.int64)
-    return fold_of_row, lambda fold: (ends - 1 - fold) // folds - (firsts - 1 - fold) // folds
+    outcome = [sample.positive] if follow_up is None else [follow_up.status, follow_up.time]
+    order, alike = ordering.lexsort(
+        (key for key in (sample.score, sample.weights, *outcome) if key is not None), sample.groups
+    )
+    if len(alike) == alike.length and sample.counts is None:
+        del alike
+        fold_of_row = parallel.scatter(
+            _deal(sample.groups, parallel.take(sample.positive, order), None, folds, seed), order
+        )
+        return fold_of_row, fold_of_row
+    copies = np.ones(len(order), order.dtype) if sample.counts is None else parallel.take(sample.counts, order)
+    dealt = _deal(
+        sample.groups.select(alike.starts), sample.positive[order[alike.starts]], alike.sum(copies), folds, seed
+    )
+    own = np.repeat(dealt, alike.sizes)
+    firsts = alike.running(copies)
+    firsts += own - copies
+    firsts %= folds
+    return parallel.scatter(own, order), parallel.scatter(firsts.astype(own.dtype), order)
 
 
-def _deal(groups: Segments, positive: Array, sizes: Array, seed: int) -> Array:
-    """Each unit's place when its group is shuffled, the positives first, and the units take up `sizes`."""
+def _deal(groups: Segments, positive: Array, sizes: Array | None, folds: int, seed: int) -> Array:
+    """Each unit's first fold when its group is shuffled, the positives first, and the units take up `sizes`."""
     # The same stream for every group makes its folds independent of the others.
     noise = np.random.default_rng(seed).random(groups.sizes.max(initial=0))
-    order, _ = ordering.argsort(noise[groups.indices_from(np.zeros(len(groups), np.int64))] + positive, groups)
-    places = np.empty(len(order), np.int64)
-    places[order] = groups.running(sizes[order]) - sizes[order]
-    return places
+    if len(groups) > 1:
+        noise = noise[groups.indices_from(np.zeros(len(groups), np.int64))]
+    noise += positive
+    order = ordering.argsort(noise, groups)[0]
+    del noise
+    if sizes is None:
+        places = np.arange(len(order), dtype=order.dtype) - groups.spread(groups.starts.astype(order.dtype))
+    else:
+        places = groups.running(sizes := parallel.take(sizes, order)) - sizes
+    places %= folds
+    return parallel.scatter(places.astype(np.min_scalar_type(folds)), order)

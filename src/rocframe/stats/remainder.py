@@ -90,7 +90,7 @@ class Whole:
         starts = np.append(firsts[:-1, None] + self._entries.starts, firsts[-1]).astype(keys.dtype)
         cells = Segments(len(keys) - np.searchsorted(keys[::-1], -starts, "right"))
         keys += cells.spread(np.repeat(firsts[:-1], len(self._entries)))
-        return Ranking(Sample(keys, positive, cells, counts=counts), is_sorted=True)
+        return Ranking(Sample(keys, positive, cells, counts=counts))
 
     def aucs(self, levels: Ranking) -> tuple[Aucs, Aucs]:
         """For each group of `levels`, its own AUC and that of the other rows of its group.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from rocframe.stats import influence
+from rocframe.stats import influence, ordering, parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.draws import Draws
 from rocframe.stats.ranking import Ranking
@@ -37,7 +37,11 @@ class View:
         return View(self.score[rows], None if self.members is None else self.members[rows])
 
     def of(self, sample: Sample) -> Sample:
-        viewed = replace(sample, score=self.score, units=None)
+        viewed = (
+            sample.with_score(self.score)
+            if sample.clusters is None
+            else replace(sample, score=self.score, clusters=None)
+        )
         return viewed if self.members is None else viewed.filter(self.members)
 
 
@@ -68,15 +72,17 @@ class Units:
             self.copies = np.ones(len(self.rows), np.int64) if sample.counts is None else sample.counts
             self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
             return
-        keys = [*([] if sample.weights is None else [sample.weights]), *columns, ~sample.positive]
-        if sample.follow_up is not None:
-            keys += [sample.follow_up.status, sample.follow_up.time]
-        order = np.lexsort(keys if classes is None else [*keys, classes])
-        alike, _ = sample.groups.runs(*(key[order] for key in keys))
-        self.rows, self.of_row = order[alike.starts], np.arange(len(alike))
+        timing = [] if sample.follow_up is None else [sample.follow_up.time, sample.follow_up.status]
+        keys = [classes, *timing, ~sample.positive, *reversed(columns), sample.weights]
+        order, alike = ordering.lexsort(
+            (ordering.reversed_scores(key) for key in keys if key is not None), sample.groups
+        )
+        firsts = order[alike.starts]
+        self.of_row, rows = ordering.argsort(~firsts, Segments.whole(len(firsts)))  # censored rows keep their order
+        self.rows = ~rows
         self.copies = np.ones(len(alike), np.int64)
         sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
-        cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[self.rows])) + 1
+        cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[firsts])) + 1
         self.draws = Draws(np.split(sizes, cuts))
 
     def redrawn(self, drawn: list[Array]) -> tuple[Sample, Array]:
@@ -85,7 +91,7 @@ class Units:
         kept = np.flatnonzero(counts)
         rows = np.tile(self.rows, len(drawn[0]))[kept]
         groups = Segments.equal(len(drawn[0]), len(self.rows)).select(kept)
-        return replace(replace(self._sample, counts=None, units=None).take(rows, groups), counts=counts[kept]), rows
+        return replace(replace(self._sample, counts=None, clusters=None).take(rows, groups), counts=counts[kept]), rows
 
     def totals(self, shares: Array) -> Array:
         """What one draw of each unit adds to an estimate's error."""
@@ -99,7 +105,7 @@ class _Reweighting:
         self._statistics = statistics
         self._entries = [_merged_entries(view.of(sample), each) for view, each in zip(views, statistics, strict=True)]
         self._loadings: list[csr_array] | None = None
-        if sample.weights is None and sample.units is None and len(views) == 1 and views[0].members is None:
+        if sample.weights is None and sample.clusters is None and len(views) == 1 and views[0].members is None:
             cells = [self._entries[0].pos, self._entries[0].neg]  # the units are the tally's own cells
             self.draws = Draws(cells if statistics[0].fixes_classes else [np.concatenate(cells)])
         else:
@@ -128,9 +134,17 @@ class _Reweighting:
         replicates = len(drawn[0])
         tallies = []
         for (pos, neg), entries in zip(cells, self._entries, strict=True):
-            groups = Segments.equal(replicates, len(entries.scores))
-            scores = entries.scores if replicates == 1 else np.tile(entries.scores, replicates)
-            tallies.append(Tallies.of_ranges([Entries(scores, pos.ravel(), neg.ravel(), groups, None)]))
+            ranges = [
+                Entries(
+                    entries.scores[part] if replicates == 1 else np.tile(entries.scores[part], replicates),
+                    pos[:, part].ravel(),
+                    neg[:, part].ravel(),
+                    Segments.equal(replicates, part.stop - part.start),
+                    None,
+                )
+                for part in parallel.blocks(len(entries.scores)) or [slice(0, 0)]
+            ]
+            tallies.append(Tallies.of_ranges(ranges))
         return tallies
 
     def unit_influence(self) -> Array:
@@ -190,5 +204,7 @@ def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
 def _cells(sample: Sample, view: View, entries: Entries) -> Array:
     """Each row's place among the entries' positives and then their negatives; -1 outside the view."""
     count = len(entries.scores)
-    cells: Array = count - 1 - np.searchsorted(entries.scores[::-1], view.score) + count * ~sample.positive
+    order, falling = ordering.argsort(view.score, sample.groups)  # bisection is far quicker in order
+    places = parallel.scatter(np.searchsorted(entries.scores[::-1], falling[::-1])[::-1], order)
+    cells: Array = count - 1 - places + count * ~sample.positive
     return cells if view.members is None else np.where(view.members, cells, -1)

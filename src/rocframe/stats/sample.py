@@ -4,25 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rocframe.stats import ordering, parallel
-from rocframe.stats.arrays import Array
+from rocframe.stats.arrays import Array, ByRows
 from rocframe.stats.censoring import Censoring, FollowUp
-from rocframe.stats.segments import Segments
+from rocframe.stats.clusters import Clusters
+from rocframe.stats.segments import Block, Segments
 
-
-@dataclass(frozen=True)
-class Clusters:
-    """The clusters of each group, numbered through all groups. A unit seen in two groups is two clusters."""
-
-    of_row: Array
-    groups: Segments
-
-    def totals(self, values: Array) -> Array:
-        return np.bincount(self.of_row, values, self.groups.length)
+Rows: TypeAlias = slice | Array
 
 
 @dataclass(frozen=True)
@@ -34,8 +26,7 @@ class Sample:
     groups: Segments
     weights: Array | None = None
     counts: Array | None = None
-    units: Array | None = None
-    """The `cluster=` column, as codes that follow the order of its values."""
+    clusters: Clusters | None = None
     follow_up: FollowUp | None = None
     """For a censored outcome, whose positives are the cases at the horizon."""
     # Not `cached_property`, which before Python 3.12 makes all threads wait on one lock.
@@ -45,14 +36,14 @@ class Sample:
         def optional(values: Array | None) -> Array | None:
             return None if values is None else change(values)
 
-        follow_up = self.follow_up
+        clusters, follow_up = self.clusters, self.follow_up
         return Sample(
             change(self.score),
             change(self.positive),
             groups,
             optional(self.weights),
             optional(self.counts),
-            optional(self.units),
+            clusters and clusters.mapped(change, groups),
             follow_up and replace(follow_up, time=change(follow_up.time), status=change(follow_up.status)),
         )
 
@@ -61,7 +52,7 @@ class Sample:
         return self._mapped(lambda values: parallel.take(values, rows), groups)
 
     def filter(self, keep: Array) -> Sample:
-        rows = np.flatnonzero(keep)
+        rows = parallel.flatnonzero(keep)
         return self.take(rows, self.groups.select(rows))
 
     def __getitem__(self, which: slice) -> Sample:
@@ -72,15 +63,24 @@ class Sample:
         return self._mapped(lambda values: values[rows], self.groups[which])
 
     def with_score(self, score: Array) -> Sample:
-        """Another score on the same rows, which keeps what has been worked out about them."""
-        other = replace(self, score=score)
-        other._known.update(self._known)
+        """Another score on the same rows, which shares what is worked out about them."""
+        other = Sample(score, self.positive, self.groups, self.weights, self.counts, self.clusters, self.follow_up)
+        object.__setattr__(other, "_known", self._known)
         return other
 
     def regrouped(self, cells: Array, count: int) -> Sample:
         """The same rows in `count` new groups, given each row's."""
-        order, falling = ordering.argsort(~cells, Segments.whole(len(cells)))
-        return self.take(order, Segments.of_sizes(np.bincount(~falling, minlength=count)))
+        return self.take(*ordering.regroup(cells, count))
+
+    def ranked(self) -> tuple[Sample, Rows]:
+        """The rows in an order that spares their subsets a sort, and where each came from.
+
+        Censored rows stay in the order of their times.
+        """
+        if self.follow_up is not None:
+            return self, slice(None)
+        order, score = ordering.argsort(self.score, self.groups)
+        return self.with_score(self.positive).take(order, self.groups).with_score(score), order
 
     @property
     def is_plain(self) -> bool:
@@ -90,25 +90,26 @@ class Sample:
     @property
     def has_independent_rows(self) -> bool:
         """Whether rows bear on an estimate through their tally entry alone."""
-        return self.units is None and self.follow_up is None
+        return self.clusters is None and self.follow_up is None
 
-    def mass(self, power: int = 1) -> Array:
+    def mass(self, power: int = 1, rows: Rows = slice(None)) -> Array:
         """What each row adds to a sum of sampling weights, or of a power of them."""
         if self.weights is None or power == 0:
-            return np.ones(len(self.score)) if self.counts is None else self.counts
-        return self.repeated(self.weights if power == 1 else self.weights**power)
+            return np.ones(len(self.score[rows])) if self.counts is None else self.counts[rows]
+        return self.repeated(self.weights[rows] if power == 1 else self.weights[rows] ** power, rows)
 
-    def repeated(self, values: Array) -> Array:
+    def repeated(self, values: Array, rows: Rows = slice(None)) -> Array:
         """Each row's value times its count."""
-        return values if self.counts is None else values * self.counts
+        return values if self.counts is None else values * self.counts[rows]
 
-    def by_class(self, values: Array) -> tuple[Array, Array]:
+    def by_class(self, values: Array, rows: Rows = slice(None)) -> Array:
         """Finite values where the row is positive and zero elsewhere, and the same for the negatives."""
-        of_positives = values * self.positive
-        return of_positives, values - of_positives
+        both = np.empty((2, len(values)), values.dtype)
+        np.subtract(values, np.multiply(values, self.positive[rows], out=both[0]), out=both[1])
+        return both
 
-    def class_sums(self, values: Array) -> Array:
-        return np.array([self.groups.sum(part) for part in self.by_class(values)])
+    def class_sums(self, values: ByRows) -> Array:
+        return self.groups.sum_blocks(lambda block: block.groups.sum(self.by_class(values(block.rows), block.rows)))
 
     def rows_where(self, mask: Array) -> Array:
         """The number of such rows (times their counts) in each group."""
@@ -120,38 +121,78 @@ class Sample:
         rows = self.groups.sizes if self.counts is None else self.groups.sum(self.counts)
         return np.array([positives, rows - positives])
 
+    def class_moments(self) -> Array:
+        """Each class's summed weights, with those of any censoring; and the same of their squares."""
+        if self.weights is None and self.follow_up is None:
+            return np.array([self.class_rows()] * 2, float)
+
+        def partial(block: Block) -> Array:
+            weights = self.full_weights(block.rows)
+            classes = self.by_class(self.repeated(weights, block.rows), block.rows)
+            return np.array([block.groups.sum(classes), block.groups.dot(classes, weights)])
+
+        moments: Array = self._once("moments", lambda: self.groups.sum_blocks(partial))
+        return moments
+
+    def cluster_moments(self) -> Array:
+        """For each class, the sums over clusters of its weight's powers 0 (where it has any), 1 and 2."""
+        clusters = self.clusters
+        assert clusters is not None
+
+        def moments() -> Array:
+            totals = clusters.totals(lambda rows: self.by_class(self.repeated(self.full_weights(rows), rows), rows))
+            present = [clusters.groups.count(each > 0) for each in totals]
+            return np.array([present, clusters.groups.sum(totals), clusters.groups.sum(np.square(totals, out=totals))])
+
+        known: Array = self._once("cluster moments", moments)
+        return known
+
+    def _once(self, name: str, work_out: Callable[[], Any]) -> Any:
+        if name not in self._known:
+            self._known[name] = work_out()
+        return self._known[name]
+
     @property
     def censoring(self) -> Censoring | None:
-        if self.follow_up is not None and "censoring" not in self._known:
-            mass = None if self.weights is None and self.counts is None else self.mass()
-            self._known["censoring"] = Censoring(self.follow_up, mass, self.groups)
-        return self._known.get("censoring")
+        if (follow_up := self.follow_up) is None:
+            return None
+        mass = None if self.weights is None and self.counts is None else lambda rows: self.mass(1, rows)
+        censoring: Censoring = self._once("censoring", lambda: Censoring(follow_up, mass, self.groups))
+        return censoring
 
-    def weighted(self) -> Sample:
-        """The same rows as a binary outcome, with any censoring turned into weights, some of them zero."""
-        if self.censoring is None:
-            return self
-        weights = self.censoring.weights if self.weights is None else self.censoring.weights * self.weights
-        return replace(self, weights=weights, follow_up=None)
+    def full_weights(self, rows: slice) -> Array:
+        """Rows' sampling weights times those of any censoring, some of which are zero."""
+        if (censoring := self.censoring) is None:
+            return np.ones(rows.stop - rows.start) if self.weights is None else self.weights[rows]
+        return censoring.weights(rows) if self.weights is None else censoring.weights(rows) * self.weights[rows]
 
-    def shares(self, influence: Array) -> Array:
+    def shares(self, influence: ByRows) -> ByRows:
         """What each row (each copy, under counts) adds to an estimate's error, given its influence value."""
-        weights = self.weighted().weights
-        shares = influence if weights is None else influence * weights
-        return shares if self.follow_up is None else shares + self.through_censoring(shares)
+        if self.weights is None and self.follow_up is None:
+            return influence
 
-    def through_censoring(self, shares: Array) -> Array:
+        def own(rows: slice) -> Array:
+            shares: Array = influence(rows) * self.full_weights(rows)
+            return shares
+
+        if self.follow_up is None:
+            return own
+        correction = self.through_censoring(own)
+        return lambda rows: own(rows) + correction(rows)
+
+    def through_censoring(self, shares: ByRows) -> ByRows:
         """What each row adds by its part in estimating the censoring weights behind `shares`."""
         assert self.censoring is not None
-        correction = self.censoring.correction(self.repeated(shares))
-        return correction if self.weights is None else correction * self.weights
+        weights, correction = self.weights, self.censoring.correction(lambda rows: self.repeated(shares(rows), rows))
+        return correction if weights is None else lambda rows: correction(rows) * weights[rows]
 
-    @property
-    def clusters(self) -> Clusters | None:
-        if self.units is not None and "clusters" not in self._known:
-            order, units = ordering.argsort(self.units, self.groups)
-            runs, groups = self.groups.runs(units)
-            of_row = np.empty(len(order), np.int64)
-            of_row[order] = runs.owners()
-            self._known["clusters"] = Clusters(of_row, groups)
-        return self._known.get("clusters")
+    def products(self, shares: ByRows) -> Array:
+        """For each pair of several estimates, the sum over rows or clusters of the product of their shares."""
+        if (clusters := self.clusters) is not None:
+            return clusters.groups.gram(clusters.totals(lambda rows: self.repeated(shares(rows), rows)))
+
+        def partial(block: Block) -> Array:
+            own = shares(block.rows).astype(float, copy=False)
+            return block.groups.gram(own if self.counts is None else own * np.sqrt(self.counts[block.rows]))
+
+        return self.groups.sum_blocks(partial, parallel.block() // 4)

@@ -2,9 +2,30 @@
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from rocframe.stats.arrays import Array
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rocframe.stats import parallel
+from rocframe.stats.arrays import Array, index_type
+
+_LONG = 512
+"""Elements enough for a segment to be worth a NumPy call of its own."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive elements, with the parts of segments that they are."""
+
+    rows: slice
+    which: slice
+    """The place of these segments among all."""
+    groups: Segments
+
+    def spread(self, of_all_segments: Array) -> Array:
+        return self.groups.spread(of_all_segments[..., self.which])
 
 
 class Segments:
@@ -74,17 +95,55 @@ class Segments:
         """For each of several arrays, the sums of its products with one."""
         return np.asarray(np.einsum("kn,n->k", several, one)[:, None]) if len(self) == 1 else self.sum(several * one)
 
+    def gram(self, several: Array) -> Array:
+        """For each pair of several arrays (on the first two axes), the sums of their products."""
+        count = len(several)
+
+        def partial(block: Block) -> Array:
+            sums, part = np.empty((count, count, len(block.groups))), several[:, block.rows]
+            for place, one in enumerate(part):
+                sums[place, place:] = sums[place:, place] = block.groups.dot(part[place:], one)
+            return sums
+
+        return self.sum_blocks(partial, max(parallel.block() // count, parallel.block() // 64, 1))
+
+    def block(self, rows: slice) -> Block:
+        if rows.stop - rows.start == self.length:
+            return Block(rows, slice(0, len(self)), self)
+        first, end = self.offsets.searchsorted([rows.start + 1, rows.stop]).tolist()
+        offsets = self.offsets[first - 1 : end + 1] - rows.start
+        offsets[0], offsets[-1] = 0, rows.stop - rows.start
+        return Block(rows, slice(first - 1, end), Segments(offsets))
+
+    def sum_blocks(self, partial: Callable[[Block], Array], size: int | None = None) -> Array:
+        """Sums for each segment, from partial sums for the segments of each block, on the last axis."""
+        if self.length <= (size or parallel.block()):
+            return partial(self.block(slice(0, self.length)))
+        parts = parallel.over_blocks(lambda rows: ((own := self.block(rows)).which, partial(own)), self.length, size)
+        total = np.zeros((*parts[0][1].shape[:-1], len(self)), parts[0][1].dtype)
+        for which, sums in parts:
+            total[..., which] += sums
+        return total
+
+    def fill(self, values_in: Callable[[Block], Array], dtype: DTypeLike = float) -> Array:
+        """A value for each element, worked out block by block."""
+        return parallel.fill(lambda rows: values_in(self.block(rows)), self.length, dtype)
+
     def last(self, values: Array) -> Array:
         """Each segment's last element. What an empty segment gets has no meaning."""
-        return values.take(self.ends - 1, mode="clip") if self.length else np.zeros(len(self), values.dtype)
+        if self.length == 0:
+            return np.zeros((*values.shape[:-1], len(self)), values.dtype)
+        return values.take(self.ends - 1, axis=-1, mode="clip")
 
     def count(self, mask: Array) -> Array:
         """How many elements of each segment are true."""
         if len(self) == 1:
             return np.array([np.count_nonzero(mask)])
+        if self.length > 2 * parallel.block():
+            return self.sum_blocks(lambda block: block.groups.count(mask[block.rows]))
         if self._are_few():
             return self.select(mask.nonzero()[0]).sizes
-        before = np.zeros(self.length + 1, np.int64 if self.length >> 31 else np.int32)
+        before = np.zeros(self.length + 1, index_type(self.length))
         np.cumsum(mask.view(np.uint8), dtype=before.dtype, out=before[1:])
         at_offsets = before.take(self.offsets).astype(np.int64)
         counts: Array = at_offsets[1:] - at_offsets[:-1]
@@ -92,29 +151,39 @@ class Segments:
 
     def select(self, indices: Array) -> Segments:
         """The same segments, over just the elements at these ascending indices."""
-        return Segments(indices.searchsorted(self.offsets))
+        return Segments(indices.searchsorted(self.offsets.astype(indices.dtype, copy=False)))
 
     def running(self, values: Array) -> Array:
         """Cumulative sums that restart in each segment and take no rounding error from the others."""
         if len(self) == 1:
-            return values.cumsum()
+            return values.cumsum(axis=-1)
         sizes = self.sizes
         if self.length == 0 or (sizes == sizes[0]).all():
-            return values.reshape(len(self), self.length // max(len(self), 1)).cumsum(axis=1).ravel()
+            shape = (*values.shape[:-1], len(self), self.length // max(len(self), 1))
+            return values.reshape(shape).cumsum(axis=-1).reshape(values.shape)
         if values.dtype.kind != "f":
             steps = values.astype(np.int64)
             starts = self.starts[sizes > 0]
-            steps[starts[1:]] -= np.add.reduceat(values, starts)[:-1]
-            return np.cumsum(steps, out=steps)
-        sums = np.empty_like(values)
-        size_classes = np.frexp(sizes)[1]
-        for size_class in np.unique(size_classes):
+            steps[..., starts[1:]] -= np.add.reduceat(values, starts, axis=-1)[..., :-1]
+            return np.cumsum(steps, axis=-1, out=steps)
+        sums, is_long = np.empty(values.shape, values.dtype), sizes >= _LONG
+        for start, end in zip(self.starts[is_long].tolist(), self.ends[is_long].tolist(), strict=True):
+            values[..., start:end].cumsum(axis=-1, out=sums[..., start:end])
+        size_classes = np.where(is_long, 0, np.frexp(sizes)[1])
+        for size_class in np.flatnonzero(np.bincount(size_classes)[1:]) + 1:  # each as one padded matrix
             alike = size_classes == size_class
             columns = np.arange(sizes[alike].max())
             padded = self.starts[alike, None] + columns
-            inside = columns < sizes[alike, None]
-            sums[padded[inside]] = values.take(padded, mode="clip").cumsum(axis=1)[inside]
+            inside = np.flatnonzero(columns < sizes[alike, None])
+            matrix = values.take(padded, axis=-1, mode="clip").cumsum(axis=-1)
+            sums[..., padded.take(inside)] = matrix.reshape(*values.shape[:-1], -1).take(inside, axis=-1)
         return sums
+
+    def later(self, values: Array) -> Array:
+        """The sum over each element's successors in its segment, which is exactly 0 where they all are."""
+        running = self.running(values)
+        later: Array = np.subtract(self.spread(self.last(running)), running, out=running)
+        return later
 
     def runs(self, *columns: Array) -> tuple[Segments, Segments]:
         """Split each segment where any column changes. Returns the runs, and the segments over the runs."""

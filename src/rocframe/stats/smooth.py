@@ -23,13 +23,16 @@ def safe_logit(risk: Array) -> Array:
 
 def _basis(risk: Array, knots: Array) -> Array:
     x = safe_logit(risk)
-    beyond = [np.maximum(x - knot, 0) for knot in knots]
-    cubes = [each * each * each for each in beyond]
-    slopes = [
-        (cube - cubes[3]) / np.maximum(knots[3] - knot, 1e-9) for cube, knot in zip(cubes[:3], knots, strict=False)
-    ]
+    basis, cubes = np.empty((4, *x.shape)), []
+    for knot in knots:
+        beyond = np.maximum(x - knot, 0)
+        cubes.append(np.multiply(beyond * beyond, beyond, out=beyond))
     scale = np.where(knots[3] - knots[2] > 1e-6, 1 / (knots[3] - knots[0]), 0)
-    return np.array([np.ones_like(x), x, (slopes[0] - slopes[2]) * scale, (slopes[1] - slopes[2]) * scale])
+    for cube, knot in zip(cubes[:3], knots, strict=False):
+        cube -= cubes[3]
+        cube *= scale / np.maximum(knots[3] - knot, 1e-9)
+    basis[0], basis[1], basis[2], basis[3] = 1, x, cubes[0] - cubes[2], cubes[1] - cubes[2]
+    return basis
 
 
 class Spline:
@@ -43,6 +46,7 @@ class Spline:
             tallies.has_both,
             _RIDGE,
         )
+        self.is_fitted = ~np.isnan(self._regression.fit.estimate[0])
 
     def at_entries(self, tally: Tally) -> Array:
         basis = _basis(risks(tally), tally.spread(self._knots))
@@ -90,4 +94,4 @@ class Ici(ProbabilityMetric):
             gap = np.abs(spline.at_entries(tally) - risks(tally))
             return gap, gap
 
-        return Fit(mean_loss(tallies, distance).estimate, None)
+        return Fit(np.where(spline.is_fitted, mean_loss(tallies, distance).estimate, np.nan), None)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -32,6 +32,9 @@ class Entries:
 
     def class_weights(self) -> Array:
         return np.array([self.groups.sum(self.pos), self.groups.sum(self.neg)])
+
+    def __len__(self) -> int:
+        return len(self.scores)
 
     def entries(self) -> Entries:
         return self
@@ -78,6 +81,13 @@ class Tally(Entries):
         """A value for each of all groups, in a shape that broadcasts against these entries."""
         return self.groups.spread(of_all_groups[..., self.which])
 
+    def only(self, groups: Array) -> Tally:
+        """Some of its groups, for what needs nothing from outside them."""
+        kept = Segments.of_sizes(self.groups.sizes[groups])
+        entries, which = kept.indices_from(self.groups.starts[groups]), cast(slice, self.which.start + groups)
+        scores, pos, neg = (each.take(entries) for each in (self.scores, self.pos, self.neg))
+        return Tally(scores, pos, neg, kept, None, which, self.number, self.above[:, groups], self.totals[:, groups])
+
     def binned(self, bins: Array, n_bins: int, columns: Sequence[Array]) -> Array:
         """Sums by column, bin and group, where a bin's entries are neighbours."""
         runs, groups = self.groups.runs(bins)
@@ -88,6 +98,9 @@ class Tally(Entries):
 
 class Part(Protocol):
     """What can produce entries. Producing them on demand keeps only a few in memory at once."""
+
+    def __len__(self) -> int:
+        """At least the number of entries."""
 
     def class_weights(self) -> Array: ...
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -34,6 +34,17 @@ class Text:
             for code in range(1 << len(made))
         )
         return Text(codes, tuple(labels))
+
+    @staticmethod
+    def concatenated(texts: Sequence[Text]) -> Text:
+        labels = tuple(dict.fromkeys(label for text in texts for label in text.labels))
+        places, width = {label: place for place, label in enumerate(labels)}, np.min_scalar_type(len(labels))
+
+        def recoded(text: Text) -> Array:
+            own = np.array([places[label] for label in text.labels], width)
+            return np.broadcast_to(own, text.codes.shape) if len(own) == 1 else own.take(text.codes)
+
+        return Text(np.concatenate(list(map(recoded, texts))), labels)
 
     def take(self, rows: Array) -> Text:
         return Text(self.codes.take(rows), self.labels)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from rocframe.stats import influence, intervals, ordering, parallel
-from rocframe.stats.arrays import Array
+from rocframe.stats.arrays import Array, index_type
+from rocframe.stats.clusters import Clusters
 from rocframe.stats.confusion import NEGATIVES, POSITIVES, Confusion, Cuts, total
 from rocframe.stats.metric import Limits
 from rocframe.stats.ranking import Ranking
-from rocframe.stats.sample import Clusters, Sample
+from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 from rocframe.stats.tally import Tallies
+
+_FEW_THRESHOLDS = 4
+"""Up to this many, a pass for each costs less than one sort for all."""
 
 
 class Variation:
@@ -33,8 +36,7 @@ class Variation:
         squares = np.array([total(squares, POSITIVES), total(squares, NEGATIVES)])
         self._typical_row = self._typical_unit = _typical_weights(weights, squares)
         if sample is not None and (clusters := sample.clusters) is not None:
-            totals = np.array([clusters.totals(part) for part in sample.by_class(sample.weighted().mass())])
-            weights, squares = clusters.groups.sum(totals), clusters.groups.sum(totals**2)
+            _, weights, squares = sample.cluster_moments()
             self._typical_unit = _typical_weights(weights, squares)[:, None]
             self._bessel = influence.bessel(clusters.groups.sizes)
             self.df = influence.cluster_df(influence.kish(weights, squares))
@@ -43,19 +45,17 @@ class Variation:
     def of(table: Confusion, tallies: Tallies, cuts: Cuts) -> Variation:
         if not isinstance(tallies, Ranking) or (sample := tallies.sample).has_independent_rows:
             return Variation(table)
-        if sample.follow_up is None and sample.clusters is not None:
+        if sample.follow_up is None and sample.clusters is not None and len(cuts.ranks) > _FEW_THRESHOLDS:
             return Variation(table, sample, _cluster_products(sample, sample.clusters, cuts))
-        bins = cuts.bins(sample.score)
 
         def at(rank: int) -> Array:
-            cells = [
-                passes & truth
-                for passes in (bins >= rank, bins < rank)
-                for truth in (sample.positive, ~sample.positive)
-            ]
-            return products_of(sample, [sample.shares(cell) for cell in cells])
+            def cells(rows: slice) -> Array:
+                passes, positive = cuts.passes(sample.score[rows], rank), sample.positive[rows]
+                return np.array([side & truth for side in (passes, ~passes) for truth in (positive, ~positive)])
 
-        return Variation(table, sample, np.stack(parallel.each(at, cuts.ranks.tolist()), axis=2))
+            return sample.products(sample.shares(cells))
+
+        return Variation(table, sample, np.stack(list(map(at, cuts.ranks.tolist())), axis=2))
 
     def covariance(self, first: Array, second: Array) -> Array:
         """The covariance of two functions of the cells, from their gradients."""
@@ -98,42 +98,41 @@ def _typical_weights(weights: Array, squares: Array) -> Array:
     return np.where(weights > 0, squares / weights, squares.sum(axis=0) / weights.sum(axis=0))
 
 
-def products_of(sample: Sample, shares: Sequence[Array]) -> Array:
-    """The products of one table's cells, from each row's shares in them."""
-    clusters = sample.clusters
-    if clusters is not None:
-        shares = [clusters.totals(sample.repeated(each)) for each in shares]
-    products = np.empty((4, 4, len(sample.groups)))
-    for i, j in combinations_with_replacement(range(4), 2):
-        product = shares[i] * shares[j]
-        sums = sample.groups.sum(sample.repeated(product)) if clusters is None else clusters.groups.sum(product)
-        products[i, j] = products[j, i] = sums
-    return products
-
-
 def _cluster_products(sample: Sample, clusters: Clusters, cuts: Cuts) -> Array:
     """The products of the cells at every threshold.
 
     As the threshold falls, a cluster's table changes only at its own rows. Summing those changes costs
     one sort, not a table for each cluster and threshold.
     """
-    n_groups, n_clusters = len(sample.groups), clusters.groups.length
-    keys = clusters.of_row * cuts.n_bins + cuts.bins(sample.score)
+    n_bins, n_clusters = cuts.n_bins, clusters.groups.length
+    keys = parallel.fill(
+        lambda rows: cuts.bins(sample.score[rows]) - clusters.of_row[rows] * np.int64(n_bins),
+        len(sample.score),
+        index_type(n_clusters * n_bins),
+    )
     order, keys = ordering.argsort(keys, Segments.whole(len(keys)))
-    steps, _ = Segments.whole(len(keys)).runs(keys)
-    cluster, bins = np.divmod(keys[steps.starts], cuts.n_bins)
-    within, _ = Segments.whole(len(cluster)).runs(cluster)
-    group = clusters.groups.owners()[cluster]
-    added = np.array([steps.sum(mass[order]) for mass in sample.by_class(sample.mass())])
-    passing = np.array([within.running(weights) for weights in added])
-    totals = passing[:, within.ends - 1]
-    after = np.concatenate([passing, within.spread(totals) - passing])
-    before = after - np.concatenate([added, -added])
-    nobody = np.concatenate([np.zeros((2, n_clusters)), totals])
-    products = np.empty((4, 4, len(cuts.ranks), n_groups))
-    for i, j in combinations_with_replacement(range(4), 2):
-        change = after[i] * after[j] - before[i] * before[j]
-        binned = np.bincount(bins * n_groups + group, change, cuts.n_bins * n_groups)
-        start = np.bincount(group[within.starts], nobody[i] * nobody[j], n_groups)
-        products[i, j] = products[j, i] = start + cuts.split(binned.reshape(cuts.n_bins, n_groups))[0]
+    members = Segments.of_sizes(np.bincount(clusters.of_row, minlength=n_clusters))
+
+    def changes(batch: slice) -> tuple[slice, Array]:
+        """By bin, and in a further one the products while nobody passes."""
+        block, span = clusters.groups.block(batch), members.span(batch)
+        rows, n_groups = order[span].astype(np.intp), len(block.groups)
+        steps, within = members[batch].runs(keys[span])
+        cells = keys[span][steps.starts] % n_bins * np.intp(n_groups) + within.spread(block.groups.owners())
+        added = steps.sum(sample.by_class(sample.mass(1, rows), rows))
+        passing = within.running(added)
+        totals = within.last(passing)
+        after = np.concatenate([passing, within.spread(totals) - passing]).astype(float)
+        before = after - np.concatenate([added, -added])
+        sums = np.zeros((4, 4, n_bins + 1, n_groups))
+        for i, j in combinations_with_replacement(range(4), 2):
+            binned = np.bincount(cells, after[i] * after[j] - before[i] * before[j], n_bins * n_groups)
+            sums[i, j, :-1] = sums[j, i, :-1] = binned.reshape(n_bins, n_groups)
+        sums[2:, 2:, -1] = block.groups.gram(totals.astype(float))
+        return block.which, sums
+
+    total = np.zeros((4, 4, n_bins + 1, len(sample.groups)))
+    for which, sums in parallel.each(changes, members.batches(parallel.block() // 8)):
+        total[..., which] += sums
+    products: Array = total[:, :, -1:] + cuts.split(total[:, :, :-1])[0]
     return products

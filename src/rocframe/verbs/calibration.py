@@ -1,6 +1,6 @@
 """Whether a model's probabilities are right."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Literal, TypeAlias, get_args
@@ -9,7 +9,7 @@ import numpy as np
 
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
-from rocframe.frames.result import Rows, concatenate
+from rocframe.frames.result import Result, Rows, concatenate
 from rocframe.options import (
     Bins,
     Ci,
@@ -35,14 +35,16 @@ from rocframe.stats.confusion import EVERYONE, POSITIVES, Confusion, Cuts
 from rocframe.stats.influence import Design
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
+from rocframe.stats.segments import Block, Segments
 from rocframe.stats.smooth import Spline, SplineAt
 from rocframe.stats.table_metrics import Proportion
-from rocframe.stats.tally import Tally
+from rocframe.stats.tally import Tallies, Tally
 from rocframe.stats.text import Text
 from rocframe.stats.variation import Variation
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import Estimated, estimate
+from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import SUMMARY
 
 Method: TypeAlias = Literal["smooth", "bins", "isotonic"]
@@ -102,15 +104,15 @@ class CalibrationVerbs(Verbs[FrameT]):
         check_choice("method", method, get_args(Method))
         if bins is not None and method != "bins":
             raise RocError(f"bins= belongs to method='bins', not to {method!r}. Leave it out.")
-        of_model = {
+        of_models: dict[str, Callable[[Inference, Job, Model], Rows]] = {
             "smooth": _smooth,
             "isotonic": _isotonic,
             "bins": partial(_binned, check_bins(10 if bins is None else bins)),
-        }[method]
+        }
 
-        def work(job: Job) -> list[Rows]:
+        def work(job: Job) -> Result:
             job.cohort.require_probabilities("calibration")
-            return [of_model(inference, job, model) for model in job.models()]  # type: ignore[operator]
+            return job.each_model(partial(of_models[method], inference))
 
         return self._run("calibration", data, progress, work)
 
@@ -165,17 +167,17 @@ class CalibrationVerbs(Verbs[FrameT]):
         for name in names or [[]]:
             check_choice("metrics", name, tuple(SUMMARY))
 
-        def work(job: Job) -> list[Rows]:
+        def work(job: Job) -> Result:
             for name in names if metrics is not None else ():
                 if SUMMARY[name].needs_probabilities:
                     job.cohort.require_probabilities(name)
-            return [_summary(names, inference, job, model) for model in job.models()]
+            return job.each_model(partial(_summary, names, inference))
 
         return self._run("summary", data, progress, work)
 
 
 def _summary(names: list[str], inference: Inference, job: Job, model: Model) -> Rows:
-    metrics, n_groups = [SUMMARY[name] for name in names], len(job.cohort)
+    metrics, n_groups = [SUMMARY[name] for name in names], len(job.batch)
     tallies = model.tallies(merge=all(each.merges_runs for each in metrics), for_variance=inference.is_analytic)
     problem, parts = job.cohort.why_no_risk(model.score), []
     for name, metric in zip(names, metrics, strict=True):
@@ -224,28 +226,39 @@ def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
 
 def _described(cells: Sample) -> dict[str, Array]:
     """Of a sample whose groups are bins or blocks."""
-    groups, mass = cells.groups, cells.mass()
-    low, high = (groups.reduce(end, cells.score.astype(float), np.nan) for end in (np.minimum, np.maximum))
-    predicted = np.clip(groups.sum(mass * cells.score) / groups.sum(mass), low, high)
+    groups = cells.groups
+    low, high = (
+        np.where(groups.sizes > 0, groups.reduce(end, cells.score, 0), np.nan).astype(float)
+        for end in (np.minimum, np.maximum)
+    )
+
+    def sums(block: Block) -> Array:
+        mass = cells.mass(1, block.rows)
+        return np.array([block.groups.sum(mass * cells.score[block.rows]), block.groups.sum(mass)], float)
+
+    predicted = np.clip(np.divide(*groups.sum_blocks(sums)), low, high)
     return {"predicted": predicted, "n": cells.class_rows().sum(axis=0), "bin_low": low, "bin_high": high}
 
 
 def _binned(bins: int | list[float], inference: Inference, job: Job, model: Model) -> Rows:
-    sample, cutting, n_groups = model.sample, model.score.binning(bins), len(job.cohort)
-    check_table_size(n_groups, cutting.count, "bins")
+    sample, cutting, n_groups = model.sample, model.score.binning(bins), len(job.batch)
+    check_table_size(len(job.cohort), cutting.count, "bins")
 
     def cell(tally: Tally) -> tuple[Array, Array]:
         cells = (cutting.count - 1 - cutting.of_entries(tally)) * n_groups + tally.spread(np.arange(n_groups))
         return cells, cells
 
-    cells = sample.regrouped(_everyone(sample, trace=True).at_rows(cell, np.int64), cutting.count * n_groups)
+    cells = sample.regrouped(
+        _everyone(sample, trace=True).at_rows(cell, np.min_scalar_type(cutting.count * n_groups)),
+        cutting.count * n_groups,
+    )
     figures = _described(cells)
     # The observed risk is the predictive value of a test that everyone passes. Each bin has its own censoring curve.
     cells, everyone = (
         replace(cells, score=np.zeros(len(cells.score), np.uint8)),
         Cuts(np.zeros(1, np.uint8), np.ones(1, bool)),
     )
-    tallies = Ranking(cells, is_sorted=True)
+    tallies = Ranking(cells)
     table = Confusion.of(tallies, everyone)
     tables = {"predicted": figures.pop("predicted"), "observed": table.share(POSITIVES, EVERYONE)[0]}
     if inference.resamples:
@@ -253,7 +266,7 @@ def _binned(bins: int | list[float], inference: Inference, job: Job, model: Mode
         band = job.bootstrap(inference).interval(cells, plan, tables["observed"], inference.level)
         tables |= {"ci_low": band.low, "ci_high": band.high}
     elif inference.is_analytic:
-        df = Design(sample, False).df if sample.units is not None else None
+        df = Design(sample, False).df if sample.clusters is not None else None
         z = intervals.critical(inference.level, None if df is None else np.tile(df, cutting.count))
         (tables["ci_low"],), (tables["ci_high"],) = Variation.of(table, tallies, everyone).limits(POSITIVES, EVERYONE)(
             z
@@ -268,6 +281,28 @@ def _binned(bins: int | list[float], inference: Inference, job: Job, model: Mode
     return model.rows_by_member(tables | figures, cutting.count, (figures["n"] > 0) | cutting.keeps_empty)
 
 
+def _of_blocks(blocks: isotonic.Blocks, tallies: Tallies) -> dict[str, Array]:
+    """The same figures for the blocks of an isotonic fit, from the scores that fall in each."""
+
+    def partial(tally: Tally) -> tuple[Array, Array]:
+        owners = tally.groups.owners() + tally.which.start
+        runs, _ = tally.groups.runs(found := blocks.containing(tally.scores, owners))
+        scores, mass = tally.scores.astype(float), tally.pos + tally.neg
+        sums = runs.sum(np.array([mass * scores, mass, np.add(*tally.power(0))]))
+        is_fitted = blocks.groups.sizes[owners[runs.starts]] > 0
+        return found[runs.starts][is_fitted], np.vstack([sums, runs.last(scores), scores[runs.starts]])[:, is_fitted]
+
+    places, figures = map(np.hstack, zip(*tallies.map(partial), strict=True))
+    pieces = Segments.of_sizes(np.bincount(places, minlength=blocks.groups.length))
+    (weighted, mass, rows), low, high = pieces.sum(figures[:3]), pieces.last(figures[3]), figures[4, pieces.starts]
+    return {
+        "predicted": np.clip(weighted / mass, low, high),
+        "n": rows.astype(np.int64),
+        "bin_low": low,
+        "bin_high": high,
+    }
+
+
 def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
     sample, tallies = model.sample, model.tallies()
     job.remark(
@@ -275,9 +310,13 @@ def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
         | notes.bootstrap_remarks(model, inference)
     )
     blocks = isotonic.blocks(tallies)
-    groups, owners = blocks.groups, sample.groups.owners()
+    groups = blocks.groups
+    if sample.follow_up is not None:
+        del tallies
+        tallies = _everyone(sample)
     rising = groups.spread(groups.starts + groups.ends - 1) - np.arange(groups.length)
-    figures = _described(sample.regrouped(rising[blocks.containing(sample.score, owners)], groups.length))
+
+    figures = {name: values[rising] for name, values in _of_blocks(blocks, tallies).items()}
     columns = {"predicted": figures.pop("predicted"), "observed": blocks.risk[rising]}
     if inference.ci is not None:
         columns["ci_low"], columns["ci_high"] = np.full((2, groups.length), np.nan)

@@ -43,8 +43,9 @@ from rocframe.stats.ranking import Ranking
 from rocframe.stats.resampling import View
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.driver import FrameT, Verbs, in_batches
 from rocframe.verbs.estimates import interval_columns
+from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
 from rocframe.verbs.pooled import mean_interval
 
@@ -128,7 +129,7 @@ class ComparisonVerbs(Verbs[FrameT]):
         if alternative != "two-sided" and level <= 0.5:
             raise RocError(f"level={level} is too low for a one-sided interval. Use more than 0.5.")
         plan = _Plan(reference, choice, alternative, margin, adjust, inference)
-        return self._run("compare", data, progress, plan.run, {"over": over, "id": id}, _read)
+        return self._run("compare", data, progress, in_batches(plan.run), {"over": over, "id": id}, _read)
 
 
 def _read(inputs: Inputs, data: Data) -> Cohort:
@@ -267,13 +268,13 @@ class _Plan:
             ]
         )
         defined = np.flatnonzero(np.isfinite(values).all(axis=0))
-        folds, values, equal = job.cohort.outer.select(defined), values[:, defined], np.ones(len(defined))
+        folds, values, equal = job.batch.outer.select(defined), values[:, defined], np.ones(len(defined))
         means = folds.sum(values) / folds.sizes
         remarks = {
-            "folds in which the metric is undefined were left out": folds.sizes < job.cohort.outer.sizes,
+            "folds in which the metric is undefined were left out": folds.sizes < job.batch.outer.sizes,
             "under two folds, so there is no interval": (folds.sizes < 2) & (self.inference.ci is not None),
         }
-        closing = notes.outer_closing_columns(models[0], job.cohort.outer, remarks)
+        closing = notes.outer_closing_columns(models[0], job.batch.outer, remarks)
         if self.inference.ci is None:
             return _Compared(means, [], np.empty(0), closing)
 

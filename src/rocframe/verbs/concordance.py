@@ -26,8 +26,9 @@ from rocframe.options import (
 )
 from rocframe.stats import auc, bootstrap, concordance
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import interval_columns
+from rocframe.verbs.job import Job
 
 Method: TypeAlias = Literal["harrell", "uno"]
 

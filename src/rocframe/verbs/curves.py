@@ -32,7 +32,8 @@ from rocframe.stats.arrays import Array
 from rocframe.stats.band import Heights
 from rocframe.stats.influence import Design
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.driver import FrameT, Verbs, each_model
+from rocframe.verbs.job import Job
 
 
 class CurveVerbs(Verbs[FrameT]):
@@ -240,10 +241,11 @@ def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
     sample, heights, tallies = model.sample, Heights(grid), model.tallies(merge=True)
     job.remark(notes.absent_classes(model, tallies.totals))
     tpr = heights.fit(tallies).estimate
+    del tallies
     tables = {"fpr": np.broadcast_to(grid[:, None], tpr.shape), "tpr": tpr}
     if inference.resamples:
         band = job.bootstrap(inference).interval(sample, bootstrap.plan(sample, heights), tpr, inference.level)
-        spread = Design(sample, fixes_classes=True).spread(np.zeros(len(sample.score)))
+        spread = Design(sample, fixes_classes=True).spread(np.broadcast_to(0.0, len(sample.score)))
         limits = heights.widened(tpr, band.low, band.high, spread, inference.level)
         tables["ci_low"], tables["ci_high"] = limits
     return model.rows_by_member(tables, len(grid))

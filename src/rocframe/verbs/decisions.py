@@ -36,7 +36,8 @@ from rocframe.stats.net_benefit import UNFOLLOWED, NetBenefit
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.driver import FrameT, Verbs, in_batches
+from rocframe.verbs.job import Job
 from rocframe.verbs.thresholds import check_prevalence
 
 _ROUNDING = 1e-13
@@ -99,7 +100,7 @@ class DecisionVerbs(Verbs[FrameT]):
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
         check_prevalence(prevalence, data)
         plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
-        return self._run("dca", data, progress, plan.curves)
+        return self._run("dca", data, progress, in_batches(plan.curves))
 
     def dca_range(
         self,
@@ -146,7 +147,7 @@ class DecisionVerbs(Verbs[FrameT]):
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
         check_prevalence(prevalence, data)
         plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
-        return self._run("dca_range", data, progress, plan.ranges)
+        return self._run("dca_range", data, progress, in_batches(plan.ranges))
 
 
 def _risks(thresholds: Numbers | None) -> Array:

@@ -25,7 +25,8 @@ from rocframe.stats.arrays import Array
 from rocframe.stats.confusion import Cuts
 from rocframe.stats.tally import Tally
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.driver import FrameT, Verbs, each_model
+from rocframe.verbs.job import Job
 
 _DEFAULT_BINS = 30
 
@@ -75,8 +76,10 @@ class DistributionVerbs(Verbs[FrameT]):
 def _histogram(bins: int | list[float], job: Job, model: Model) -> Rows:
     score = model.score
     if isinstance(bins, int):
-        present = score.array if score.missing is None else score.array[~score.missing]
-        finite = present[np.isfinite(present)]
+        finite = score.extremes()
+        if not np.isfinite(finite).all():
+            present = score.array if score.missing is None else score.array[~score.missing]
+            finite = present[np.isfinite(present)]
         least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
         edges = np.linspace(least, most, bins + 1) if most > least else np.array([least - 0.5, least + 0.5])
         place: Callable[[Array], Array] = Cuts(edges[1:-1], np.ones(len(edges) - 2, bool)).passed
@@ -90,7 +93,7 @@ def _histogram(bins: int | list[float], job: Job, model: Model) -> Rows:
         return tally.binned(place(score.orient(tally.scores)), count, (tally.pos, tally.neg, *tally.power(0)))
 
     weights, rows = np.split(tallies.sum(partial_sums), 2)
-    ends = (np.repeat(each, len(job.cohort)) for each in (edges[:-1], edges[1:]))
+    ends = (np.repeat(each, len(job.batch)) for each in (edges[:-1], edges[1:]))
     columns = (*ends, *(weights / tallies.totals[:, None]), *rows.astype(np.int64))
     names = ("bin_low", "bin_high", "share_pos", "share_neg", "n_pos", "n_neg")
     return model.rows_by_member(dict(zip(names, columns, strict=True)), count)

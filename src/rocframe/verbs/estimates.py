@@ -17,7 +17,7 @@ from rocframe.stats.metric import Metric
 from rocframe.stats.statistic import Fit
 from rocframe.stats.tally import Tallies
 from rocframe.verbs import notes
-from rocframe.verbs.driver import Job
+from rocframe.verbs.job import Job
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def estimate(
             interval = auc.delong_interval(value, spread, inference.level)
         else:
             interval = metric.interval(tallies, fit, spread, inference.level)
-        unit = "row" if model.sample.units is None else "cluster"
+        unit = "row" if model.sample.clusters is None else "cluster"
         remarks[f"a class has one {unit}, so there is no standard error"] = np.isfinite(value) & np.isnan(interval.se)
     if interval is not None and inference.ci != "auto":
         remarks["this interval has no width, which understates the uncertainty; prefer ci='auto'"] = (

@@ -32,8 +32,9 @@ from rocframe.stats.ranking import Ranking
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.driver import FrameT, Verbs, in_batches
 from rocframe.verbs.estimates import estimate, interval_columns
+from rocframe.verbs.job import Job
 
 _LIMITS = ("se", "ci_low", "ci_high")
 _MAX_CLASSES = 1000
@@ -91,14 +92,14 @@ class MulticlassVerbs(Verbs[FrameT]):
             for label, model in zip(labels, models, strict=True):
                 found = estimate(job, model, auc.Auc(), inference)
                 columns = {
-                    "label": Text.constant(label, len(job.cohort)),
+                    "label": Text.constant(label, len(job.batch)),
                     "auc": found.value,
                     **found.columns(*_LIMITS),
                 }
                 parts.append(Rows("ovr", columns | notes.closing_columns(model, found.remarks)))
             return parts
 
-        return self._run("multiclass_auc", data, progress, work, read=partial(_read, list(scores)))
+        return self._run("multiclass_auc", data, progress, in_batches(work), read=partial(_read, list(scores)))
 
     def multiclass_curve(
         self,
@@ -131,7 +132,7 @@ class MulticlassVerbs(Verbs[FrameT]):
         if max_points is not None:
             check_whole("max_points", max_points, 2)
         work = partial(_curves, list(map(str, scores)), max_points)
-        return self._run("multiclass_curve", data, progress, work, read=partial(_read, list(scores)))
+        return self._run("multiclass_curve", data, progress, in_batches(work), read=partial(_read, list(scores)))
 
 
 def _columns(scores: Mapping[Any, Column]) -> list[Column]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn, Rows
+from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.options import (
     Ci,
     Column,
@@ -33,8 +33,9 @@ from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import estimate
+from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
 
 Pooling: TypeAlias = Literal["mean", "rows", "random_effects"]
@@ -105,9 +106,11 @@ class PoolingVerbs(Verbs[FrameT]):
         if over is None or (isinstance(over, list) and not over):
             raise RocError("over= selects no column. Pass the column of the folds, users or sites.")
 
-        def work(job: Job) -> list[Rows]:
+        def work(job: Job) -> Result:
             metrics = choice.for_scores(job.cohort)
-            return [_pooled(job, each, metric, metrics[each.score.name], method, inference) for each in job.models()]
+            return job.each_model(
+                lambda job, model: _pooled(job, model, metric, metrics[model.score.name], method, inference)
+            )
 
         return self._run("pooled", data, progress, work, {"over": over})
 
@@ -151,7 +154,7 @@ def mean_interval(
 
 
 def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, inference: Inference) -> Rows:
-    outer, is_random = job.cohort.outer, method == "random_effects"
+    outer, is_random = job.batch.outer, method == "random_effects"
     tallies = model.tallies(merge=metric.merges_runs, for_variance=is_random)
     fit = metric.fit(tallies)
     values, is_defined, remarks = fit.estimate, np.isfinite(fit.estimate), {}

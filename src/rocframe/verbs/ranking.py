@@ -21,8 +21,9 @@ from rocframe.options import (
 from rocframe.stats.auc import Auc
 from rocframe.stats.average_precision import AveragePrecision
 from rocframe.verbs import metric_choice, notes
-from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import estimate
+from rocframe.verbs.job import Job
 
 
 class RankingVerbs(Verbs[FrameT]):
@@ -76,7 +77,7 @@ class RankingVerbs(Verbs[FrameT]):
             interval = auc.columns("se", "ci_low", "ci_high", "ci_method", "p_value")
             return model.rows({"auc": auc.value, **interval, **notes.closing_columns(model, auc.remarks)})
 
-        return self._run("auc", data, progress, each_model(work, is_quick=not inference.resamples))
+        return self._run("auc", data, progress, each_model(work))
 
     def partial_auc(
         self,
@@ -131,7 +132,7 @@ class RankingVerbs(Verbs[FrameT]):
             columns = {"partial_auc": area.value, "standardized": metric.standardized(area.value)}
             return model.rows(columns | area.columns("ci_low", "ci_high") | notes.closing_columns(model, area.remarks))
 
-        return self._run("partial_auc", data, progress, each_model(work, is_quick=not inference.resamples))
+        return self._run("partial_auc", data, progress, each_model(work))
 
     def average_precision(
         self,
@@ -183,4 +184,4 @@ class RankingVerbs(Verbs[FrameT]):
                 columns | average.columns("ci_low", "ci_high") | notes.closing_columns(model, average.remarks)
             )
 
-        return self._run("average_precision", data, progress, each_model(work, is_quick=not inference.resamples))
+        return self._run("average_precision", data, progress, each_model(work))

@@ -1,13 +1,15 @@
 """Making a score's probabilities right."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, roles_of
-from rocframe.frames.grouping import match_groups
+from rocframe.frames.grouping import Grouping, gather, group_like
+from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs
 from rocframe.frames.tidy import AnyFrame
@@ -24,9 +26,10 @@ from rocframe.options import (
     check_choice,
     check_whole,
 )
-from rocframe.stats import intervals, recalibration
+from rocframe.stats import intervals, parallel, recalibration
 from rocframe.stats.arrays import Array
-from rocframe.verbs.driver import FrameT, Job, Verbs, source_of
+from rocframe.verbs.driver import FrameT, Verbs, source_of
+from rocframe.verbs.job import Job
 
 Method: TypeAlias = Literal["platt", "isotonic"]
 
@@ -98,37 +101,57 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
     job.cohort.require_one_risk("recalibration")
     if (names := [each.name for each in target["score"]]) != [each.name for each in job.cohort.scores]:
         raise RocError(f"fit_on= must have the same score columns as this frame: {listed(names)}.")
-    fit = recalibration.platt if method == "platt" else recalibration.monotone
-    columns = {}
-    for model, column in zip(job.models(), target["score"], strict=True):
-        own = Score.read(column, model.score.lower)
-        transform = _platt_scale(model.score, own) if method == "platt" else lambda scores: scores
-        sample, risks = model.sample.with_score(transform(model.sample.score)), np.full(len(column), np.nan)
-        is_wanted = np.ones(len(column), bool) if own.missing is None else ~own.missing
-        is_left = is_wanted.copy()
-        if folds is not None:
-            rows = job.cohort.input_rows(model)
-            risks[rows], is_left[rows] = (
-                recalibration.out_of_fold(sample, fit, folds, seed, job.progress.advance),
-                False,
-            )
-        if is_left.any() and len(job.cohort):  # rows whose outcome had no part in the fit
-            owners = match_groups(
-                [key.gather(job.cohort.grouping.first_rows()) for key in job.cohort.inputs["match"]],
-                target["match"],
-                len(column),
-            )
-            rows = np.flatnonzero(is_left & (owners >= 0))
-            risks[rows] = fit(sample)(transform(own.orient(own.array[rows])), owners[rows])
+    cohort, height = job.cohort, len(target["score"][0])
+    scores = {
+        own.name: Score.read(column, own.lower) for own, column in zip(cohort.scores, target["score"], strict=True)
+    }
+    methods: dict[str, recalibration.Method] = {
+        own.name: partial(recalibration.platt, _platt_scale(own, scores[own.name]))
+        if method == "platt"
+        else recalibration.monotone
+        for own in cohort.scores
+    }
+    # Untouched pages cost no memory, so the rows that get no risk are marked only at the end.
+    risks, is_done = ({name: np.zeros(height, dtype) for name in names} for dtype in (float, bool))
+
+    def out_of_fold(job: Job, model: Model) -> None:
+        assert folds is not None
+        name = model.score.name
+        values = recalibration.out_of_fold(model.sample, methods[name], folds, seed, job.progress.advance)
+        rows = cohort.input_rows(job.batch.rows_of(model))
+        parallel.over_blocks(lambda part: risks[name].__setitem__(rows[part], values(part)), len(rows))
+        is_done[name][rows] = True
+
+    def others(members: Grouping, job: Job, model: Model) -> None:
+        """The rows whose outcome has no part in the fit."""
+        own, own_risks, members = scores[model.score.name], risks[model.score.name], members[job.batch.place]
+        is_left = ~members.arrange(is_done[own.name])
+        if own.missing is not None:
+            is_left &= ~members.arrange(own.missing)
+        if not is_left.any():
+            return
+        calibrator = methods[own.name](model.sample)
+
+        def apply(part: slice) -> None:
+            places = part.start + np.flatnonzero(is_left[part])
+            rows, owners = members.input_rows(places), members.groups.select(places).owners()
+            own_risks[rows], is_done[own.name][rows] = calibrator(own.orient(own.array[rows]), owners), True
+
+        parallel.over_blocks(apply, len(is_left))
+
+    if folds is not None:
+        job.over_batches(lambda job: job.over_models(out_of_fold))
+    if len(cohort) and not all(each.all() for each in is_done.values()):
+        keys = [gather(key, cohort.grouping.first_rows()) for key in cohort.inputs["match"]]
+        members = group_like(keys, target["match"], height)
+        job.over_batches(lambda job: job.over_models(partial(others, members)))
+    for name, own in scores.items():
+        risks[name][~is_done[name]] = np.nan
+        lacking = np.isnan(risks[name]) if own.missing is None else np.isnan(risks[name]) & ~own.missing
         job.remark(
-            {
-                "some rows have no fit, since their group or the other folds lack a class": np.array(
-                    [np.isnan(risks[is_wanted]).any()]
-                )
-            }
+            {"some rows have no fit, since their group or the other folds lack a class": np.array([lacking.any()])}
         )
-        columns[f"{own.name}_calibrated"] = risks
-    return columns
+    return {f"{name}_calibrated": values for name, values in risks.items()}
 
 
 def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
@@ -140,6 +163,11 @@ def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
         return lambda scores: fitted.orient(scores).astype(float)
     if problem := applied.why_not_probabilities():
         raise RocError(f"Column {applied.name!r} holds probabilities in fit_on=, but here {problem}")
-    distances = np.minimum(fitted.array, 1 - fitted.array.astype(float))
-    margin = max(distances[distances > 0].min(initial=2e-6) / 2, 1e-16)  # for risks of exactly 0 and 1
+
+    def least_distance(rows: slice) -> float:
+        distances = np.minimum(fitted.array[rows], 1 - fitted.array[rows].astype(float))
+        return float(distances[distances > 0].min(initial=2e-6))
+
+    # For risks of exactly 0 and 1.
+    margin = max(min(parallel.over_blocks(least_distance, len(fitted.array)), default=2e-6) / 2, 1e-16)
     return lambda scores: intervals.logit(np.clip(fitted.orient(scores).astype(float), margin, 1 - margin))

@@ -24,7 +24,7 @@ from rocframe.options import (
     check_fraction,
     refuse,
 )
-from rocframe.progress import Progress
+from rocframe.progress import Progress, Steps
 from rocframe.report.document import Report
 from rocframe.report.language import Language, LanguageCode
 from rocframe.verbs.driver import FrameT, Verbs
@@ -155,9 +155,10 @@ class ReportVerbs(Verbs[FrameT]):
         )
         more = {"variables": subgroups, "over": over, "features": features, "split": split, "date": date}
         loaded = self._source.load({**roles_of(data), **more})
-        with closing(Progress("report", _REPORT_STEPS, progress)) as bar:
-            report = validation_report(Analysis(cast(Any, self._on(loaded)), loaded, request, lambda: bar.advance(1)))
-            bar.reach(_REPORT_STEPS)
+        with closing(Progress("report", progress)) as bar:
+            steps = Steps(_REPORT_STEPS, bar.advance)
+            report = validation_report(Analysis(cast(Any, self._on(loaded)), loaded, request, lambda: steps.advance(1)))
+            steps.finish()
         return report
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn, Rows, concatenate
+from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable, read_variable
 from rocframe.options import (
     AucCi,
@@ -36,8 +36,9 @@ from rocframe.stats.metric import Metric
 from rocframe.stats.multiplicity import Adjustment
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs
+from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import Estimated, estimate
+from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
 
 
@@ -122,9 +123,9 @@ class SubgroupPlan:
     adjust: Adjustment
     inference: Inference
 
-    def run(self, job: Job) -> list[Rows]:
+    def run(self, job: Job) -> Result:
         variables, metrics = self.variables(job.cohort), self.choice.for_scores(job.cohort)
-        return [self.of_model(job, model, metrics[model.score.name], variables) for model in job.models()]
+        return job.each_model(lambda job, model: self.of_model(job, model, metrics[model.score.name], variables))
 
     def variables(self, cohort: Cohort) -> list[Variable]:
         names = [column.name for column in cohort.inputs["variables"]]
@@ -141,32 +142,22 @@ class SubgroupPlan:
         return variables
 
     def of_model(self, job: Job, model: Model, metric: Metric, variables: list[Variable]) -> Rows:
-        inference, n_groups = self.inference, len(job.cohort)
+        inference, n_groups = self.inference, len(job.batch)
         share = 1 / (1 + 2 * len(variables))
         splitter = levels.Splitter(model.sample, metric, inference.ci is not None, inference.resamples)
-        overall, nothing = (
-            estimate(
-                job, model, metric, inference, splitter.overall, share, splitter.overall_fit, splitter.overall_spread
-            ),
-            np.full(n_groups, np.nan),
-        )
+
+        def estimated(model: Model, measured: levels.Measured) -> Estimated:
+            return estimate(job, model, metric, inference, measured.ranking, share, measured.fit, measured.spread)
+
+        overall, nothing = estimated(model, splitter.overall()), np.full(n_groups, np.nan)
         parts = [self._columns(None, [None], model, overall, nothing, Interval.undefined(n_groups), nothing, {})]
 
         def of_variable(variable: Variable) -> tuple[dict[str, ResultColumn], Array]:
             count, base = len(variable.levels), self.reference.get(variable.name)
-            codes = job.cohort.values_in(model, variable.codes)
+            codes = job.batch.values_in(model, variable.codes)
             split = splitter.split(codes, count, variable.n_named, None if base is None else variable.place(base))
-            own = job.cohort.split(model, variable.codes, count, split.levels.sample)
-            found = estimate(
-                job,
-                own,
-                metric,
-                inference,
-                split.levels,
-                share,
-                split.fit,
-                split.spread,
-            )
+            own = job.batch.split(model, variable.codes, count, split.levels.ranking.sample)
+            found = estimated(own, split.levels)
             resampling = job.bootstrap(inference, share) if inference.resamples else None
             difference, interval = split.differences(inference.level, inference.ci == "delong", resampling)
             is_base = np.repeat(np.arange(count) == split.base, n_groups)

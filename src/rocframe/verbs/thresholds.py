@@ -37,7 +37,8 @@ from rocframe.stats.table_metrics import FORMULAS, TableMeasures
 from rocframe.stats.text import Text
 from rocframe.stats.variation import Variation
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Job, Verbs, each_model
+from rocframe.verbs.driver import FrameT, Verbs, each_model
+from rocframe.verbs.job import Job
 
 RuleName: TypeAlias = Literal["youden", "closest", "f1", "cost"]
 _CELLS = ("tp", "fp", "fn", "tn")
@@ -225,8 +226,8 @@ def _cutoff(rule: cutoffs.Rule, failure: str, inference: Inference, job: Job, mo
 
 
 def _metrics(thresholds: list[float], prevalence: float | None, inference: Inference, job: Job, model: Model) -> Rows:
-    names, n_groups = tuple(FORMULAS), len(job.cohort)
-    check_table_size(n_groups, len(names) * len(thresholds), "metrics (for all thresholds)")
+    names, n_groups = tuple(FORMULAS), len(job.batch)
+    check_table_size(len(job.cohort), len(names) * len(thresholds), "metrics (for all thresholds)")
     measures, tallies = TableMeasures(names, model.score.cuts(thresholds), prevalence), model.tallies()
     table = Confusion.of(tallies, measures.cuts)
     values = measures.values(table.cells)

@@ -1,0 +1,146 @@
+"""Some neighbouring groups of a cohort, with their rows gathered: what a verb works on at one time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from rocframe.frames.grouping import Grouping
+from rocframe.frames.model import Model
+from rocframe.frames.scores import Score
+from rocframe.options import Timing
+from rocframe.stats import ordering, parallel
+from rocframe.stats.arrays import Array, index_type
+from rocframe.stats.censoring import CENSORED, FollowUp
+from rocframe.stats.clusters import Clusters
+from rocframe.stats.sample import Sample
+from rocframe.stats.segments import Segments
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all models have in common, in the input's rows."""
+
+    columns: Mapping[str, Array]
+    """By role."""
+    missing: Array | None
+    timing: Timing | None
+
+
+class Batch:
+    def __init__(self, shared: Shared, grouping: Grouping, outer: Segments, place: slice) -> None:
+        self.outer, self.place = outer, place
+        """The groups within each group of the result, and the place of the latter among all."""
+        self._shared, self._time, columns = shared, None, shared.columns
+        if "time" in columns:
+            is_censored = grouping.arrange(columns["truth"]) == CENSORED
+            falling = ordering.reversed_scores(grouping.arrange(columns["time"]))
+            order, falling = ordering.argsort(falling, grouping.groups, late=is_censored)
+            self._time = np.subtract(0, falling, out=falling)
+            grouping = Grouping(grouping.input_rows(order), grouping.groups)
+        self._grouping, groups = grouping, grouping.groups
+        codes, weights, counts, units = (
+            grouping.arrange(columns[role]) if role in columns else None
+            for role in ("truth", "weights", "counts", "cluster")
+        )
+        assert codes is not None
+        self._rows = Sample(codes, codes, groups, weights, counts, None if units is None else Clusters(units, groups))
+        self.height = groups.length
+        self._latest: tuple[object, Model] | None = None
+
+    def __len__(self) -> int:
+        """The number of groups."""
+        return len(self._grouping.groups)
+
+    def values_in(self, model: Model, values: Array) -> Array:
+        """Another column's values, in the rows of a model's sample."""
+        arranged = self._grouping.arrange(values)
+        return arranged if model.kept is None else arranged[model.kept]
+
+    def rows_of(self, model: Model) -> Array:
+        """Where the rows of a model's sample are among the cohort's."""
+        length = self._grouping.groups.length
+        places = np.arange(length, dtype=index_type(length)) if model.kept is None else parallel.flatnonzero(model.kept)
+        return self._grouping.input_rows(places)
+
+    def models(self, score: Score, complete_in: Sequence[Score], horizons: Sequence[float | None]) -> Iterator[Model]:
+        """`score` at each horizon, on the rows that are complete in all of the scores `complete_in`."""
+        oriented = score.orient(self._grouping.arrange(score.array))
+        incomplete = [each for each in complete_in if each.missing is not None]
+        for horizon in horizons:
+            # Models on the same rows share all that does not depend on the score.
+            key = (horizon, [each.name for each in incomplete])
+            if self._latest is None or self._latest[0] != key:
+                self._latest = None  # frees it first
+                self._latest = key, self._outcome(score, incomplete, horizon)
+            yield self._latest[1].scored(score, oriented)
+
+    def _outcome(self, score: Score, complete_in: Sequence[Score], horizon: float | None) -> Model:
+        """A model whose sample has no scores yet."""
+        sample, time, timing = self._rows, self._time, self._shared.timing
+        n_missing, kept = np.zeros(len(self), np.int64), None
+        if (missing := self._missing(complete_in)) is not None:
+            kept = ~missing
+            n_missing, sample = sample.rows_where(missing), sample.filter(kept)
+        if timing is None or time is None or horizon is None:
+            class_rows = sample.class_rows() if sample.positive.dtype == bool else np.zeros((2, len(self)), np.int64)
+            return _with_weight(Model(score, None, sample, class_rows, None, n_missing, kept, None))
+        # In the times' own precision, as a threshold is in the scores'.
+        follow_up = FollowUp(
+            time if kept is None else time[kept], sample.positive, time.dtype.type(horizon), timing.controls == "all"
+        )
+        timed = replace(sample, positive=follow_up.cases(), follow_up=follow_up)
+        model = _with_weight(_counted(score, horizon, timed, n_missing, kept))
+        return _followed_up(model) if timing.needs_follow_up else model
+
+    def split(self, model: Model, codes: Array, count: int, sample: Sample) -> Model:
+        """The model of `sample`, whose groups are those here split by the input rows' codes, code by code."""
+        n_missing = np.zeros(count * len(self), np.int64)
+        if (missing := self._missing([model.score])) is not None:
+            rows = np.flatnonzero(missing)
+            cells = (
+                codes[self._grouping.input_rows(rows)].astype(np.int64) * len(self)
+                + self._rows.groups.select(rows).owners()
+            )
+            n_missing += np.bincount(cells, self._rows.mass(0, rows), len(n_missing)).astype(np.int64)
+        if model.horizon is not None:
+            return _counted(model.score, model.horizon, sample, n_missing, None)
+        return Model(model.score, None, sample, sample.class_rows(), None, n_missing, None, None)
+
+    def _missing(self, scores: Sequence[Score]) -> Array | None:
+        masks = [self._shared.missing, *(each.missing for each in scores)]
+        return union([self._grouping.arrange(mask) for mask in masks if mask is not None])
+
+
+def _counted(score: Score, horizon: float, sample: Sample, n_missing: Array, kept: Array | None) -> Model:
+    follow_up, censoring = sample.follow_up, sample.censoring
+    assert follow_up is not None
+    assert censoring is not None
+    class_rows = np.array(
+        [sample.rows_where(sample.positive), sample.rows_where(censoring.is_known & ~sample.positive)]
+    )
+    return Model(score, horizon, sample, class_rows, sample.rows_where(censoring.lost), n_missing, kept, None)
+
+
+def _with_weight(model: Model) -> Model:
+    """Rows of no weight are counted, and have no other part."""
+    weights = model.sample.weights
+    return model if weights is None or weights.all() else model.keeping(weights > 0)
+
+
+def _followed_up(model: Model) -> Model:
+    """Without the groups whose follow-up ends before the horizon, for which nothing is defined."""
+    follow_up, groups = model.sample.follow_up, model.sample.groups
+    assert follow_up is not None
+    too_short = ~follow_up.reaches_horizon(groups) & (groups.sizes > 0)
+    return (
+        replace(model.keeping(np.repeat(~too_short, groups.sizes)), too_short=too_short) if too_short.any() else model
+    )
+
+
+def union(masks: Sequence[Array | None]) -> Array | None:
+    present = [mask for mask in masks if mask is not None]
+    return reduce(np.logical_or, present) if present else None

@@ -1,0 +1,126 @@
+"""One run of a verb, and how its work is shared out: by batches of groups, and by models."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+
+from rocframe.errors import counted
+from rocframe.frames.batch import Batch
+from rocframe.frames.cohort import Cohort
+from rocframe.frames.model import Model
+from rocframe.frames.result import Result, Rows, assemble, join
+from rocframe.options import Data, Inference
+from rocframe.progress import Steps
+from rocframe.stats import parallel
+from rocframe.stats.arrays import Array
+from rocframe.stats.bootstrap import Bootstrap
+from rocframe.verbs import notes
+
+R = TypeVar("R")
+
+
+class Job:
+    """A verb's input, its progress, and what it has to warn about. Each share of its work is a job too."""
+
+    def __init__(
+        self, cohort: Cohort, advance: Callable[[float], None], batch: Batch | None = None, steps: int | None = None
+    ) -> None:
+        """`advance` is told of each share of this job as it is done."""
+        self.cohort, self._batch = cohort, batch
+        self.progress = Steps(steps or sum(map(len, cohort.horizons.values())), advance)
+        """With a step for each model."""
+        self._remarks: dict[str, Array] = {}
+
+    @property
+    def batch(self) -> Batch:
+        """The rows at hand: all, unless the work has been shared out."""
+        if self._batch is None:
+            self._batch = self.cohort.batch()
+        return self._batch
+
+    def models(self, *, on_shared_rows: bool = False, counts_progress: bool = True) -> Iterator[Model]:
+        """Each score at each of its horizons, on its own complete rows or on those complete for all."""
+        scores, horizons, done = self.cohort.scores, self.cohort.horizons, 0
+        for score in scores:
+            for model in self.batch.models(score, scores if on_shared_rows else [score], horizons[score.name]):
+                yield model
+                del model
+                done += counts_progress
+                self.progress.reach(done)
+
+    def over_batches(self, work: Callable[[Job], R]) -> list[R]:
+        """`work` for each batch of groups. Small batches run side by side, and a large one has all the threads."""
+        places = self.cohort.places()
+        if len(places) == 1:
+            return [work(self)]
+        total = sum(rows for _, rows in places)
+
+        def run(item: tuple[slice, int]) -> tuple[R, notes.Remarks]:
+            job = Job(self.cohort, partial(self.progress.advance_by_share, item[1] / total), self.cohort.batch(item[0]))
+            outcome = work(job)
+            job.progress.finish()
+            return outcome, job._remarks
+
+        is_large = [rows > 4 * parallel.block() or len(places) < parallel.threads() for _, rows in places]
+        outcomes, remarks = zip(*parallel.each_by_size(run, places, is_large), strict=True)
+        for (place, _), own in zip(places, remarks, strict=True):
+            for remark, groups in own.items():
+                self._remarks.setdefault(remark, np.zeros(places[-1][0].stop, bool))[place] |= groups
+        return list(outcomes)
+
+    def in_batches(self, work: Callable[[Job], Sequence[Rows]]) -> Result:
+        return join(self.over_batches(lambda job: job.result(work(job))))
+
+    def each_model(self, work: Callable[[Job, Model], Rows], *, on_shared_rows: bool = False) -> Result:
+        return self.in_batches(lambda job: job.over_models(work, on_shared_rows=on_shared_rows))
+
+    def over_models(self, work: Callable[[Job, Model], R], *, on_shared_rows: bool = False) -> list[R]:
+        """`work` for each model. Those too small to share out among threads run side by side."""
+        if self.progress.steps == 1:
+            return [work(self, model) for model in self.models(on_shared_rows=on_shared_rows)]
+        is_middling = parallel.block() // 8 < self.batch.height <= 4 * parallel.block()
+        at_once = parallel.threads() if is_middling else 1
+
+        def run(model: Model) -> tuple[R, notes.Remarks]:
+            job = Job(self.cohort, self.progress.advance, self.batch, steps=1)
+            outcome = work(job, model)
+            job.progress.finish()
+            return outcome, job._remarks
+
+        models, outcomes = self.models(on_shared_rows=on_shared_rows, counts_progress=False), []
+        while some := list(islice(models, at_once)):
+            for outcome, remarks in parallel.each_by_size(run, some, [len(some) < at_once] * len(some)):
+                outcomes.append(outcome)
+                self.remark(remarks)
+            del some
+        return outcomes
+
+    def result(self, parts: Sequence[Rows]) -> Result:
+        keys = [key.name for key in self.cohort.inputs["by"]]
+        return assemble(parts, keys, self.cohort.key_rows(self.batch.place), len(self.cohort.scores))
+
+    def bootstrap(self, inference: Inference, steps: float = 1) -> Bootstrap:
+        """`steps` is how much of the progress bar it makes up, where each model makes up 1."""
+        self.cohort.allow("resampling")
+        return Bootstrap(
+            inference.ci == "bca", inference.n_boot, inference.seed, lambda done: self.progress.advance(done * steps)
+        )
+
+    def remark(self, remarks: Mapping[str, Array]) -> None:
+        """Record what is true of some groups, where the result has no `note` column to say it in."""
+        notes.add(self._remarks, remarks)
+
+    def warnings(self, data: Data) -> Iterator[str]:
+        if data.missing == "warn" and (gaps := self.cohort.describe_missing()):
+            yield f"{gaps} Those rows were left out. Pass missing='drop' to do so without this warning."
+        if self._remarks:
+            remarks = (
+                remark if len(groups) == 1 else f"{remark} (in {counted(int(np.count_nonzero(groups)), 'group')})"
+                for remark, groups in self._remarks.items()
+            )
+            yield f"Part of the result is null or unreliable: {'; '.join(remarks)}."
