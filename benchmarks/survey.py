@@ -138,6 +138,7 @@ class Case:
 
     def seconds(self) -> float:
         frame = self.frame()
+
         if self.interface == "expression":
             statistic = getattr(pl.col("s").roc, self.verb.name)("y", weights=self.options.get("weights"))
             query = frame.lazy().group_by("g").agg(statistic) if self.shape.groups else frame.lazy().select(statistic)
@@ -231,6 +232,8 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", rocframe.RocWarning)
+    for verb in VERBS:  # so that no case pays for a lazy import
+        Case(verb, Shape(1000), "polars" if verb.name == "recalibrate" else "chart").seconds()
     growth(arguments.only) if arguments.kind == "growth" else rank(arguments.minutes, arguments.only)
 
 

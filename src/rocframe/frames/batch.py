@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from rocframe.frames.scores import Score
 from rocframe.options import Timing
 from rocframe.stats import ordering, parallel
 from rocframe.stats.arrays import Array, index_type
-from rocframe.stats.censoring import CENSORED, FollowUp
+from rocframe.stats.censoring import CENSORED, FollowUp, stages
 from rocframe.stats.clusters import Clusters
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
@@ -28,18 +29,22 @@ class Shared:
     """By role."""
     missing: Array | None
     timing: Timing | None
+    horizons: Sequence[float]
+    """Of all models."""
 
 
 class Batch:
     def __init__(self, shared: Shared, grouping: Grouping, outer: Segments, place: slice) -> None:
         self.outer, self.place = outer, place
         """The groups within each group of the result, and the place of the latter among all."""
-        self._shared, self._time, columns = shared, None, shared.columns
+        self._shared, self._stages, columns = shared, None, shared.columns
         if "time" in columns:
             is_censored = grouping.arrange(columns["truth"]) == CENSORED
-            falling = ordering.reversed_scores(grouping.arrange(columns["time"]))
-            order, falling = ordering.argsort(falling, grouping.groups, late=is_censored)
-            self._time = np.subtract(0, falling, out=falling)
+            order, times = ordering.argsort(
+                grouping.arrange(columns["time"]), grouping.groups, rising=True, late=is_censored
+            )
+            self._stages = stages(times, shared.horizons)
+            del times, is_censored
             grouping = Grouping(grouping.input_rows(order), grouping.groups)
         self._grouping, groups = grouping, grouping.groups
         codes, weights, counts, units = (
@@ -80,18 +85,20 @@ class Batch:
 
     def _outcome(self, score: Score, complete_in: Sequence[Score], horizon: float | None) -> Model:
         """A model whose sample has no scores yet."""
-        sample, time, timing = self._rows, self._time, self._shared.timing
+        sample, shared, timing = self._rows, self._shared, self._shared.timing
         n_missing, kept = np.zeros(len(self), np.int64), None
         if (missing := self._missing(complete_in)) is not None:
             kept = ~missing
             n_missing, sample = sample.rows_where(missing), sample.filter(kept)
-        if timing is None or time is None or horizon is None:
+        if timing is None or self._stages is None or horizon is None:
             class_rows = sample.class_rows() if sample.positive.dtype == bool else np.zeros((2, len(self)), np.int64)
             return _with_weight(Model(score, None, sample, class_rows, None, n_missing, kept, None))
+        rows, times = self._grouping.rows, shared.columns["time"]
+        assert not isinstance(rows, slice)
         # In the times' own precision, as a threshold is in the scores'.
-        follow_up = FollowUp(
-            time if kept is None else time[kept], sample.positive, time.dtype.type(horizon), timing.controls == "all"
-        )
+        stage = stages(np.array([horizon], times.dtype if times.dtype.kind == "f" else float), shared.horizons).item()
+        follow_up = FollowUp(self._rows.positive, self._stages, stage, timing.controls == "all", times, rows)
+        follow_up = follow_up if kept is None else follow_up.mapped(itemgetter(kept))
         timed = replace(sample, positive=follow_up.cases(), follow_up=follow_up)
         model = _with_weight(_counted(score, horizon, timed, n_missing, kept))
         return _followed_up(model) if timing.needs_follow_up else model

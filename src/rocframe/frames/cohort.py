@@ -83,7 +83,8 @@ class Cohort:
                     values = {"counts": read_counts, "cluster": read_units, "time": read_times}[role](column)
                 self._note_gaps(column.name, values.missing)
                 columns[role] = values.array
-        self._shared = Shared(columns, union(list(self._gaps.values())), data.timing)
+        horizons = list({each for own in self.horizons.values() for each in own if each is not None})
+        self._shared = Shared(columns, union(list(self._gaps.values())), data.timing, horizons)
         for score in self.scores:
             self._note_gaps(score.name, score.missing)
         if data.missing == "raise" and (gaps := self.describe_missing()):

@@ -111,9 +111,9 @@ def read_times(column: pl.Series) -> Values:
             "such as days. Subtract the start, and take the total days."
         )
     values = to_values(as_numbers(column, "time"))
-    times = values.array if values.array.dtype.kind == "f" else values.array.astype(float)
+    times = values.array.view(np.uint8) if values.array.dtype == bool else values.array
     times = times if values.missing is None else np.where(values.missing, 0, times)
-    if (times < 0).any():
+    if times.min(initial=0) < 0:
         raise RocError(
             f"Column {column.name!r} has negative times: {listed(times[times < 0].tolist())}. "
             "Correct or remove those rows."

@@ -4,32 +4,59 @@ G is the Kaplan-Meier curve of censoring within each group; at a shared time, ev
 See Blanche, Dartigues and Jacqmin-Gadda (Stat Med 2013).
 """
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rocframe.stats import parallel
 from rocframe.stats.arrays import Array, ByRows
 from rocframe.stats.segments import Block, Segments
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
 
+def stages(times: Array, horizons: Sequence[float]) -> Array:
+    """Where each time lies among some horizons: one stage further at each, and another beyond it."""
+
+    def of_rows(rows: slice) -> Array:
+        own, stage = times[rows], np.zeros(rows.stop - rows.start, width)
+        for horizon in horizons:
+            stage += (own >= horizon).view(np.uint8) + (own > horizon).view(np.uint8)
+        return stage
+
+    width = np.min_scalar_type(2 * len(horizons))
+    return parallel.fill(of_rows, len(times), width)
+
+
 @dataclass(frozen=True)
 class FollowUp:
-    """Each row's time and status. Within each group, rows are in the order of their times, the censored last."""
+    """Each row's status and stage. Within each group, rows are in the order of their times, the censored last."""
 
-    time: Array
     status: Array
-    horizon: float
+    stage: Array
+    horizon: int
+    """The stage of those whose time is exactly the horizon."""
     competing_are_controls: bool
+    all_times: Array
+    rows: Array
+    """Where the rows are among `all_times`, which few statistics need."""
+
+    def mapped(self, change: Callable[[Array], Array]) -> FollowUp:
+        return replace(self, status=change(self.status), stage=change(self.stage), rows=change(self.rows))
+
+    def times(self) -> Array:
+        return parallel.take(self.all_times, self.rows)
 
     def cases(self) -> Array:
-        cases: Array = (self.status == EVENT) & (self.time <= self.horizon)
+        cases: Array = (self.status == EVENT) & (self.stage <= self.horizon)
         return cases
 
     def reaches_horizon(self, groups: Segments) -> Array:
         """Whether anyone in each group is followed as far as the horizon."""
-        reaches: Array = (groups.last(self.time) >= self.horizon) & (groups.sizes > 0)
+        reaches: Array = (groups.last(self.stage) >= self.horizon) & (groups.sizes > 0)
         return reaches
 
 
@@ -66,12 +93,12 @@ class Censoring:
 
     def __init__(self, follow_up: FollowUp, mass: ByRows | None, groups: Segments) -> None:
         """`mass` gives rows' sampling weights times their counts; None where all are 1."""
-        time, horizon = follow_up.time, follow_up.horizon
-        is_early = time <= horizon
+        stage, horizon = follow_up.stage, follow_up.horizon
+        is_early = stage <= horizon
         self.lost = lost = (follow_up.status == CENSORED) & is_early
         # Where follow-up was capped at the horizon, those censored exactly there are the controls.
-        if (is_capped := groups.last(time) == horizon).any():
-            lost &= ~(groups.spread(is_capped) & (time == horizon))
+        if (is_capped := groups.last(stage) == horizon).any():
+            lost &= ~(groups.spread(is_capped) & (stage == horizon))
         self.is_known = ~lost
         """Who is a case or a control."""
         if not follow_up.competing_are_controls:

@@ -113,11 +113,12 @@ class _Pairs:
             each if each.strides == (0,) else parallel.take(each, self._order) for each in (first, second)
         ]
         # Ranks rise with group and score, and among ties with position, so only strict wins are inversions.
-        by_rank, ranked = ordering.argsort(ordering.reversed_scores(parallel.take(sample.score, self._order)), groups)
+        by_rank, ranked = ordering.argsort(parallel.take(sample.score, self._order), groups, rising=True)
         self._is_new_score = groups.changes(ranked)
         del ranked
         ranks = parallel.scatter(np.arange(groups.length, dtype=index_type(groups.length)), by_rank)
         self._tied = parallel.take(by_rank, parallel.flatnonzero(~(self._is_new_score[:-1] & self._is_new_score[1:])))
+        del by_rank
         self._outscored_by, self._outscores = inversions(ranks, first, second if both_ways else None)
         self._ranks = ranks
 
@@ -160,12 +161,9 @@ def _in_time_order(sample: Sample, backwards: bool, comes_later: Array) -> tuple
     Rows that share a moment are in rising order of score, so that none counts as having outscored a later one.
     """
     assert sample.follow_up is not None
-    time = sample.follow_up.time
-    keys = (
-        ordering.reversed_scores(key) if rises else key
-        for key, rises in ((time, not backwards), (comes_later, True), (sample.score, True))
-    )
-    order, _ = ordering.lexsort(keys, sample.groups)
+    time = sample.follow_up.times()
+    keys = (ordering.reversed_scores(time) if backwards else time, comes_later, sample.score)
+    order, _ = ordering.lexsort(keys, sample.groups, rising=True)
     return order, sample.groups.changes(parallel.take(time, order), parallel.take(comes_later, order))
 
 

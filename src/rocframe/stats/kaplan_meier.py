@@ -45,7 +45,7 @@ class KaplanMeierTables:
 
         passing = np.concatenate([self._class_weights(tables[0]) for _, tables in self._passing(1)], axis=1)
         highest_followed, highest_lost = (
-            groups.reduce(np.maximum, bins * rows, 0) for rows in (follow_up.time >= follow_up.horizon, censoring.lost)
+            groups.reduce(np.maximum, bins * rows, 0) for rows in (follow_up.stage >= follow_up.horizon, censoring.lost)
         )
         is_defined = (highest_followed >= self._ranks[:, None]) | (highest_lost < self._ranks[:, None])
         passing = np.where(is_defined, passing, np.nan)[:, self._places]

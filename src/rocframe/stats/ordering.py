@@ -19,10 +19,11 @@ class _Depths:
 
     A float's bits order like its magnitude. Scores of both signs would need all those bits, so the
     unused magnitudes between zero and the smallest one present (`gap`) are closed up.
+    With `rising`, the distance is that above the lowest.
     """
 
-    def __init__(self, scores: Array) -> None:
-        self.dtype = scores.dtype
+    def __init__(self, scores: Array, rising: bool = False) -> None:
+        self.dtype, self.rising = scores.dtype, rising
         self.signed = np.dtype(f"i{scores.itemsize}")
         self.unsigned = np.dtype(f"u{scores.itemsize}")
         self.magnitude_bits = (1 << 8 * scores.itemsize - 1) - 1
@@ -31,8 +32,8 @@ class _Depths:
         self.has_negative_floats = self.dtype.kind == "f" and ends[1] < 0
         if self.has_negative_floats:
             self.gap = min(parallel.over_blocks(lambda part: self._gap(scores[part]), len(scores)))
-        self.top, bottom = self._steps(ends).tolist()
-        self.bits = ((self.top - bottom) % (1 << 8 * scores.itemsize)).bit_length()
+        self.top, self.bottom = self._steps(ends).tolist()
+        self.bits = ((self.top - self.bottom) % (1 << 8 * scores.itemsize)).bit_length()
 
     def _gap(self, scores: Array) -> int:
         below = scores.view(self.unsigned) - 1  # zeros wrap round to the top, out of the minimum's way
@@ -56,12 +57,17 @@ class _Depths:
 
     def encode(self, scores: Array) -> Array:
         steps = self._steps(scores)
-        depths: Array = np.subtract(self.top, steps, out=steps)
+        depths: Array = (
+            np.subtract(steps, self.bottom, out=steps) if self.rising else np.subtract(self.top, steps, out=steps)
+        )
         return depths.view(self.unsigned)
 
     def decode_in_place(self, depths: Array) -> None:
         steps = depths.view(self.signed)
-        np.subtract(self.top, steps, out=steps)
+        if self.rising:
+            steps += self.bottom
+        else:
+            np.subtract(self.top, steps, out=steps)
         if self.has_negative_floats:
             sign = steps & ~self.magnitude_bits
             zeros = np.flatnonzero(steps == 0)
@@ -104,21 +110,21 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
 
 def is_sorted(scores: Array, groups: Segments) -> bool:
     """Whether each group's scores are from high to low already. Shuffled ones show at a glance."""
-    return not any(_rises(scores[:end], groups.offsets[groups.offsets < end]).any() for end in (64, len(scores)))
+    return not any(_out_of_order(scores[:end], groups.offsets[groups.offsets < end]).any() for end in (64, len(scores)))
 
 
-def _rises(scores: Array, starts: Array) -> Array:
-    """Where a score is above the one before it in its group."""
-    rises = np.zeros(len(scores) + 1, bool)
-    np.greater(scores[1:], scores[:-1], out=rises[1:-1])
-    rises[starts] = False
-    return rises
+def _out_of_order(scores: Array, starts: Array, rising: bool = False) -> Array:
+    """Where a score should come before the previous one in its group."""
+    misplaced = np.zeros(len(scores) + 1, bool)
+    (np.less if rising else np.greater)(scores[1:], scores[:-1], out=misplaced[1:-1])
+    misplaced[starts] = False
+    return misplaced
 
 
 def argsort(
-    scores: Array, groups: Segments, *, among: Array | None = None, late: Array | None = None
+    scores: Array, groups: Segments, *, rising: bool = False, among: Array | None = None, late: Array | None = None
 ) -> tuple[Array, Array]:
-    """The order that puts each group's scores from high to low, and the scores in that order.
+    """The order that puts each group's scores from high to low (or `rising`), and the scores in that order.
 
     Ties keep their order, but that rows marked `late` follow the others. With `among`, only those rows are listed.
     A key is the group, as many leading bits of the score as fit, any mark, and the row.
@@ -126,7 +132,7 @@ def argsort(
     if len(scores) == 0:
         return np.empty(0, np.int64), scores
     scores = scores.view(np.uint8) if scores.dtype == bool else scores
-    depths = _Depths(scores)
+    depths = _Depths(scores, rising)
     row_bits, group_bits = (len(scores) - 1).bit_length(), (len(groups) - 1).bit_length()
     low_bits = row_bits + (late is not None)
     score_bits = min(depths.bits, 64 - low_bits - group_bits)
@@ -154,7 +160,7 @@ def argsort(
     _sort(keys)
     if among is not None:
         groups = Segments.of_sizes(groups.count(among))
-        keys = keys[: groups.length]
+        keys = keys[: groups.length].copy()
     # One of the two results takes over the keys' memory.
     if scores.itemsize == keys.itemsize:
         order, ordered = np.empty(len(keys), index_type(len(scores))), keys.view(scores.dtype)
@@ -178,17 +184,17 @@ def argsort(
     return order, ordered
 
 
-def lexsort(columns: Iterable[Array], groups: Segments) -> tuple[Array, Segments]:
-    """The order of each group's rows by one column from high to low, then by the next; and the runs of equal rows."""
+def lexsort(columns: Iterable[Array], groups: Segments, *, rising: bool = False) -> tuple[Array, Segments]:
+    """The order of each group's rows by one column as in `argsort`, then by the next; and the runs of equal rows."""
     order: Array | None = None
     for column in columns:
         if order is None:
-            order, ordered = argsort(column, groups)
+            order, ordered = argsort(column, groups, rising=rising)
             is_new = groups.changes(ordered)
         else:
             tied = parallel.flatnonzero(~(is_new[:-1] & is_new[1:]))
             ties, rows = Segments(np.append(is_new[tied], True).nonzero()[0]), parallel.take(order, tied)
-            inner, ordered = argsort(parallel.take(column, rows), ties)
+            inner, ordered = argsort(parallel.take(column, rows), ties, rising=rising)
             order[tied], is_new[tied] = parallel.take(rows, inner), ties.changes(ordered)[:-1]
         if is_new.all():
             break
@@ -198,9 +204,9 @@ def lexsort(columns: Iterable[Array], groups: Segments) -> tuple[Array, Segments
 
 def regroup(cells: Array, count: int) -> tuple[Array, Segments]:
     """The order that makes `count` groups contiguous, given each row's; and those groups."""
-    order, falling = argsort(~cells, Segments.whole(len(cells)))
-    runs, sizes = Segments.whole(len(cells)).runs(falling)[0], np.zeros(count, np.int64)
-    sizes[~falling[runs.starts]] = runs.sizes
+    order, ordered = argsort(cells, Segments.whole(len(cells)), rising=True)
+    runs, sizes = Segments.whole(len(cells)).runs(ordered)[0], np.zeros(count, np.int64)
+    sizes[ordered[runs.starts]] = runs.sizes
     return order, Segments.of_sizes(sizes)
 
 
@@ -241,7 +247,7 @@ def _places(marks: Array) -> Array:
 
 def _repair(order: Array, ordered: Array, groups: Segments, depths: _Depths, lost_bits: int) -> None:
     """Put right, in place, the scores so close that their keys could not tell them apart."""
-    misplaced = _rises(ordered, groups.offsets)
+    misplaced = _out_of_order(ordered, groups.offsets, depths.rising)
     if not misplaced.any():
         return
     # Leading bits rise within each group, so bisection finds the rows that share them.

@@ -81,6 +81,8 @@ class Ranking(Tallies):
         self.sample, censoring = sample, sample.censoring
         ranked = Sample(sample.score, sample.positive, sample.groups, sample.weights, sample.counts)
 
+        size = parallel.block() if merge else parallel.block() // 2  # merging about halves the entries
+
         def blocks(batch: slice) -> list[_Block]:
             part, span, among = ranked[batch], ranked.groups.span(batch), None
             if censoring is not None:
@@ -92,9 +94,9 @@ class Ranking(Tallies):
             part, rows = sorted_rows(part, trace, among)
             if rows is not None and span.start:
                 rows = rows + index_type(span.stop)(span.start)
-            if len(part.groups) != 1 or len(part.score) <= parallel.block():
+            if len(part.groups) != 1 or len(part.score) <= size:
                 return [_Block(part, rows, batch, merge)]
-            part = replace(part, groups=_score_ranges(part.score))
+            part = replace(part, groups=_score_ranges(part.score, size))
             ranges = (slice(number, number + 1) for number in range(len(part.groups)))
             return [
                 _Block(part[each], None if rows is None else rows[part.groups.span(each)], batch, merge)
@@ -166,11 +168,11 @@ def _as_counts(parts: Sequence[Entries]) -> Sample:
     return Sample(scores, positive, Segments.whole(len(scores)), counts=counts).filter(counts > 0)
 
 
-def _score_ranges(descending: Array) -> Segments:
-    """Cut about every block, and never between tied scores."""
+def _score_ranges(descending: Array, size: int) -> Segments:
+    """Cut about every `size` scores, and never between tied scores."""
     cuts = [0]
-    while cuts[-1] + parallel.block() < len(descending):
-        start = cuts[-1] + parallel.block()
+    while cuts[-1] + size < len(descending):
+        start = cuts[-1] + size
         last = descending[start - 1]
         if descending[start] == last:
             start = bisect_left(descending, True, start, key=last.__gt__)

@@ -84,7 +84,7 @@ def _folds(sample: Sample, folds: int, seed: int) -> tuple[Array, Array]:
         fold_of_row = parallel.take(_deal(clusters.groups, has_case, None, folds, seed), clusters.of_row)
         return fold_of_row, fold_of_row
     follow_up = sample.follow_up
-    outcome = [sample.positive] if follow_up is None else [follow_up.status, follow_up.time]
+    outcome = [sample.positive] if follow_up is None else [follow_up.status, follow_up.times()]
     order, alike = ordering.lexsort(
         (key for key in (sample.score, sample.weights, *outcome) if key is not None), sample.groups
     )

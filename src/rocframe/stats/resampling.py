@@ -72,14 +72,12 @@ class Units:
             self.copies = np.ones(len(self.rows), np.int64) if sample.counts is None else sample.counts
             self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
             return
-        timing = [] if sample.follow_up is None else [sample.follow_up.time, sample.follow_up.status]
+        timing = [] if sample.follow_up is None else [sample.follow_up.times(), sample.follow_up.status]
         keys = [classes, *timing, ~sample.positive, *reversed(columns), sample.weights]
-        order, alike = ordering.lexsort(
-            (ordering.reversed_scores(key) for key in keys if key is not None), sample.groups
-        )
+        order, alike = ordering.lexsort([key for key in keys if key is not None], sample.groups, rising=True)
         firsts = order[alike.starts]
-        self.of_row, rows = ordering.argsort(~firsts, Segments.whole(len(firsts)))  # censored rows keep their order
-        self.rows = ~rows
+        # In their first order, which censored rows must keep.
+        self.of_row, self.rows = ordering.argsort(firsts, Segments.whole(len(firsts)), rising=True)
         self.copies = np.ones(len(alike), np.int64)
         sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
         cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[firsts])) + 1
@@ -204,7 +202,7 @@ def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
 def _cells(sample: Sample, view: View, entries: Entries) -> Array:
     """Each row's place among the entries' positives and then their negatives; -1 outside the view."""
     count = len(entries.scores)
-    order, falling = ordering.argsort(view.score, sample.groups)  # bisection is far quicker in order
-    places = parallel.scatter(np.searchsorted(entries.scores[::-1], falling[::-1])[::-1], order)
+    order, rising = ordering.argsort(view.score, sample.groups, rising=True)  # bisection is far quicker in order
+    places = parallel.scatter(np.searchsorted(entries.scores[::-1], rising), order)
     cells: Array = count - 1 - places + count * ~sample.positive
     return cells if view.members is None else np.where(view.members, cells, -1)

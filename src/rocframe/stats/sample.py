@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,7 +44,7 @@ class Sample:
             optional(self.weights),
             optional(self.counts),
             clusters and clusters.mapped(change, groups),
-            follow_up and replace(follow_up, time=change(follow_up.time), status=change(follow_up.status)),
+            follow_up and follow_up.mapped(change),
         )
 
     def take(self, rows: Array, groups: Segments) -> Sample:
