@@ -123,13 +123,12 @@ class Batch:
 
 
 def _counted(score: Score, horizon: float, sample: Sample, n_missing: Array, kept: Array | None) -> Model:
-    follow_up, censoring = sample.follow_up, sample.censoring
-    assert follow_up is not None
-    assert censoring is not None
-    class_rows = np.array(
-        [sample.rows_where(sample.positive), sample.rows_where(censoring.is_known & ~sample.positive)]
+    assert sample.follow_up is not None
+    lost = sample.follow_up.lost(sample.groups)
+    cases, known = sample.rows_where(sample.positive), sample.rows_where(sample.follow_up.is_known(lost))
+    return Model(
+        score, horizon, sample, np.array([cases, known - cases]), sample.rows_where(lost), n_missing, kept, None
     )
-    return Model(score, horizon, sample, class_rows, sample.rows_where(censoring.lost), n_missing, kept, None)
 
 
 def _with_weight(model: Model) -> Model:

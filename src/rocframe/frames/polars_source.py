@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,10 @@ import polars.selectors as cs
 
 from rocframe.errors import RocError
 from rocframe.frames.grouping import gather
-from rocframe.frames.result import Result, ResultColumn, Thresholds
+from rocframe.frames.result import Result, ResultColumn, Thresholds, length
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.options import as_list
+from rocframe.stats import parallel
 from rocframe.stats.text import Text
 
 
@@ -132,10 +135,14 @@ def _explained(role: str) -> Iterator[None]:
 
 
 def build(result: Result, inputs: Inputs) -> pl.DataFrame:
-    keys = [gather(key, result.key_rows) for key in inputs["by"] if key.name in result.keys]
-    if keys and result.groups is not None:
-        keys = [gather(key, result.groups) for key in keys]
-    return pl.DataFrame([*keys, *(to_series(name, column) for name, column in result.columns.items())])
+    def key_column(key: pl.Series) -> pl.Series:
+        of_groups = gather(key, result.key_rows)
+        return of_groups if result.groups is None else gather(of_groups, result.groups)
+
+    makers = [partial(key_column, key) for key in inputs["by"] if key.name in result.keys]
+    makers += [partial(to_series, name, column) for name, column in result.columns.items()]
+    is_long = length(next(iter(result.columns.values()))) > parallel.block()
+    return pl.DataFrame(parallel.each(call, makers) if is_long else list(map(call, makers)))
 
 
 def to_series(name: str, column: ResultColumn) -> pl.Series:

@@ -19,3 +19,8 @@ def undefined_as_nan() -> np.errstate:
 def index_type(count: int) -> type[np.signedinteger[Any]]:
     """The narrower of the two types that NumPy indexes well with, if it can number `count` things."""
     return np.int32 if count < 2**31 else np.int64
+
+
+def is_constant(values: Array) -> bool:
+    """Whether it is one value broadcast, which takes no memory and needs no reordering."""
+    return values.strides == (0,) and not values.flags.writeable

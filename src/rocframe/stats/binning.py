@@ -61,7 +61,10 @@ def quantiles(tallies: Tallies, shares: Sequence[float]) -> Array:
     def partial(tally: Tally) -> Array:
         weights = tally.pos + tally.neg
         below = 1 - tally.running(weights, tally.above.sum(axis=0)) / tally.groups.spread(tally.totals.sum(axis=0))
-        eligible = (np.where((below <= share + 1e-12) & (weights > 0), tally.scores, -np.inf) for share in shares)
-        return np.array([tally.groups.reduce(np.maximum, scores.astype(float), -np.inf) for scores in eligible])
+        present = np.flatnonzero(weights > 0)
+        below, groups = below[present], tally.groups.select(present)
+        scores = np.append(tally.scores[present].astype(float), -np.inf)
+        firsts = np.array([groups.starts + groups.count(below > share + 1e-12) for share in shares])
+        return np.where(firsts < groups.ends, scores[firsts], -np.inf)
 
     return tallies.max(partial)

@@ -113,8 +113,9 @@ class Bootstrap:
             ordered = np.sort(replicate(source.draws, source.estimates), axis=-1)
             tails, beyond = np.full((2, *ordered.shape[:-1]), tail), _tails_beyond(ordered, null)
             if self.accelerated:
-                influence, sizes = source.unit_influence(), source.draws.sizes
-                skew = (influence**3 * sizes).sum(axis=-1) / (influence**2 * sizes).sum(axis=-1) ** 1.5
+                influence = source.unit_influence()
+                squares, cubes = (source.draws.sum_powers(influence, power) for power in (2, 3))
+                skew = cubes / squares**1.5
                 tails, beyond = _adjusted(ordered, estimate[..., group], np.nan_to_num(skew / 6), tail, beyond)
             count = _defined(ordered)
             deviations = ordered - (np.nansum(ordered, axis=-1) / count)[..., None]

@@ -54,6 +54,21 @@ class FollowUp:
         cases: Array = (self.status == EVENT) & (self.stage <= self.horizon)
         return cases
 
+    def lost(self, groups: Segments) -> Array:
+        """Who was censored too early to be a control."""
+        lost: Array = (self.status == CENSORED) & (self.stage <= self.horizon)
+        # Where follow-up was capped at the horizon, those censored exactly there are the controls.
+        if (is_capped := groups.last(self.stage) == self.horizon).any():
+            lost &= ~(groups.spread(is_capped) & (self.stage == self.horizon))
+        return lost
+
+    def is_known(self, lost: Array) -> Array:
+        """Who is a case or a control."""
+        if self.competing_are_controls:
+            return ~lost
+        is_known: Array = ~(lost | ((self.status == COMPETING) & (self.stage <= self.horizon)))
+        return is_known
+
     def reaches_horizon(self, groups: Segments) -> Array:
         """Whether anyone in each group is followed as far as the horizon."""
         reaches: Array = (groups.last(self.stage) >= self.horizon) & (groups.sizes > 0)
@@ -73,7 +88,7 @@ class Curve:
         self._beyond = groups.later(mass)
         self._beyond[self._beyond <= 0] = np.inf  # with nobody left to stand in, a step changes nothing
         rise = np.log1p(lost / self._beyond)
-        self.inverse: Array = np.exp(np.subtract(groups.running(rise), rise, out=rise), out=rise)
+        self.inverse: Array = np.exp(groups.earlier(rise), out=rise)
         """1 / G at the start of each step."""
 
     def corrections(self, shares: Array) -> tuple[Array, Array]:
@@ -85,7 +100,7 @@ class Curve:
         of_lost /= self._lost + self._beyond
         exposure = of_lost * self._lost
         exposure /= self._beyond
-        return np.subtract(exposure, self._groups.running(exposure), out=exposure), of_lost
+        return np.negative(self._groups.earlier(exposure), out=exposure), of_lost
 
 
 class Censoring:
@@ -93,20 +108,12 @@ class Censoring:
 
     def __init__(self, follow_up: FollowUp, mass: ByRows | None, groups: Segments) -> None:
         """`mass` gives rows' sampling weights times their counts; None where all are 1."""
-        stage, horizon = follow_up.stage, follow_up.horizon
-        is_early = stage <= horizon
-        self.lost = lost = (follow_up.status == CENSORED) & is_early
-        # Where follow-up was capped at the horizon, those censored exactly there are the controls.
-        if (is_capped := groups.last(stage) == horizon).any():
-            lost &= ~(groups.spread(is_capped) & (stage == horizon))
-        self.is_known = ~lost
-        """Who is a case or a control."""
-        if not follow_up.competing_are_controls:
-            self.is_known &= ~(is_early & (follow_up.status == COMPETING))
+        self.lost = lost = follow_up.lost(groups)
+        self.is_weighed = follow_up.is_known(lost)
         is_defined = follow_up.reaches_horizon(groups)
         if not is_defined.all():
             is_defined |= groups.count(lost) == 0
-        self.is_weighed = self.is_known if is_defined.all() else self.is_known & groups.spread(is_defined)
+            self.is_weighed &= groups.spread(is_defined)
 
         is_first = np.empty(groups.length + 1, bool)
         np.greater(lost[:-1], lost[1:], out=is_first[1:-1])

@@ -4,8 +4,10 @@ score has right. With competing risks it is that of Wolbers et al. (2014).
 The sample's horizon is tau, and its positives are the events up to then.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 from rocframe.stats.statistic import Fit, Statistic
 from rocframe.stats.tally import Tallies
+
+_Weights: TypeAlias = Callable[[], Array]
+"""Each row's weight, worked out when it is needed."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,18 @@ class Concordance(Statistic):
 
         is_event = follow_up.status == EVENT
         # An event is paired with all who outlast it, and with those whom a competing event has put out of danger.
-        kinds = [_Pairs(sample, False, ~is_event, weighing(sample.positive, 2), mass, with_shares)]
+        kinds = [_Pairs(sample, False, ~is_event, partial(weighing, sample.positive, 2), lambda: mass, with_shares)]
         out_of_danger = (follow_up.status == COMPETING) & follow_up.competing_are_controls
         if out_of_danger.any():
             kinds.append(
-                _Pairs(sample, True, is_event, weighing(sample.positive, 1), weighing(out_of_danger, 1), with_shares)
+                _Pairs(
+                    sample,
+                    True,
+                    is_event,
+                    partial(weighing, sample.positive, 1),
+                    partial(weighing, out_of_danger, 1),
+                    with_shares,
+                )
             )
         won, paired = np.sum([each.totals() for each in kinds], axis=0)
         estimate = np.where(paired > 0, np.clip(np.round(won / paired, 14), 0, 1), np.nan)
@@ -61,14 +73,17 @@ class Concordance(Statistic):
                 return found()
             own = np.zeros(groups.length)
             through_weights = None if censoring is None else np.zeros(groups.length)
+
+            def add(power: int, rows: Array, share: Array) -> None:
+                share /= 1 if sample.counts is None else sample.counts[rows]
+                own[rows] += share
+                if through_weights is not None and power:
+                    through_weights[rows] += power * share
+
             # Uno's weight is 1 / G squared at the event; with an earlier competing event, once at each.
             for pairs, powers in zip(kinds, ((2, 0), (1, 1)), strict=False):
                 for is_first, power in zip((True, False), powers, strict=True):
-                    for rows, share in pairs.shares(is_first, estimate, paired):
-                        share /= sample.mass(0, rows)
-                        own[rows] += share
-                        if through_weights is not None and power:
-                            through_weights[rows] += power * share
+                    pairs.share_out(is_first, estimate, paired, partial(add, power))
             if through_weights is not None:
                 correction = sample.through_censoring(through_weights.__getitem__)
                 parallel.over_blocks(lambda rows: own[rows].__iadd__(correction(rows)), len(own))
@@ -105,54 +120,57 @@ class _Pairs:
     """
 
     def __init__(
-        self, sample: Sample, backwards: bool, comes_later: Array, first: Array, second: Array, both_ways: bool
+        self, sample: Sample, backwards: bool, comes_later: Array, first: _Weights, second: _Weights, both_ways: bool
     ) -> None:
         self._groups = groups = sample.groups
         self._order, self._is_new_moment = _in_time_order(sample, backwards, comes_later)
-        self._weights = first, second = [
-            each if each.strides == (0,) else parallel.take(each, self._order) for each in (first, second)
-        ]
         # Ranks rise with group and score, and among ties with position, so only strict wins are inversions.
-        by_rank, ranked = ordering.argsort(parallel.take(sample.score, self._order), groups, rising=True)
+        self._by_rank, ranked = ordering.argsort(parallel.take(sample.score, self._order), groups, rising=True)
         self._is_new_score = groups.changes(ranked)
         del ranked
-        ranks = parallel.scatter(np.arange(groups.length, dtype=index_type(groups.length)), by_rank)
-        self._tied = parallel.take(by_rank, parallel.flatnonzero(~(self._is_new_score[:-1] & self._is_new_score[1:])))
-        del by_rank
-        self._outscored_by, self._outscores = inversions(ranks, first, second if both_ways else None)
-        self._ranks = ranks
+        ranks = parallel.scatter(np.arange(groups.length, dtype=index_type(groups.length)), self._by_rank)
+        weights = [parallel.take(each(), self._order) for each in (first, second)]
+        self._outscored_by, self._outscores = inversions(ranks, weights[0], weights[1] if both_ways else None)
+        self._weights = weights[0], weights[1] if both_ways else parallel.take(weights[1], self._by_rank)
+        """By rank."""
 
     def _side(self, is_first: bool) -> Callable[[slice], tuple[Array, Array]]:
-        """For rows in time order, the weight of their pairs on one side that the first wins, and of them all."""
-        own, other = self._weights[:: 1 if is_first else -1]
+        """For rows by rank, the weight of their pairs on one side that the first wins, and of them all."""
+        (own, other), by_rank, is_new = self._weights[:: 1 if is_first else -1], self._by_rank, self._is_new_score
         strict = self._outscores if is_first else self._outscored_by
         assert strict is not None
-        tied_with = None
-        if len(tied := self._tied):
-            is_new = self._is_new_score
-            ties = Segments(np.append(is_new[:-1][~(is_new[:-1] & is_new[1:])], True).nonzero()[0])
-            moments = self._is_new_moment.cumsum(dtype=tied.dtype)[tied]
-            tied_with = np.zeros(len(own), other.dtype)
-            tied_with[tied] = _apart(other[tied], ties.changes(moments), ties, is_first)
-        paired_with = _apart(other, self._is_new_moment, self._groups, is_first)
+        tied, tied_with = parallel.flatnonzero(~(is_new[:-1] & is_new[1:])), np.empty(0)
+        if len(tied):
+            ties = Segments(np.append(is_new[tied], True).nonzero()[0])
+            is_new_moment = ties.changes(parallel.take(self._is_new_moment.cumsum(dtype=tied.dtype), by_rank[tied]))
+            tied_with = _apart(parallel.take(other, tied), is_new_moment, ties, is_first)
+        paired_with = _apart(parallel.scatter(other, by_rank), self._is_new_moment, self._groups, is_first)
 
-        def of_rows(rows: slice) -> tuple[Array, Array]:
-            won = strict.take(self._ranks[rows]) + (0.0 if tied_with is None else tied_with[rows] / 2)
-            return won * own[rows], paired_with[rows] * (1.0 * own[rows])
+        def of_ranks(ranks: slice) -> tuple[Array, Array]:
+            won, ties = (
+                strict[ranks].astype(float),
+                slice(*tied.searchsorted(np.array([ranks.start, ranks.stop], tied.dtype))),
+            )
+            won[tied[ties] - ranks.start] += tied_with[ties] / 2
+            return won * own[ranks], paired_with.take(by_rank[ranks]) * (1.0 * own[ranks])
 
-        return of_rows
+        return of_ranks
 
     def totals(self) -> Array:
         """Each group's weight of pairs that the first wins, and of them all."""
         side = self._side(is_first=False)
         return self._groups.sum_blocks(lambda block: block.groups.sum(np.array(side(block.rows))))
 
-    def shares(self, is_first: bool, estimate: Array, total: Array) -> Iterator[tuple[Array, Array]]:
-        """Block by block, rows of the sample and what their pairs on one side add to the estimate's error."""
+    def share_out(self, is_first: bool, estimate: Array, total: Array, add: Callable[[Array, Array], None]) -> None:
+        """Tell `add` of rows of the sample, and of what their pairs on one side add to the estimate's error."""
         side = self._side(is_first)
-        for block in map(self._groups.block, parallel.blocks(self._groups.length)):
-            won, paired = side(block.rows)
-            yield self._order[block.rows].astype(np.intp), (won - block.spread(estimate) * paired) / block.spread(total)
+
+        def of_block(ranks: slice) -> None:
+            block, (won, paired) = self._groups.block(ranks), side(ranks)
+            rows = self._order.take(self._by_rank[ranks]).astype(np.intp)
+            add(rows, (won - block.spread(estimate) * paired) / block.spread(total))
+
+        parallel.over_blocks(of_block, self._groups.length, parallel.block() // 4)
 
 
 def _in_time_order(sample: Sample, backwards: bool, comes_later: Array) -> tuple[Array, Array]:
@@ -169,8 +187,9 @@ def _in_time_order(sample: Sample, backwards: bool, comes_later: Array) -> tuple
 
 def _apart(weights: Array, is_new_moment: Array, groups: Segments, later: bool) -> Array:
     """For each row, the weight in its group at earlier moments, or at later ones."""
-    if is_new_moment.all():
-        return groups.later(weights) if later else groups.running(weights) - weights
-    moments, groups = groups.split(is_new_moment)
-    sums = moments.sum(weights)
-    return np.broadcast_to(moments.spread(groups.later(sums) if later else groups.running(sums) - sums), len(weights))
+    moments = None
+    if not is_new_moment.all():
+        moments, groups = groups.split(is_new_moment)
+        weights = moments.sum(weights)
+    apart = groups.later(weights) if later else groups.earlier(weights)
+    return apart if moments is None else np.repeat(apart, moments.sizes)

@@ -6,7 +6,8 @@ from typing import Self, TypeVar
 import numpy as np
 
 from rocframe.stats import parallel
-from rocframe.stats.arrays import Array
+from rocframe.stats.arrays import Array, index_type
+from rocframe.stats.segments import Block, Segments
 
 R = TypeVar("R")
 
@@ -31,8 +32,10 @@ class _Stratum:
         self.by_row = 0 < self.rows <= _ROWS_PER_BINOMIAL * filled
         self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * filled
         if self.by_row:
-            is_large = parallel.block() < self.rows and len(sizes) < 2**31
-            self.unit_of_row: Array = np.repeat(np.arange(len(sizes), dtype=np.int32 if is_large else np.intp), sizes)
+            is_large = parallel.block() < self.rows
+            self.unit_of_row: Array = Segments.of_sizes(sizes).fill(
+                Block.owners, index_type(len(sizes)) if is_large else np.intp
+            )
         else:
             self.filled = np.flatnonzero(sizes)
 
@@ -43,7 +46,7 @@ class _Stratum:
             units = self.unit_of_row.take(_picks(rng, self.rows, (replicates, self.rows)))
             units += np.arange(0, replicates * width, width)[:, None]
             return np.bincount(units.ravel(), minlength=replicates * width).reshape(replicates, width)
-        drawn = np.zeros((replicates, width), np.int64)
+        drawn = np.zeros((replicates, width), index_type(self.rows + 1))
         if self.by_row:
             for replicate in drawn:
                 self._draw_in_pieces(rng, replicate)
@@ -56,7 +59,7 @@ class _Stratum:
         pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.block()))
         shares = rng.multinomial(self.rows, [len(piece) / self.rows for piece in pieces])
         for piece, share in zip(pieces, shares, strict=True):
-            counts = np.bincount(piece.take(_picks(rng, len(piece), share)) - piece[0])
+            counts = np.bincount(np.subtract(piece, piece[0], dtype=np.intp).take(_picks(rng, len(piece), share)))
             drawn[piece[0] : piece[0] + len(counts)] += counts
 
 
@@ -68,8 +71,13 @@ class Draws:
         self._cost = max(1, sum(map(len, strata)), sum(stratum.cost for stratum in self._strata))
 
     @property
-    def sizes(self) -> Array:
-        return np.concatenate([stratum.sizes for stratum in self._strata])
+    def n_units(self) -> int:
+        return sum(len(stratum.sizes) for stratum in self._strata)
+
+    def sum_powers(self, of_units: Array, power: int) -> Array:
+        """The sum over all rows of a power of their units' values, which are on the last axis."""
+        sizes = np.concatenate([stratum.sizes for stratum in self._strata])
+        return np.asarray(np.einsum("...u," * power + "u->...", *[of_units] * power, sizes))
 
     def costing(self, elements: int) -> Self:
         """Allow for a replicate's taking this many array elements, if that is more than its draws do."""

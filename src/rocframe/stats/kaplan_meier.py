@@ -36,7 +36,7 @@ class KaplanMeierTables:
 
         def slots(block: Block) -> Array:
             kinds = sample.positive[block.rows] * _CASES + censoring.lost[block.rows] * _LOST
-            return np.asarray(kinds * n_steps + block.groups.owners() + block.which.start)
+            return np.asarray(kinds * n_steps + block.owners())
 
         self._slots = censoring.steps.fill(slots, index_type(3 * n_steps))
         bins = parallel.fill(lambda rows: cuts.bins(sample.score[rows]), groups.length, np.min_scalar_type(cuts.n_bins))

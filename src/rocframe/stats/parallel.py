@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from polars import thread_pool_size
 
-from rocframe.stats.arrays import Array, ByRows, index_type, undefined_as_nan
+from rocframe.stats.arrays import Array, ByRows, index_type, is_constant, undefined_as_nan
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -129,6 +129,8 @@ def fill(values_in: ByRows, length: int, dtype: DTypeLike = float) -> Array:
 
 def scatter(values: Array, rows: Array) -> Array:
     """The inverse of `take`, for `rows` that are a permutation."""
+    if is_constant(values):
+        return values
     placed = np.empty_like(values)
     over_blocks(lambda part: placed.__setitem__(rows[part].astype(np.intp), values[part]), len(rows))
     return placed
@@ -136,6 +138,8 @@ def scatter(values: Array, rows: Array) -> Array:
 
 def take(values: Array, rows: Array) -> Array:
     """`values[rows]`, on threads."""
+    if is_constant(values):
+        return np.broadcast_to(values[:1], len(rows)) if len(rows) else values[:0]
     if len(rows) <= block():
         return values.take(rows)
     taken = np.empty(len(rows), values.dtype)

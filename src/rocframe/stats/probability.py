@@ -51,7 +51,8 @@ def _prevalence(tallies: Tallies) -> Fit:
     share = tallies.totals[0] / weight
 
     def influence(tally: Tally) -> tuple[Array, Array]:
-        return tally.spread((1 - share) / weight), tally.spread(-share / weight)
+        pos, neg = np.broadcast_to(tally.spread(np.array([1 - share, -share]) / weight), (2, len(tally)))
+        return pos, neg
 
     return Fit(share, lambda: influence)
 

@@ -62,7 +62,7 @@ def out_of_fold(sample: Sample, method: Method, folds: int, seed: int, advance: 
 
     def risks(rows: slice) -> Array:
         block = sample.groups.block(rows)
-        owners, scores = block.groups.owners() + block.which.start, sample.score[rows]
+        owners, scores = block.owners(), sample.score[rows]
         order, members = ordering.regroup(fold_of_row[rows], folds)
         values = np.empty(len(scores))
         for calibrator, own in zip(calibrators, np.split(order.astype(np.intp), members.ends[:-1]), strict=True):
@@ -117,6 +117,6 @@ def _deal(groups: Segments, positive: Array, sizes: Array | None, folds: int, se
     if sizes is None:
         places = np.arange(len(order), dtype=order.dtype) - groups.spread(groups.starts.astype(order.dtype))
     else:
-        places = groups.running(sizes := parallel.take(sizes, order)) - sizes
+        places = groups.earlier(parallel.take(sizes, order))
     places %= folds
     return parallel.scatter(places.astype(np.min_scalar_type(folds)), order)

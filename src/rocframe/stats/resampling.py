@@ -7,14 +7,15 @@ whether repeated rows came as rows or as counts.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from rocframe.stats import influence, ordering, parallel
-from rocframe.stats.arrays import Array
+from rocframe.stats.arrays import Array, index_type
 from rocframe.stats.draws import Draws
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
@@ -68,8 +69,11 @@ class Units:
         """`classes` are the strata, if the draws are to keep their sizes."""
         self._sample = sample
         if sample.clusters is not None:
-            self.rows, self.of_row = np.arange(len(sample.score)), sample.clusters.of_row
-            self.copies = np.ones(len(self.rows), np.int64) if sample.counts is None else sample.counts
+            self.rows, self.of_row = (
+                np.arange(len(sample.score), dtype=sample.clusters.of_row.dtype),
+                sample.clusters.of_row,
+            )
+            self.copies = sample.counts
             self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
             return
         timing = [] if sample.follow_up is None else [sample.follow_up.times(), sample.follow_up.status]
@@ -77,24 +81,32 @@ class Units:
         order, alike = ordering.lexsort([key for key in keys if key is not None], sample.groups, rising=True)
         firsts = order[alike.starts]
         # In their first order, which censored rows must keep.
-        self.of_row, self.rows = ordering.argsort(firsts, Segments.whole(len(firsts)), rising=True)
-        self.copies = np.ones(len(alike), np.int64)
+        of_row, self.rows = ordering.argsort(firsts, Segments.whole(len(firsts)), rising=True)
+        self.of_row = of_row.astype(index_type(len(of_row)))
+        self.copies = None
         sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
         cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[firsts])) + 1
         self.draws = Draws(np.split(sizes, cuts))
 
     def redrawn(self, drawn: list[Array]) -> tuple[Sample, Array]:
         """A sample in which each replicate is a group; and for each of its rows, the original one."""
-        counts = (np.hstack(drawn)[:, self.of_row] * self.copies).ravel()
-        kept = np.flatnonzero(counts)
-        rows = np.tile(self.rows, len(drawn[0]))[kept]
-        groups = Segments.equal(len(drawn[0]), len(self.rows)).select(kept)
-        return replace(replace(self._sample, counts=None, clusters=None).take(rows, groups), counts=counts[kept]), rows
+        counts = _joined(drawn).take(self.of_row, axis=1)
+        counts = (counts if self.copies is None else counts * self.copies).ravel()
+        kept = parallel.flatnonzero(counts > 0)
+        rows = parallel.take(self.rows if len(drawn[0]) == 1 else np.tile(self.rows, len(drawn[0])), kept)
+        groups, counts = Segments.equal(len(drawn[0]), len(self.rows)).select(kept), parallel.take(counts, kept)
+        del kept
+        return replace(replace(self._sample, counts=None, clusters=None).take(rows, groups), counts=counts), rows
+
+    def of_copies(self, values: Array) -> Array:
+        """For each of `rows`, what one draw of its unit brings in of a value."""
+        own = parallel.take(values, self.rows)
+        return own if self.copies is None else own * self.copies
 
     def totals(self, shares: Array) -> Array:
         """What one draw of each unit adds to an estimate's error."""
         flat = shares.reshape(-1, shares.shape[-1])
-        totals = [np.bincount(self.of_row, each[self.rows] * self.copies) for each in flat]
+        totals = [np.bincount(self.of_row, self.of_copies(each)) for each in flat]
         return np.reshape(totals, (*shares.shape[:-1], -1))
 
 
@@ -115,44 +127,30 @@ class _Reweighting:
 
         cells = [_cells(sample, view, entries) for view, entries in zip(views, self._entries, strict=True)]
         units = Units(sample, cells, ~sample.positive if self._statistics[0].fixes_classes else None)
-        weights = units.copies * (1.0 if sample.weights is None else sample.weights[units.rows])
+        weights = units.of_copies(np.broadcast_to(1.0, len(sample.score)) if sample.weights is None else sample.weights)
         self.draws, self._loadings = units.draws, []
-        for cell, entries in zip(cells, self._entries, strict=True):
-            seen = cell[units.rows] >= 0
-            places = (cell[units.rows][seen], units.of_row[seen])
-            shape = (2 * len(entries.scores), len(self.draws.sizes))
-            self._loadings.append(csr_array((weights[seen], places), shape=shape))
+        for view, entries in zip(views, self._entries, strict=True):
+            cell = parallel.take(cells.pop(0), units.rows)
+            seen = slice(None) if view.members is None else cell >= 0
+            shape = (2 * len(entries.scores), self.draws.n_units)
+            self._loadings.append(csr_array((weights[seen], (cell[seen], units.of_row[seen])), shape=shape))
 
     def tallies(self, drawn: list[Array]) -> list[Tallies]:
         if self._loadings is None:
             cells = [drawn if len(drawn) == 2 else np.hsplit(drawn[0], 2)]
         else:
-            by_unit = np.hstack(drawn).T
+            by_unit = np.concatenate([each.T for each in drawn], dtype=float)
             cells = [np.hsplit((loadings @ by_unit).T, 2) for loadings in self._loadings]
-        replicates = len(drawn[0])
-        tallies = []
-        for (pos, neg), entries in zip(cells, self._entries, strict=True):
-            ranges = [
-                Entries(
-                    entries.scores[part] if replicates == 1 else np.tile(entries.scores[part], replicates),
-                    pos[:, part].ravel(),
-                    neg[:, part].ravel(),
-                    Segments.equal(replicates, part.stop - part.start),
-                    None,
-                )
-                for part in parallel.blocks(len(entries.scores)) or [slice(0, 0)]
-            ]
-            tallies.append(Tallies.of_ranges(ranges))
-        return tallies
+        return [_in_ranges(entries.scores, *own) for own, entries in zip(cells, self._entries, strict=True)]
 
     def unit_influence(self) -> Array:
         of_views = []
         for number, entries in enumerate(self._entries):
-            tallies = Tallies.of_ranges([entries])
+            tallies = _in_ranges(entries.scores, entries.pos[None], entries.neg[None])
             fit = self._statistics[number].fit(tallies)
             if fit.influence is None:
                 return np.zeros((len(self._entries), 1))
-            cells = np.concatenate(fit.influence()(tallies.tally(0)), axis=-1)
+            cells = np.concatenate(list(chain(*zip(*tallies.map(fit.influence()), strict=True))), axis=-1)
             of_views.append(
                 cells
                 if self._loadings is None
@@ -167,7 +165,9 @@ class _Redrawing:
     def __init__(self, sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> None:
         self._sample, self._views, self._statistics = sample, views, statistics
         columns = [each for view in views for each in (view.score, view.members) if each is not None]
-        self._units = Units(sample, columns, None)
+        self._units = Units(
+            sample.with_score(np.broadcast_to(0, len(sample.score))), columns, None
+        )  # the views have the scores
         self.draws = self._units.draws.costing(len(self._units.rows))
 
     def tallies(self, drawn: list[Array]) -> list[Ranking]:
@@ -187,22 +187,59 @@ class _Redrawing:
         return np.array(of_views)
 
 
+def _in_ranges(scores: Array, pos: Array, neg: Array) -> Tallies:
+    """A tally with a group for each row of `pos` and `neg`."""
+    ranges = [
+        Entries(
+            scores[part] if len(pos) == 1 else np.tile(scores[part], len(pos)),
+            pos[:, part].ravel(),
+            neg[:, part].ravel(),
+            Segments.equal(len(pos), part.stop - part.start),
+            None,
+        )
+        for part in parallel.blocks(len(scores), parallel.block() // 2) or [slice(0, 0)]
+    ]
+    return Tallies.of_ranges(ranges)
+
+
+def _joined(drawn: list[Array]) -> Array:
+    """By replicate, the draws of all strata's units."""
+    return drawn[0] if len(drawn) == 1 else np.hstack(drawn)
+
+
 def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
     """One group's tally, with the neighbours merged that the statistic cannot tell apart."""
-    parts = Ranking(sample, merge=statistic.merges_runs).map(lambda tally: tally.merge(statistic.kinds(tally)))
-    if len(parts) == 1:
-        return parts[0]
-    columns = zip(*((part.scores, part.pos, part.neg) for part in parts), strict=True)
-    scores, pos, neg = map(np.concatenate, columns)
-    del parts, columns
-    joined = Entries(scores, pos, neg, Segments.whole(len(scores)), None)
-    return joined.merge(statistic.kinds(joined))
+
+    def merged(entries: Entries) -> list[Array]:
+        own = entries.merge(statistic.kinds(entries))
+        return [own.scores, own.pos.astype(narrow, copy=False), own.neg.astype(narrow, copy=False)]
+
+    ranking = Ranking(sample, merge=statistic.merges_runs)
+    narrow = index_type(int(ranking.totals.sum()) + 1) if sample.weights is None else float
+    parts = ranking.map(merged)
+    del ranking
+    for place in range(1, len(parts)):  # a run may go on from one part into the next
+        last, first = parts[place - 1], parts[place]
+        seam = merged(_one_group(np.array([a[-1], b[0]]) for a, b in zip(last, first, strict=True)))
+        if len(seam[0]) == 1:
+            parts[place - 1] = [column[:-1] for column in last]
+            for column, joined in zip(first, seam, strict=True):
+                column[0] = joined[0]
+    return _one_group(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _one_group(columns: Iterable[Array]) -> Entries:
+    scores, pos, neg = columns
+    return Entries(scores, pos, neg, Segments.whole(len(scores)), None)
 
 
 def _cells(sample: Sample, view: View, entries: Entries) -> Array:
     """Each row's place among the entries' positives and then their negatives; -1 outside the view."""
-    count = len(entries.scores)
-    order, rising = ordering.argsort(view.score, sample.groups, rising=True)  # bisection is far quicker in order
-    places = parallel.scatter(np.searchsorted(entries.scores[::-1], rising), order)
-    cells: Array = count - 1 - places + count * ~sample.positive
+    count, rising = len(entries), entries.scores[::-1].copy()
+    order, scores = ordering.argsort(view.score, sample.groups, rising=True)  # bisection is far quicker in order
+    places = parallel.fill(
+        lambda rows: count - 1 - rising.searchsorted(scores[rows]), len(order), index_type(2 * count)
+    )
+    cells = parallel.scatter(places, order)
+    cells += cells.dtype.type(count) * ~sample.positive
     return cells if view.members is None else np.where(view.members, cells, -1)

@@ -24,6 +24,10 @@ class Block:
     """The place of these segments among all."""
     groups: Segments
 
+    def owners(self) -> Array:
+        """The segment of each element, among all."""
+        return np.repeat(np.arange(self.which.start, self.which.stop), self.groups.sizes)
+
     def spread(self, of_all_segments: Array) -> Array:
         return self.groups.spread(of_all_segments[..., self.which])
 
@@ -178,6 +182,12 @@ class Segments:
             matrix = values.take(padded, axis=-1, mode="clip").cumsum(axis=-1)
             sums[..., padded.take(inside)] = matrix.reshape(*values.shape[:-1], -1).take(inside, axis=-1)
         return sums
+
+    def earlier(self, values: Array) -> Array:
+        """The sum over each element's predecessors in its segment."""
+        running = self.running(values)
+        running -= values
+        return running
 
     def later(self, values: Array) -> Array:
         """The sum over each element's successors in its segment, which is exactly 0 where they all are."""

@@ -109,9 +109,9 @@ class Part(Protocol):
 
 def tally_of(part: Part, which: slice, number: int, above: Array, totals: Array) -> Tally:
     entries = part.entries()
-    pos, neg = entries.pos, entries.neg
-    if totals.max(initial=0) >= 2**31:  # statistics multiply the classes' counts
-        pos, neg = pos.astype(float, copy=False), neg.astype(float, copy=False)
+    # Statistics multiply the classes' counts.
+    wide = np.int64 if entries.pos.dtype.kind != "f" and totals.max(initial=0) < 2**31 else float
+    pos, neg = entries.pos.astype(wide, copy=False), entries.neg.astype(wide, copy=False)
     return Tally(entries.scores, pos, neg, entries.groups, entries.powers, which, number, above, totals)
 
 

@@ -63,6 +63,7 @@ def estimate(
         notes.absent_classes(model, tallies.totals) | dict(fit.remarks) | notes.bootstrap_remarks(model, inference)
     )
     if inference.resamples:
+        del tallies, fit  # the replicates make their own
         plan = bootstrap.plan(model.sample, metric)
         interval = job.bootstrap(inference, steps).interval(model.sample, plan, value, inference.level, auc.CHANCE)
     elif inference.is_analytic and not metric.has_influence:
