@@ -62,7 +62,7 @@ def group_rows(keys: list[pl.Series], height: int) -> Grouping:
             raise RocError(f"Column {key.name!r} has type {key.dtype}, which cannot be a key. Use plain values.")
     if not keys or height == 0:
         return Grouping.in_place(Segments(np.array([0, height] if height else [0])))
-    if len(keys) == 1 and (codes := _falling_codes(keys[0].alias("key"))) is not None:
+    if (codes := _joint_codes(keys)) is not None:
         rows, ordered = ordering.argsort(codes, Segments.whole(height))
         return Grouping(rows, Segments.whole(height).runs(ordered)[0])
     names = [str(number) for number in range(len(keys))]
@@ -75,6 +75,24 @@ def group_rows(keys: list[pl.Series], height: int) -> Grouping:
         .get_column("row")
     )
     return Grouping(members.explode().to_numpy(), Segments.of_sizes(members.list.len().to_numpy()))
+
+
+def _joint_codes(keys: list[pl.Series]) -> Array | None:
+    """Falling codes for the combinations of keys, where each key has its own."""
+    joint = None
+    for key in keys:
+        if (codes := _falling_codes(key.alias("key"))) is None:
+            return None
+        if joint is None:
+            joint = codes
+            continue
+        radix = int(codes.max()) + 1
+        if (span := (int(joint.max()) + 1) * radix) >> 64:
+            return None
+        joint = joint.astype(np.min_scalar_type(span))
+        joint *= radix
+        np.add(joint, codes, out=joint, casting="unsafe")
+    return joint
 
 
 def _falling_codes(key: pl.Series) -> Array | None:

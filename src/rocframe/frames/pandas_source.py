@@ -48,12 +48,15 @@ class PandasSource:
         return {role: [column.name for column in columns] for role, columns in self._given(roles).items()}
 
     def _given(self, roles: Roles) -> "dict[str, list[pd.Series[Any]]]":
-        return {role: [self._column(role, name) for name in self._names(value)] for role, value in roles.items()}
+        return {
+            role: [] if value is None else [self._column(role, name) for name in self._names(value)]
+            for role, value in roles.items()
+        }
 
     def _names(self, value: Any) -> list[Any]:
         if isinstance(value, list | pd.Index) or (isinstance(value, tuple) and value not in self._frame.columns):
             return list(value)
-        return [] if value is None else [value]
+        return [value]
 
     def _column(self, role: str, name: Any) -> "pd.Series[Any]":
         if isinstance(name, pl.Expr) or not isinstance(name, Hashable):
@@ -83,7 +86,15 @@ def build(result: Result, by: "list[pd.Series[Any]]", score_dtype: Any) -> pd.Da
     columns: dict[Hashable, Any] = {key.name: _taken(key, rows) for key in keys}
     for name, column in result.columns.items():
         columns[name] = _array(column, score_dtype)
-    return pd.DataFrame(columns, copy=False)
+    frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+    frame.columns = _header(*columns).copy()
+    return frame
+
+
+@lru_cache(64, typed=True)
+def _header(*names: Hashable) -> Any:
+    """Cached, like `_labels`."""
+    return pd.Index(list(names))
 
 
 def to_polars(frame: pd.DataFrame) -> pl.DataFrame:
@@ -166,7 +177,8 @@ def _array(column: ResultColumn, score_dtype: Any) -> Any:
     if isinstance(column, Thresholds):
         return _thresholds(column.values, score_dtype)
     if isinstance(column, Text):
-        return _labels(column.labels).take(column.codes)
+        labels = _labels(column.labels)
+        return labels.copy() if len(column.labels) == len(column.codes) == 1 else labels.take(column.codes)
     if isinstance(column, np.ma.MaskedArray):
         return _nullable(column.data, np.ma.getmaskarray(column))
     return column

@@ -168,21 +168,22 @@ def widened_limits(
     if widened.any():
         few = np.flatnonzero(widened)
         auc, sizes, z = auc[few], sizes[:, few], np.broadcast_to(score_z, widened.shape)[few]
-        low[few] = np.fmin(low[few], _newcombe_lower(auc, sizes, z))
-        high[few] = np.fmax(high[few], 1 - _newcombe_lower(1 - auc, sizes, z))
+        below, above = _newcombe_lower(np.array([auc, 1 - auc]), sizes, z)
+        low[few], high[few] = np.fmin(low[few], below), np.fmax(high[few], 1 - above)
     return low, high
 
 
 def newcombe_variance(auc: Array, sizes: Array) -> Array:
     """The variance of the estimate if the true AUC were `auc` (Newcombe, Stat Med 2006, method 5)."""
-    variance: Array = auc * (1 - auc) / _newcombe_trials(auc, sizes)
+    m, n = sizes
+    variance: Array = auc * (1 - auc) * (1 + ((m + n) / 2 - 1) * _dependence(auc)) / (m * n)
     return variance
 
 
-def _newcombe_trials(auc: Array, sizes: Array) -> Array:
-    m, n = sizes
-    trials: Array = m * n / (1 + ((m + n) / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc)))
-    return trials
+def _dependence(auc: Array) -> Array:
+    """(1 - auc) / (2 - auc) + auc / (1 + auc), in fewer steps."""
+    dependence: Array = 2 - 3 / (2 + auc * (1 - auc))
+    return dependence
 
 
 def _newcombe_lower(auc: Array, sizes: Array, z: Array) -> Array:
@@ -191,10 +192,17 @@ def _newcombe_lower(auc: Array, sizes: Array, z: Array) -> Array:
     It is Wilson's equation with a number of trials that hardly changes with t, so iterating Wilson's
     solution converges. Aitken's extrapolation makes each round square the error.
     """
+    m, n = sizes
+    least_pull = z * z / (m * n)
+    further_pull = least_pull * ((m + n) / 2 - 1)
+
+    def wilson(limit: Array) -> Array:
+        return intervals.wilson_lower(auc, least_pull + further_pull * _dependence(limit))
+
     limit = auc
     for _ in range(4):
-        first = intervals.wilson(auc, _newcombe_trials(limit, sizes), z)[0]
-        second = intervals.wilson(auc, _newcombe_trials(first, sizes), z)[0]
+        first = wilson(limit)
+        second = wilson(first)
         bend = second - 2 * first + limit
         limit = np.where(np.abs(bend) > 1e-14, second - (second - first) ** 2 / bend, second)
     return limit

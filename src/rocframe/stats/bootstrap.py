@@ -95,7 +95,9 @@ class Bootstrap:
 
             return work(slice(group, group + 1), replicate)
 
-        return parallel.each_by_size(run, groups, (sizes[wanted] * self.n_boot > 16 * parallel.block()).tolist())
+        # A large group shares out its own replicates. On tiny ones, threads would only wait for each other.
+        blocks = sizes[wanted] * self.n_boot / parallel.block()
+        return parallel.each_by_size(run, groups, ((blocks > 16) | (blocks < 1 / 4)).tolist())
 
     def interval(
         self,

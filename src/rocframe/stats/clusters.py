@@ -44,3 +44,12 @@ class Clusters:
             for total, own in zip(np.atleast_2d(totals), np.atleast_2d(values(rows)), strict=True):
                 np.add.at(total, clusters, own.astype(float, copy=False))
         return totals
+
+    def class_totals(self, values: ByRows, positive: Array) -> Array:
+        """The same for the positive rows, and for the others."""
+        totals = np.zeros((self.groups.length, 2))
+        for rows in parallel.blocks(len(self.units)):
+            np.add.at(
+                totals.ravel(), self.of_row[rows] * np.intp(2) + ~positive[rows], values(rows).astype(float, copy=False)
+            )
+        return totals.T

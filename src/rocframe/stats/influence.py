@@ -218,7 +218,7 @@ class Design:
     def _cluster_totals(self, shares: Array) -> Array:
         assert self._clusters is not None
         sample = self._sample
-        return self._clusters.totals(lambda rows: sample.by_class(sample.repeated(shares[rows], rows), rows))
+        return self._clusters.class_totals(lambda rows: sample.repeated(shares[rows], rows), sample.positive)
 
 
 def _effective_rows(sample: Sample) -> Array:

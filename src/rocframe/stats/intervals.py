@@ -95,9 +95,13 @@ def logit_limits(estimate: Array, variance: Array, z: Array) -> tuple[Array, Arr
 def wilson(p: Array, size: Array, z: Array) -> tuple[Array, Array]:
     """Wilson's (1927) score limits for a proportion `p` of `size` trials."""
     pull = z * z / size
-    root = np.sqrt(pull * (p * (1 - p) + pull / 4))
-    # In this form the limits are exactly 0 at p = 0 and exactly 1 at p = 1.
-    return p * p / (p + pull / 2 + root), 1 - (1 - p) ** 2 / (1 - p + pull / 2 + root)
+    return wilson_lower(p, pull), 1 - wilson_lower(1 - p, pull)
+
+
+def wilson_lower(p: Array, pull: Array) -> Array:
+    """The lower limit, given z squared over the trials. In this form it is exactly 0 at p = 0."""
+    lower: Array = p * p / (p + pull / 2 + np.sqrt(pull * (p * (1 - p) + pull / 4)))
+    return lower
 
 
 def logit_with_wilson(p: Array, variance: Array, size: Array, z: Array) -> tuple[Array, Array]:

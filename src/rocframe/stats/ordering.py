@@ -27,18 +27,24 @@ class _Depths:
         self.signed = np.dtype(f"i{scores.itemsize}")
         self.unsigned = np.dtype(f"u{scores.itemsize}")
         self.magnitude_bits = (1 << 8 * scores.itemsize - 1) - 1
-        extents = parallel.over_blocks(lambda part: (scores[part].max(), scores[part].min()), len(scores))
-        ends = np.array([max(high for high, _ in extents), min(low for _, low in extents)], self.dtype)
+        highs, lows, gaps = zip(
+            *parallel.over_blocks(lambda part: self._survey(scores[part]), len(scores)), strict=True
+        )
+        ends = np.array([max(highs), min(lows)], self.dtype)
         self.has_negative_floats = self.dtype.kind == "f" and ends[1] < 0
         if self.has_negative_floats:
-            self.gap = min(parallel.over_blocks(lambda part: self._gap(scores[part]), len(scores)))
+            self.gap = min(gaps)
         self.top, self.bottom = self._steps(ends).tolist()
         self.bits = ((self.top - self.bottom) % (1 << 8 * scores.itemsize)).bit_length()
 
-    def _gap(self, scores: Array) -> int:
+    def _survey(self, scores: Array) -> tuple[Any, Any, int]:
+        """The highest and the lowest; and, for floats, the unused magnitudes above zero."""
+        high, low = scores.max(), scores.min()
+        if self.dtype.kind != "f" or low > 0:
+            return high, low, int(low.view(self.signed)) - 1
         below = scores.view(self.unsigned) - 1  # zeros wrap round to the top, out of the minimum's way
         below &= self.magnitude_bits
-        return int(below.min())
+        return high, low, int(below.min())
 
     def _steps(self, scores: Array) -> Array:
         """A fresh array of integers that rise with the scores, modulo their width."""
@@ -94,8 +100,10 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
     labels = np.empty(len(scores), bool)
 
     def pack(part: slice) -> None:
-        np.left_shift(depths.encode(scores[part]), 1, out=keys[part])
-        keys[part] |= positive[part]
+        key = depths.encode(scores[part])
+        key += key
+        keys[part] = positive[part]
+        keys[part] |= key
 
     def unpack(part: slice) -> None:
         np.bitwise_and(keys[part].astype(np.uint8), 1, out=labels[part].view(np.uint8))
@@ -110,7 +118,9 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
 
 def is_sorted(scores: Array, groups: Segments) -> bool:
     """Whether each group's scores are from high to low already. Shuffled ones show at a glance."""
-    return not any(_out_of_order(scores[:end], groups.offsets[groups.offsets < end]).any() for end in (64, len(scores)))
+    if len(scores) > 64 and _out_of_order(scores[:64], groups.offsets[: groups.offsets.searchsorted(64)]).any():
+        return False
+    return not _out_of_order(scores, groups.offsets).any()
 
 
 def _out_of_order(scores: Array, starts: Array, rising: bool = False) -> Array:

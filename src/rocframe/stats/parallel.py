@@ -104,6 +104,8 @@ def _unless_failed(work: Callable[[T], R], item: T) -> R:
 
 def each_by_size(work: Callable[[T], R], items: Sequence[T], is_large: Sequence[bool]) -> list[R]:
     """Like `each`, but a large item has all the threads to itself, for `work` to use."""
+    if len(items) == 1:
+        return [work(items[0])]
     of_small = iter(each(work, [item for item, large in zip(items, is_large, strict=True) if not large]))
     return [work(item) if large else next(of_small) for item, large in zip(items, is_large, strict=True)]
 

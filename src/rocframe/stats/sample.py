@@ -140,7 +140,7 @@ class Sample:
         assert clusters is not None
 
         def moments() -> Array:
-            totals = clusters.totals(lambda rows: self.by_class(self.repeated(self.full_weights(rows), rows), rows))
+            totals = clusters.class_totals(lambda rows: self.repeated(self.full_weights(rows), rows), self.positive)
             present = [clusters.groups.count(each > 0) for each in totals]
             return np.array([present, clusters.groups.sum(totals), clusters.groups.sum(np.square(totals, out=totals))])
 

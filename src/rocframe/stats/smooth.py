@@ -38,10 +38,10 @@ def _basis(risk: Array, knots: Array) -> Array:
 class Spline:
     def __init__(self, tallies: Tallies) -> None:
         self._tallies = tallies
-        self._knots = safe_logit(binning.quantiles(tallies, _KNOTS))
+        self._knots = knots = safe_logit(binning.quantiles(tallies, _KNOTS))
         self._regression = logistic.regress(
             tallies,
-            lambda tally: (_basis(risks(tally), tally.spread(self._knots)), 0),
+            lambda tally: (_basis(risks(tally), tally.spread(knots)), 0),
             np.array([[0.0], [1.0], [0.0], [0.0]]),
             tallies.has_both,
             _RIDGE,
