@@ -117,7 +117,7 @@ def _aggregate(data: Data, statistic: Statistic) -> pl.Expr:
             inputs[role] = [column.explode(empty_as_null=False)]
         job = Job(Cohort(inputs, data, grouping=Grouping.in_place(Segments.of_sizes(sizes.to_numpy()))), lambda _: None)
         with undefined_as_nan():
-            values = np.concatenate(job.over_batches(estimates))
+            values = np.concatenate(job.over_batches(estimates, is_light=True))
         for message in job.warnings(data):
             site.warn(message)
         return pl.Series(values, nan_to_null=True)

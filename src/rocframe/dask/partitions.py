@@ -10,10 +10,11 @@ import polars as pl
 import pyarrow as pa
 
 from rocframe.frames.cohort import Cohort, roles_of
-from rocframe.frames.grouping import gather, match_groups
+from rocframe.frames.grouping import match_groups
 from rocframe.frames.labels import Outcome
 from rocframe.frames.pandas_source import PandasSource
 from rocframe.frames.scores import Score
+from rocframe.frames.values import gather
 from rocframe.options import Data
 from rocframe.stats import ordering, parallel
 from rocframe.stats.arrays import Array

@@ -12,11 +12,12 @@ import polars as pl
 
 from rocframe.errors import RocError, counted, listed
 from rocframe.frames.batch import Batch, Shared, union
-from rocframe.frames.grouping import Grouping, gather, group_rows, read_units
+from rocframe.frames.grouping import Grouping, group_rows
+from rocframe.frames.keys import read_units
 from rocframe.frames.labels import Outcome, read_outcome, read_status
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles
-from rocframe.frames.values import read_counts, read_times, read_weights
+from rocframe.frames.values import gather, read_counts, read_times, read_weights
 from rocframe.options import Data, as_list, for_each_score, refuse
 from rocframe.stats import parallel
 from rocframe.stats.arrays import Array
@@ -112,12 +113,16 @@ class Cohort:
         """The number of groups."""
         return len(self.grouping.groups)
 
-    def places(self) -> list[tuple[slice, int]]:
-        """The groups of the result in batches small enough to stay in cache, each with its amount of work in rows."""
+    def places(self, is_light: bool) -> list[tuple[slice, int]]:
+        """The groups of the result in batches small enough to stay in cache, each with its amount of work in rows.
+
+        Light work, a pass or two over the tally, gains more from gathering many rows at once.
+        """
         if len(self._outer) < 2:
             return [(slice(0, len(self._outer)), self.grouping.groups.length)]
         work = Segments(self.grouping.groups.offsets[self._outer.offsets] + _ROWS_PER_GROUP * self._outer.offsets)
-        return [(place, work[place].length) for place in work.batches(2 * parallel.block())]
+        blocks = 32 if is_light and not (self.inputs["time"] or self.inputs["cluster"]) else 2
+        return [(place, work[place].length) for place in work.batches(blocks * parallel.block())]
 
     def batch(self, place: slice | None = None) -> Batch:
         """The rows of some groups of the result, or of all."""

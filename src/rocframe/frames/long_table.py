@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 
 from rocframe.errors import RocError, listed
-from rocframe.frames.grouping import gather, group_rows, read_levels
+from rocframe.frames.grouping import group_rows
+from rocframe.frames.keys import read_levels
 from rocframe.frames.source import Inputs
+from rocframe.frames.values import gather
 from rocframe.stats.arrays import Array
 
 _MAX_MODELS = 1000

@@ -12,6 +12,7 @@ from pandas.api.types import infer_dtype
 from rocframe.errors import RocError
 from rocframe.frames.result import Result, ResultColumn, Thresholds
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
+from rocframe.stats import parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.text import Text
 
@@ -120,7 +121,10 @@ def _values(column: "pd.Series[Any]") -> pl.Series:
             if dtype.ordered
             else _decoded(_values(pd.Series(dtype.categories)), codes)
         )
-    if isinstance(dtype, pd.ArrowDtype) or (isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow"):
+    if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
+        texts = column.rename("")  # polars lays text out anew, which is worth sharing among threads
+        return pl.concat(parallel.over_blocks(lambda rows: pl.from_pandas(texts.iloc[rows]), max(len(texts), 1)))
+    if isinstance(dtype, pd.ArrowDtype):
         return pl.from_pandas(column.rename(""))
     if isinstance(dtype, pd.DatetimeTZDtype):
         return _values(column.dt.tz_convert(None))

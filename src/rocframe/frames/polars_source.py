@@ -11,9 +11,9 @@ import polars as pl
 import polars.selectors as cs
 
 from rocframe.errors import RocError
-from rocframe.frames.grouping import gather
 from rocframe.frames.result import Result, ResultColumn, Thresholds, length
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
+from rocframe.frames.values import gather
 from rocframe.options import as_list
 from rocframe.stats import parallel
 from rocframe.stats.text import Text

@@ -19,6 +19,11 @@ class Values:
     missing: Array | None
 
 
+def gather(column: pl.Series, rows: Array) -> pl.Series:
+    """polars would read a name such as "^a$" as a pattern."""
+    return column.alias("").gather(rows).alias(column.name)
+
+
 def is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.errors import RocError, listed
-from rocframe.frames.grouping import read_levels
+from rocframe.frames.keys import read_levels
 from rocframe.frames.labels import meaning_of
 from rocframe.frames.scores import Score
 from rocframe.frames.values import as_numbers

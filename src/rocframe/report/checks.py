@@ -12,12 +12,12 @@ import polars as pl
 
 from rocframe.errors import RocError, listed
 from rocframe.formatting import number
-from rocframe.frames.grouping import gather, read_levels
+from rocframe.frames.keys import read_levels
 from rocframe.frames.model import Model
 from rocframe.frames.polars_source import to_series
 from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.scores import Score
-from rocframe.frames.values import is_text
+from rocframe.frames.values import gather, is_text
 from rocframe.frames.variables import Variable
 from rocframe.options import (
     Inference,

@@ -45,7 +45,9 @@ class _Stratum:
         if self.by_row and self.rows <= parallel.block():
             units = self.unit_of_row.take(_picks(rng, self.rows, (replicates, self.rows)))
             units += np.arange(0, replicates * width, width)[:, None]
-            return np.bincount(units.ravel(), minlength=replicates * width).reshape(replicates, width)
+            drawn = np.zeros((replicates, width), np.int64)
+            np.add.at(drawn.ravel(), units.ravel(), 1)
+            return drawn
         drawn = np.zeros((replicates, width), index_type(self.rows + 1))
         if self.by_row:
             for replicate in drawn:

@@ -20,6 +20,10 @@ R = TypeVar("R")
 BLOCK = 1 << 17
 """Rows in one piece of work: few enough to stay in cache, enough to hide the cost of a NumPy call."""
 
+# glibc hands freed memory back to the system beyond twice the largest array that it has seen freed. Until it has seen
+# one of several blocks, every block's temporaries are paged in anew, which doubles the time of a bootstrap.
+np.empty(8 * BLOCK)
+
 _failures: ContextVar[list[BaseException] | None] = ContextVar("failures", default=None)
 """Within work that has been shared out, what has gone wrong on any of its threads."""
 _is_in_worker = ContextVar("is_in_worker", default=False)

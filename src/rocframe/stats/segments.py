@@ -35,7 +35,9 @@ class Block:
 class Segments:
     """Consecutive stretches of an array's last axis, such as the rows of each group. Some may be empty."""
 
-    def __init__(self, offsets: Array) -> None:
+    def __init__(self, offsets: Array, size: int | None = None) -> None:
+        """`size` is that of every segment, where they are known to be equal."""
+        self._size = size
         self.offsets = offsets
         self.starts: Array = offsets[:-1]
         self.ends: Array = offsets[1:]
@@ -47,7 +49,7 @@ class Segments:
 
     @classmethod
     def equal(cls, count: int, size: int) -> Segments:
-        return cls(np.arange(count + 1) * size)
+        return cls(np.arange(count + 1) * size, size)
 
     @classmethod
     def of_sizes(cls, sizes: Array) -> Segments:
@@ -85,7 +87,7 @@ class Segments:
 
     def reduce(self, operation: np.ufunc, values: Array, empty: float) -> Array:
         """Fold each segment with a binary ufunc."""
-        if (len(self) == 1 and self.length) or (filled := self.ends > self.starts).all():
+        if self._size or (len(self) == 1 and self.length) or (filled := self.ends > self.starts).all():
             return operation.reduceat(values, self.starts, axis=-1)
         folded = operation.reduceat(values, self.starts[filled], axis=-1)
         result = np.full((*values.shape[:-1], len(self)), empty, folded.dtype)
@@ -161,8 +163,7 @@ class Segments:
         """Cumulative sums that restart in each segment and take no rounding error from the others."""
         if len(self) == 1:
             return values.cumsum(axis=-1)
-        sizes = self.sizes
-        if self.length == 0 or (sizes == sizes[0]).all():
+        if self._size or self.length == 0 or ((sizes := self.sizes) == sizes[0]).all():
             shape = (*values.shape[:-1], len(self), self.length // max(len(self), 1))
             return values.reshape(shape).cumsum(axis=-1).reshape(values.shape)
         if values.dtype.kind != "f":

@@ -39,8 +39,8 @@ def source_of(frame: object) -> Source:
 Work: TypeAlias = Callable[[Job], Result]
 
 
-def each_model(work: Callable[[Job, Model], Rows]) -> Work:
-    return lambda job: job.each_model(work)
+def each_model(work: Callable[[Job, Model], Rows], *, is_light: bool = False) -> Work:
+    return lambda job: job.each_model(work, is_light=is_light)
 
 
 def in_batches(work: Callable[[Job], Sequence[Rows]]) -> Work:

@@ -53,9 +53,9 @@ class Job:
                 done += counts_progress
                 self.progress.reach(done)
 
-    def over_batches(self, work: Callable[[Job], R]) -> list[R]:
+    def over_batches(self, work: Callable[[Job], R], *, is_light: bool = False) -> list[R]:
         """`work` for each batch of groups. Small batches run side by side, and a large one has all the threads."""
-        places = self.cohort.places()
+        places = self.cohort.places(is_light)
         if len(places) == 1:
             return [work(self)]
         total = sum(rows for _, rows in places)
@@ -76,13 +76,13 @@ class Job:
     def in_batches(self, work: Callable[[Job], Sequence[Rows]]) -> Result:
         return join(self.over_batches(lambda job: job.result(work(job))))
 
-    def each_model(self, work: Callable[[Job, Model], Rows], *, on_shared_rows: bool = False) -> Result:
-        return self.in_batches(lambda job: job.over_models(work, on_shared_rows=on_shared_rows))
+    def each_model(self, work: Callable[[Job, Model], Rows], *, is_light: bool = False) -> Result:
+        return join(self.over_batches(lambda job: job.result(job.over_models(work)), is_light=is_light))
 
-    def over_models(self, work: Callable[[Job, Model], R], *, on_shared_rows: bool = False) -> list[R]:
+    def over_models(self, work: Callable[[Job, Model], R]) -> list[R]:
         """`work` for each model. Those too small to share out among threads run side by side."""
         if self.progress.steps == 1:
-            return [work(self, model) for model in self.models(on_shared_rows=on_shared_rows)]
+            return [work(self, model) for model in self.models()]
         is_middling = parallel.block() // 8 < self.batch.height <= 4 * parallel.block()
         at_once = parallel.threads() if is_middling else 1
 
@@ -92,7 +92,7 @@ class Job:
             job.progress.finish()
             return outcome, job._remarks
 
-        models, outcomes = self.models(on_shared_rows=on_shared_rows, counts_progress=False), []
+        models, outcomes = self.models(counts_progress=False), []
         while some := list(islice(models, at_once)):
             for outcome, remarks in parallel.each_by_size(run, some, [len(some) < at_once] * len(some)):
                 outcomes.append(outcome)

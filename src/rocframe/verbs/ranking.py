@@ -77,7 +77,7 @@ class RankingVerbs(Verbs[FrameT]):
             interval = auc.columns("se", "ci_low", "ci_high", "ci_method", "p_value")
             return model.rows({"auc": auc.value, **interval, **notes.closing_columns(model, auc.remarks)})
 
-        return self._run("auc", data, progress, each_model(work))
+        return self._run("auc", data, progress, each_model(work, is_light=True))
 
     def partial_auc(
         self,
@@ -132,7 +132,7 @@ class RankingVerbs(Verbs[FrameT]):
             columns = {"partial_auc": area.value, "standardized": metric.standardized(area.value)}
             return model.rows(columns | area.columns("ci_low", "ci_high") | notes.closing_columns(model, area.remarks))
 
-        return self._run("partial_auc", data, progress, each_model(work))
+        return self._run("partial_auc", data, progress, each_model(work, is_light=True))
 
     def average_precision(
         self,
@@ -184,4 +184,4 @@ class RankingVerbs(Verbs[FrameT]):
                 columns | average.columns("ci_low", "ci_high") | notes.closing_columns(model, average.remarks)
             )
 
-        return self._run("average_precision", data, progress, each_model(work))
+        return self._run("average_precision", data, progress, each_model(work, is_light=True))

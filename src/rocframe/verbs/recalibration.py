@@ -8,11 +8,12 @@ import numpy as np
 
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, roles_of
-from rocframe.frames.grouping import Grouping, gather, group_like
+from rocframe.frames.grouping import Grouping, group_like
 from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs
 from rocframe.frames.tidy import AnyFrame
+from rocframe.frames.values import gather
 from rocframe.options import (
     Column,
     Columns,

@@ -1,0 +1,124 @@
+"""Keys as whole numbers that rise with them, null last. Sorting those is quicker than any grouping by the keys."""
+
+import numpy as np
+import polars as pl
+
+from rocframe.errors import RocError
+from rocframe.frames.values import Values, gather, is_text, to_values
+from rocframe.stats import ordering, parallel
+from rocframe.stats.arrays import Array, index_type
+from rocframe.stats.segments import Segments
+
+
+def key_codes(keys: list[pl.Series]) -> Array:
+    """For each row, a number that rises with the first key, then with the next."""
+    joint, *others = map(_codes, keys)
+    for codes in others:
+        if _span(joint) * _span(codes) >> 64:
+            joint, codes = _packed(joint), _packed(codes)
+        joint = joint.astype(np.min_scalar_type(_span(joint) * (radix := _span(codes))))
+        joint *= radix
+        np.add(joint, codes, out=joint, casting="unsafe")
+    return joint
+
+
+def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
+    """Each row's place among the column's distinct values, and those values in their order, null last."""
+    codes = _codes(column)
+    if _span(codes) > max(len(codes), 256):
+        codes = _packed(codes)
+    rows = np.full(_span(codes), -1)
+    for part in parallel.blocks(len(codes), max(parallel.block() // 8, len(rows))):
+        rows[codes[part].astype(np.intp)] = np.arange(part.start, part.stop)
+        if rows.min() >= 0:  # usually every code shows early
+            return codes, gather(column, rows)
+    return parallel.take(((rows >= 0).cumsum() - 1).astype(codes.dtype), codes), gather(column, rows[rows >= 0])
+
+
+def read_units(column: pl.Series) -> Values:
+    """Numbers that follow the order of the column's values. Null, NaN and blank text are missing."""
+    if column.dtype.is_float() or (column.dtype.is_integer() and _is_whole(column.dtype)):
+        return to_values(column)
+    codes, units = read_levels(column)
+    blank = units.alias("").cast(pl.String).str.strip_chars() == "" if is_text(units) else units.is_null()
+    missing = blank.fill_null(True).to_numpy()
+    return Values(codes, missing[codes] if missing.any() else None)
+
+
+def _span(codes: Array) -> int:
+    return int(codes.max(initial=0)) + 1
+
+
+def _packed(codes: Array) -> Array:
+    """In the same order, with no number left out."""
+    falling, numbers = ordering.number_distinct(codes, Segments.whole(len(codes)))
+    return np.subtract(numbers.length - 1, falling, out=falling).view(f"u{falling.itemsize}")
+
+
+def _codes(key: pl.Series) -> Array:
+    if key.dtype.is_nested() or key.dtype == pl.Object:
+        raise RocError(f"Column {key.name!r} has type {key.dtype}, which cannot be a key. Use plain values.")
+    if key.null_count() == len(key):
+        return np.zeros(len(key), np.uint8)
+    key = key.alias("")
+    if _is_whole(key.dtype) and (offsets := _offsets(key)) is not None:
+        return offsets
+    places, values = _dictionary(key)
+    ranks = values.rank("dense")
+    ranks = ranks.fill_null(ranks.max() + 1).to_numpy() - 1  # type: ignore[operator]
+    return parallel.take(ranks.astype(np.min_scalar_type(len(ranks))), places)
+
+
+def _is_whole(dtype: pl.DataType) -> bool:
+    """Whether values are held as whole numbers that NumPy has a type for, in the values' order."""
+    is_coded = dtype.is_integer() or dtype.is_temporal() or dtype in (pl.Enum, pl.Boolean)
+    return is_coded and dtype not in (pl.Int128, pl.UInt128)
+
+
+def _offsets(key: pl.Series) -> Array | None:
+    """Each value's distance above the lowest, unless that and null cannot fit in 63 bits."""
+    physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()
+    values = (physical.fill_null(strategy="max") if key.null_count() else physical).to_numpy()
+    lows, highs = zip(
+        *parallel.over_blocks(lambda rows: (values[rows].min(), values[rows].max()), len(values)), strict=True
+    )
+    lowest = min(lows)
+    span = int(max(highs)) - int(lowest) + 1
+    if span >> 63:
+        return None
+    codes = parallel.fill(
+        lambda rows: (values[rows] - lowest).view(f"u{values.itemsize}"), len(values), np.min_scalar_type(span)
+    )
+    if key.null_count():
+        codes += key.is_null().to_numpy()
+    return codes
+
+
+def _dictionary(key: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
+    """Each row's place among the distinct values, and those values in no order.
+
+    One row claims each slot of a hash table. The few that differ from their slot's claimant go round again.
+    This is quicker than polars' own grouping or casting, and stays on threads inside a lazy query.
+    """
+    bits, width = max(len(key).bit_length() - 2, 10), index_type(len(key))
+    table = np.zeros(1 << bits, width)
+
+    def claim(rows: slice) -> Array:
+        slots: Array = (key[rows].hash(seed).to_numpy() >> 64 - bits).view(np.int64)
+        table[slots] = np.arange(rows.start + 1, rows.stop + 1, dtype=width)
+        return slots
+
+    places = parallel.fill(claim, len(key), width)
+    claimed = np.flatnonzero(table > 0)
+    values = key.gather(table[claimed] - 1).rechunk()
+    table[claimed] = np.arange(len(claimed))
+
+    def strays(rows: slice) -> Array:
+        places[rows] = own = table.take(places[rows])
+        differs = key[rows].ne_missing(values.gather(own.view(f"u{own.itemsize}")))
+        return rows.start + np.flatnonzero(differs.to_numpy()) if differs.any() else np.empty(0, np.intp)
+
+    if len(rest := np.concatenate(parallel.over_blocks(strays, len(key)))):
+        further, more = _dictionary(key.gather(rest), seed + 1)
+        places[rest], values = further + len(values), pl.concat([values, more])
+    return places, values
