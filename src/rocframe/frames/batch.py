@@ -85,14 +85,17 @@ class Batch:
 
     def _outcome(self, score: Score, complete_in: Sequence[Score], horizon: float | None) -> Model:
         """A model whose sample has no scores yet."""
+        model, timing = _with_weight(self._complete(score, complete_in, horizon)), self._shared.timing
+        return _followed_up(model) if timing is not None and timing.needs_follow_up else model
+
+    def _complete(self, score: Score, complete_in: Sequence[Score], horizon: float | None) -> Model:
         sample, shared, timing = self._rows, self._shared, self._shared.timing
         n_missing, kept = np.zeros(len(self), np.int64), None
         if (missing := self._missing(complete_in)) is not None:
             kept = ~missing
             n_missing, sample = sample.rows_where(missing), sample.filter(kept)
         if timing is None or self._stages is None or horizon is None:
-            class_rows = sample.class_rows() if sample.positive.dtype == bool else np.zeros((2, len(self)), np.int64)
-            return _with_weight(Model(score, None, sample, class_rows, None, n_missing, kept, None))
+            return _counted(score, None, sample, n_missing, kept)
         rows, times = self._grouping.rows, shared.columns["time"]
         assert not isinstance(rows, slice)
         # In the times' own precision, as a threshold is in the scores'.
@@ -100,8 +103,7 @@ class Batch:
         follow_up = FollowUp(self._rows.positive, self._stages, stage, timing.controls == "all", times, rows)
         follow_up = follow_up if kept is None else follow_up.mapped(itemgetter(kept))
         timed = replace(sample, positive=follow_up.cases(), follow_up=follow_up)
-        model = _with_weight(_counted(score, horizon, timed, n_missing, kept))
-        return _followed_up(model) if timing.needs_follow_up else model
+        return _counted(score, horizon, timed, n_missing, kept)
 
     def split(self, model: Model, codes: Array, count: int, sample: Sample) -> Model:
         """The model of `sample`, whose groups are those here split by the input rows' codes, code by code."""
@@ -113,17 +115,22 @@ class Batch:
                 + self._rows.groups.select(rows).owners()
             )
             n_missing += np.bincount(cells, self._rows.mass(0, rows), len(n_missing)).astype(np.int64)
-        if model.horizon is not None:
-            return _counted(model.score, model.horizon, sample, n_missing, None)
-        return Model(model.score, None, sample, sample.class_rows(), None, n_missing, None, None)
+        counted = sample
+        if model.kept is not None and sample.groups.length + (0 if missing is None else len(rows)) < self.height:
+            complete = self._complete(model.score, [model.score], model.horizon)  # rows with no part still count
+            cells = self.values_in(complete, codes).astype(np.int64) * len(self) + complete.sample.groups.owners()
+            counted = complete.sample.regrouped(cells, count * len(self))
+        return replace(_counted(model.score, model.horizon, counted, n_missing, None), sample=sample)
 
     def _missing(self, scores: Sequence[Score]) -> Array | None:
         masks = [self._shared.missing, *(each.missing for each in scores)]
         return union([self._grouping.arrange(mask) for mask in masks if mask is not None])
 
 
-def _counted(score: Score, horizon: float, sample: Sample, n_missing: Array, kept: Array | None) -> Model:
-    assert sample.follow_up is not None
+def _counted(score: Score, horizon: float | None, sample: Sample, n_missing: Array, kept: Array | None) -> Model:
+    if sample.follow_up is None:
+        class_rows = sample.class_rows() if sample.positive.dtype == bool else np.zeros((2, len(n_missing)), np.int64)
+        return Model(score, None, sample, class_rows, None, n_missing, kept, None)
     lost = sample.follow_up.lost(sample.groups)
     cases, known = sample.rows_where(sample.positive), sample.rows_where(sample.follow_up.is_known(lost))
     return Model(

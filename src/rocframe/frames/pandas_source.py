@@ -10,7 +10,7 @@ import polars as pl
 from pandas.api.types import infer_dtype
 
 from rocframe.errors import RocError
-from rocframe.frames.result import Result, ResultColumn, Thresholds
+from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, concatenate
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.stats import parallel
 from rocframe.stats.arrays import Array
@@ -86,7 +86,7 @@ def build(result: Result, by: "list[pd.Series[Any]]", score_dtype: Any) -> pd.Da
     rows = result.key_rows if result.groups is None else result.key_rows[result.groups]
     columns: dict[Hashable, Any] = {key.name: _taken(key, rows) for key in keys}
     for name, column in result.columns.items():
-        columns[name] = _array(column, score_dtype)
+        columns[name] = _array(concatenate(column.pieces) if isinstance(column, Chunks) else column, score_dtype)
     frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
     frame.columns = _header(*columns).copy()
     return frame

@@ -11,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from rocframe.errors import RocError
-from rocframe.frames.result import Result, ResultColumn, Thresholds, length
+from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, length
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.frames.values import gather
 from rocframe.options import as_list
@@ -145,7 +145,9 @@ def build(result: Result, inputs: Inputs) -> pl.DataFrame:
     return pl.DataFrame(parallel.each(call, makers) if is_long else list(map(call, makers)))
 
 
-def to_series(name: str, column: ResultColumn) -> pl.Series:
+def to_series(name: str, column: ResultColumn | Chunks) -> pl.Series:
+    if isinstance(column, Chunks):
+        return pl.concat([to_series(name, piece) for piece in column.pieces])
     if isinstance(column, Thresholds):
         return column.values.alias(name)
     if isinstance(column, Text):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.errors import RocError, listed
+from rocframe.stats import parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
@@ -22,6 +23,19 @@ class Thresholds:
 
 ResultColumn: TypeAlias = Array | Text | Thresholds
 """Null is NaN in an array of floats. Other arrays that may hold null are masked arrays."""
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """A long column in consecutive pieces, which polars can take without a copy."""
+
+    pieces: list[ResultColumn]
+
+    @staticmethod
+    def of(columns: "Sequence[ResultColumn | Chunks]") -> "ResultColumn | Chunks":
+        pieces = [piece for each in columns for piece in (each.pieces if isinstance(each, Chunks) else [each])]
+        is_long = sum(map(length, pieces)) > len(pieces) * parallel.block() // 8
+        return Chunks(pieces) if is_long and not isinstance(pieces[0], Thresholds) else concatenate(pieces)
 
 
 @dataclass(frozen=True)
@@ -41,10 +55,11 @@ class Result:
     """For each group, an input row that has its keys."""
     groups: Array | None
     """The group of each row, unless there are no keys or each group has exactly one row."""
-    columns: dict[str, ResultColumn]
+    columns: dict[str, ResultColumn | Chunks]
 
 
-def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scores: int) -> Result:
+def assemble(parts: list[Rows], keys: Sequence[str], key_rows: Array, n_scores: int) -> Result:
+    """It may empty `parts`, so that each column is freed once it has been copied."""
     is_long = "model" in keys and n_scores == 1
     if clashes := [key for key in keys if key in parts[0].columns or (key == "model" and not is_long)]:
         remedy = "Rename it, or pass one score column." if clashes == ["model"] else "Rename it."
@@ -54,14 +69,18 @@ def assemble(parts: Sequence[Rows], keys: Sequence[str], key_rows: Array, n_scor
         model = {} if is_long else {"model": Text.constant(parts[0].model, n_groups)}
         return Result(keys, key_rows, None, {**model, **parts[0].columns})
     sizes = np.array([np.ones(n_groups, np.int64) if part.groups is None else part.groups.sizes for part in parts])
-    columns = {name: concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
-    if not is_long:
-        codes = np.repeat(np.arange(len(parts), dtype=np.min_scalar_type(len(parts))), sizes.sum(axis=1))
-        columns = {"model": Text(codes, tuple(part.model for part in parts)), **columns}
-    if len(parts) > 1 and n_groups > 1:
+    order, models, pieces = None, tuple(part.model for part in parts), [dict(part.columns) for part in parts]
+    parts.clear()
+    if len(models) > 1 and n_groups > 1:
         firsts = Segments.of_sizes(sizes.ravel()).starts.reshape(sizes.shape)
         order = Segments.of_sizes(sizes.T.ravel()).indices_from(firsts.T.ravel())
-        columns = {name: take(column, order) for name, column in columns.items()}
+
+    def joined(columns: list[ResultColumn]) -> ResultColumn | Chunks:
+        return Chunks.of(columns) if order is None else take(concatenate(columns), order)
+
+    columns = {name: joined([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
+    if not is_long:
+        columns = {"model": joined(list(map(Text.constant, models, sizes.sum(axis=1).tolist()))), **columns}
     if not keys:
         return Result(keys, key_rows, None, columns)
     return Result(keys, key_rows, np.repeat(np.arange(n_groups, dtype=np.uint32), sizes.sum(axis=0)), columns)
@@ -73,7 +92,7 @@ def join(results: Sequence[Result]) -> Result:
         return results[0]
     firsts = np.cumsum([0, *(len(each.key_rows) for each in results)]).tolist()
     groups = [each.groups + first for each, first in zip(results, firsts, strict=False) if each.groups is not None]
-    columns = {name: concatenate([each.columns.pop(name) for each in results]) for name in list(results[0].columns)}
+    columns = {name: Chunks.of([each.columns.pop(name) for each in results]) for name in list(results[0].columns)}
     key_rows = np.concatenate([each.key_rows for each in results])
     return Result(results[0].keys, key_rows, np.concatenate(groups) if groups else None, columns)
 
@@ -94,14 +113,12 @@ def by_member(model: str | None, tables: Mapping[str, ResultColumn], n_members: 
     return Rows(model, {name: take(column, order) for name, column in tables.items()}, groups)
 
 
-def length(column: ResultColumn) -> int:
-    return (
-        len(column.values)
-        if isinstance(column, Thresholds)
-        else column.codes.size
-        if isinstance(column, Text)
-        else column.size
-    )
+def length(column: ResultColumn | Chunks) -> int:
+    if isinstance(column, Chunks):
+        return sum(map(length, column.pieces))
+    if isinstance(column, Thresholds):
+        return len(column.values)
+    return column.codes.size if isinstance(column, Text) else column.size
 
 
 def take(column: ResultColumn, rows: Array) -> ResultColumn:

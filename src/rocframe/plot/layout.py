@@ -150,4 +150,7 @@ def check_count(count: int, most: int, what: str, columns: Sequence[str]) -> Non
 
 
 def _parts(frame: pl.DataFrame, keys: Sequence[str]) -> dict[tuple[object, ...], pl.DataFrame]:
-    return frame.partition_by(pl.selectors.by_name(keys), as_dict=True)
+    # Under plain names, since polars would read "*" as a pattern.
+    plain = pl.DataFrame({str(place): frame.get_column(key) for place, key in enumerate(keys)})
+    members = plain.with_row_index().group_by(plain.columns, maintain_order=True).agg("index")
+    return {key: frame[rows] for key, rows in zip(members.drop("index").rows(), members["index"], strict=True)}

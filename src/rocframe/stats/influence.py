@@ -115,7 +115,7 @@ def _by_design_effect(sizes: Array, efficiency: Array, units: Array) -> Array:
 
 
 def covariances_of(tallies: Tallies, fit: Fit) -> tuple[Array, Spread]:
-    """The covariance matrix of several estimates, on the first two axes; and the spread of the first.
+    """The covariance matrix of several estimates, on the first two axes; and the amount of data behind the first.
 
     A row's influence must follow from its own score and class, as in a regression.
     """
@@ -123,7 +123,7 @@ def covariances_of(tallies: Tallies, fit: Fit) -> tuple[Array, Spread]:
     influence = fit.influence()
     if isinstance(tallies, Ranking) and not (sample := tallies.sample).has_independent_rows:
 
-        def of_rows(rows: slice) -> Array:
+        def of_few(rows: slice) -> Array:
             block, positive = sample.groups.block(rows), sample.positive[rows]
             nothing = np.zeros((2, len(block.groups)))
             entries = Tally(
@@ -131,9 +131,16 @@ def covariances_of(tallies: Tallies, fit: Fit) -> tuple[Array, Spread]:
             )
             return np.where(positive, *influence(entries))
 
+        def of_rows(rows: slice) -> Array:
+            size = max(parallel.block() // 8, 1)  # each row takes many temporaries
+            starts = range(rows.start, max(rows.stop, rows.start + 1), size)
+            return np.hstack([of_few(slice(start, min(start + size, rows.stop))) for start in starts])
+
         design, shares = Design(sample, False), sample.shares(of_rows)
-        first = parallel.fill(lambda rows: shares(rows)[0], len(sample.score))
-        return sample.products(shares) * design.overall_factor, design.spread(first)
+        covariance = sample.products(shares) * design.overall_factor
+        return covariance, design.spread(
+            None if sample.clusters is None else parallel.fill(lambda rows: shares(rows)[0], len(sample.score))
+        )
     spread = spread_of(tallies, fit.mapped(itemgetter(0)), False)
 
     def partial(tally: Tally) -> Array:
@@ -182,8 +189,10 @@ class Design:
     def df(self) -> Array | None:
         return None if self._clusters is None else cluster_df(self._units)
 
-    def spread(self, shares: Array) -> Spread:
+    def spread(self, shares: Array | None) -> Spread:
+        """Without `shares`, it gives only the amount of data."""
         sample, sizes = self._sample, self._sizes
+        shares = np.broadcast_to(0.0, len(sample.score)) if shares is None else shares
         squares = sample.class_sums(lambda rows: sample.repeated(np.square(shares[rows]), rows))
         row_terms = _without_rounding(squares, sizes) * self._factors
         if self._clusters is None:

@@ -19,15 +19,15 @@ Method: TypeAlias = Callable[[Sample], Calibrator]
 
 
 def platt(transform: Callable[[Array], Array], sample: Sample) -> Calibrator:
-    """Logistic regression on a `transform` of the scores."""
-    ranking = Ranking(sample.with_score(parallel.fill(lambda rows: transform(sample.score[rows]), len(sample.score))))
+    """Logistic regression on a monotone `transform` of the scores."""
+    ranking = Ranking(sample)
     lowest, highest = logistic.class_extremes(ranking)
-    centre, low, high = binning.quantiles(ranking, (0.5, 0.1, 0.9))
-    scale = np.where(high > low, high - low, highest.max(axis=0) - lowest.min(axis=0))
+    centre, low, high = transform(binning.quantiles(ranking, (0.5, 0.1, 0.9)))
+    scale = np.abs(np.where(high != low, high - low, transform(highest.max(axis=0)) - transform(lowest.min(axis=0))))
     scale = np.where(scale > 0, scale, 1)
 
     def predictors(tally: Tally) -> tuple[Array, float]:
-        x = (tally.scores - tally.spread(centre)) / tally.spread(scale)
+        x = (transform(tally.scores) - tally.spread(centre)) / tally.spread(scale)
         return np.array([np.ones_like(x), x]), 0
 
     # Without overlap the likelihood has no maximum. A ridge worth a fraction of a row then keeps the risks off 0 and 1.

@@ -162,7 +162,9 @@ class Segments:
     def running(self, values: Array) -> Array:
         """Cumulative sums that restart in each segment and take no rounding error from the others."""
         if len(self) == 1:
-            return values.cumsum(axis=-1)
+            return values.cumsum(
+                axis=-1, dtype=np.promote_types(values.dtype, np.int32) if values.dtype.kind == "i" else None
+            )
         if self._size or self.length == 0 or ((sizes := self.sizes) == sizes[0]).all():
             shape = (*values.shape[:-1], len(self), self.length // max(len(self), 1))
             return values.reshape(shape).cumsum(axis=-1).reshape(values.shape)

@@ -202,7 +202,7 @@ def _everyone(sample: Sample, trace: bool = False) -> Ranking:
 
 def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
     check_table_size(len(job.cohort), _SMOOTH_POINTS, "points")
-    sample, tallies = model.sample, model.tallies(for_variance=inference.is_analytic)
+    sample, tallies = model.sample, model.tallies()
     job.remark(notes.absent_classes(model, tallies.totals) | notes.bootstrap_remarks(model, inference))
     least, most = (sample.groups.reduce(end, sample.score, 0).astype(float) for end in (np.minimum, np.maximum))
     grid, step = np.linspace(least, most, _SMOOTH_POINTS), np.maximum(most - least, 1e-300) / (_SMOOTH_POINTS - 1)

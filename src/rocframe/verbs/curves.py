@@ -245,7 +245,7 @@ def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
     tables = {"fpr": np.broadcast_to(grid[:, None], tpr.shape), "tpr": tpr}
     if inference.resamples:
         band = job.bootstrap(inference).interval(sample, bootstrap.plan(sample, heights), tpr, inference.level)
-        spread = Design(sample, fixes_classes=True).spread(np.broadcast_to(0.0, len(sample.score)))
+        spread = Design(sample, fixes_classes=True).spread(None)
         limits = heights.widened(tpr, band.low, band.high, spread, inference.level)
         tables["ci_low"], tables["ci_high"] = limits
     return model.rows_by_member(tables, len(grid))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from copy import copy
 from typing import Any, Generic, Self, TypeAlias, TypeVar
@@ -43,7 +43,7 @@ def each_model(work: Callable[[Job, Model], Rows], *, is_light: bool = False) ->
     return lambda job: job.each_model(work, is_light=is_light)
 
 
-def in_batches(work: Callable[[Job], Sequence[Rows]]) -> Work:
+def in_batches(work: Callable[[Job], list[Rows]]) -> Work:
     return lambda job: job.in_batches(work)
 
 

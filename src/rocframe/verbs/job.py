@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -73,7 +73,7 @@ class Job:
                 self._remarks.setdefault(remark, np.zeros(places[-1][0].stop, bool))[place] |= groups
         return list(outcomes)
 
-    def in_batches(self, work: Callable[[Job], Sequence[Rows]]) -> Result:
+    def in_batches(self, work: Callable[[Job], list[Rows]]) -> Result:
         return join(self.over_batches(lambda job: job.result(work(job))))
 
     def each_model(self, work: Callable[[Job, Model], Rows], *, is_light: bool = False) -> Result:
@@ -100,7 +100,7 @@ class Job:
             del some
         return outcomes
 
-    def result(self, parts: Sequence[Rows]) -> Result:
+    def result(self, parts: list[Rows]) -> Result:
         keys = [key.name for key in self.cohort.inputs["by"]]
         return assemble(parts, keys, self.cohort.key_rows(self.batch.place), len(self.cohort.scores))
 

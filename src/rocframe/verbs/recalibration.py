@@ -29,6 +29,7 @@ from rocframe.options import (
 )
 from rocframe.stats import intervals, parallel, recalibration
 from rocframe.stats.arrays import Array
+from rocframe.stats.sample import Sample
 from rocframe.verbs.driver import FrameT, Verbs, source_of
 from rocframe.verbs.job import Job
 
@@ -112,13 +113,24 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
         else recalibration.monotone
         for own in cohort.scores
     }
+
+    def on_one_scale(fitted: Score, oriented: Array) -> Array:
+        """Whole numbers are reversed by their bits, which shifts each type by its own amount."""
+        is_shifted = fitted.lower and oriented.dtype.kind != "f"
+        if is_shifted and (method == "platt" or fitted.array.dtype != scores[fitted.name].array.dtype):
+            return -fitted.orient(oriented).astype(float)
+        return oriented
+
+    def training(model: Model) -> Sample:
+        return model.sample.with_score(on_one_scale(model.score, model.sample.score))
+
     # Untouched pages cost no memory, so the rows that get no risk are marked only at the end.
     risks, is_done = ({name: np.zeros(height, dtype) for name in names} for dtype in (float, bool))
 
     def out_of_fold(job: Job, model: Model) -> None:
         assert folds is not None
         name = model.score.name
-        values = recalibration.out_of_fold(model.sample, methods[name], folds, seed, job.progress.advance)
+        values = recalibration.out_of_fold(training(model), methods[name], folds, seed, job.progress.advance)
         rows = cohort.input_rows(job.batch.rows_of(model))
         parallel.over_blocks(lambda part: risks[name].__setitem__(rows[part], values(part)), len(rows))
         is_done[name][rows] = True
@@ -131,12 +143,15 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
             is_left &= ~members.arrange(own.missing)
         if not is_left.any():
             return
-        calibrator = methods[own.name](model.sample)
+        calibrator = methods[own.name](training(model))
 
         def apply(part: slice) -> None:
             places = part.start + np.flatnonzero(is_left[part])
             rows, owners = members.input_rows(places), members.groups.select(places).owners()
-            own_risks[rows], is_done[own.name][rows] = calibrator(own.orient(own.array[rows]), owners), True
+            own_risks[rows], is_done[own.name][rows] = (
+                calibrator(on_one_scale(model.score, own.orient(own.array[rows])), owners),
+                True,
+            )
 
         parallel.over_blocks(apply, len(is_left))
 
@@ -161,7 +176,7 @@ def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
         for score in (fitted, applied):
             if not np.isfinite(score.extremes()).all():
                 raise RocError(f"Column {score.name!r} has infinite values. Clip them, or use method='isotonic'.")
-        return lambda scores: fitted.orient(scores).astype(float)
+        return lambda scores: scores.astype(float)
     if problem := applied.why_not_probabilities():
         raise RocError(f"Column {applied.name!r} holds probabilities in fit_on=, but here {problem}")
 
@@ -171,4 +186,6 @@ def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
 
     # For risks of exactly 0 and 1.
     margin = max(min(parallel.over_blocks(least_distance, len(fitted.array)), default=2e-6) / 2, 1e-16)
-    return lambda scores: intervals.logit(np.clip(fitted.orient(scores).astype(float), margin, 1 - margin))
+    return lambda scores: intervals.logit(
+        np.clip((-1 if fitted.lower else 1) * scores.astype(float), margin, 1 - margin)
+    )
