@@ -30,6 +30,7 @@ Range: TypeAlias = tuple[float, float] | list[float]
 
 MAX_BINS = 10_000
 MAX_REPLICATES = 1_000_000
+MAX_REPLICATED = 200_000_000
 MAX_TABLE_ROWS = 20_000_000
 
 
@@ -182,6 +183,10 @@ def as_grid(values: Iterable[float]) -> list[float]:
     return sorted({float(f"{value:.15g}") for value in values})
 
 
+def count_bins(bins: int | list[float]) -> int:
+    return bins if isinstance(bins, int) else len(bins) - 1
+
+
 def check_bins(bins: Bins) -> int | list[float]:
     if not isinstance(bins, Iterable):
         check_whole("bins", bins, 1, MAX_BINS)
@@ -204,6 +209,14 @@ def check_table_size(groups: int, rows_each: int, rows_are: str) -> None:
         raise RocError(
             f"{groups:,} groups times {rows_each:,} {rows_are} is over the limit of {MAX_TABLE_ROWS:,}. "
             f"Ask for fewer {rows_are}, or for fewer groups at a time."
+        )
+
+
+def check_replicates(n_boot: int, figures: int) -> None:
+    if n_boot * figures > MAX_REPLICATED:
+        raise RocError(
+            f"n_boot={n_boot:,} times {figures:,} figures in each replicate is over the limit of {MAX_REPLICATED:,}. "
+            "Ask for fewer replicates, or for fewer thresholds or rates."
         )
 
 

@@ -24,8 +24,8 @@ from rocframe.stats.arrays import Array
 from rocframe.stats.segments import Segments
 
 _SINGLE = ("truth", "weights", "counts", "cluster", "time")
-_ROWS_PER_GROUP = 4
-"""A group's own figures cost about as much as this many rows."""
+_ROWS_PER_RESULT = 4
+"""A row of result costs about as much as this many of input."""
 
 
 def roles_of(data: Data) -> Roles:
@@ -113,14 +113,16 @@ class Cohort:
         """The number of groups."""
         return len(self.grouping.groups)
 
-    def places(self, is_light: bool) -> list[tuple[slice, int]]:
+    def places(self, rows_each: int, is_light: bool) -> list[tuple[slice, int]]:
         """The groups of the result in batches small enough to stay in cache, each with its amount of work in rows.
 
-        Light work, a pass or two over the tally, gains more from gathering many rows at once.
+        Each group gives `rows_each` rows of result. Light work, a pass or two over the tally,
+        gains more from gathering many rows at once.
         """
         if len(self._outer) < 2:
             return [(slice(0, len(self._outer)), self.grouping.groups.length)]
-        work = Segments(self.grouping.groups.offsets[self._outer.offsets] + _ROWS_PER_GROUP * self._outer.offsets)
+        results = _ROWS_PER_RESULT * rows_each * np.arange(len(self._outer) + 1)
+        work = Segments(self.grouping.groups.offsets[self._outer.offsets] + results)
         blocks = 32 if is_light and not (self.inputs["time"] or self.inputs["cluster"]) else 2
         return [(place, work[place].length) for place in work.batches(blocks * parallel.block())]
 

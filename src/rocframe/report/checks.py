@@ -69,7 +69,7 @@ def run(bins: Mapping[str, int | list[float]], say: Language, job: Job) -> Resul
         )
     bins = automatic_bins(cohort.inputs["variables"], bins)
     plan = SubgroupPlan(MetricChoice("auc", None, None, None), {}, bins, "holm", _USUAL)
-    variables, parts = plan.variables(cohort) if cohort.inputs["variables"] or bins else [], []
+    variables, parts = plan.variables(job) if cohort.inputs["variables"] or bins else [], []
     for model in job.models():
         findings = [*_of_ranking(job, model, say), *_of_calibration(job, model), *_of_missing(model)]
         parts.append(

@@ -112,7 +112,8 @@ class Bootstrap:
 
         def summarise(group: slice, replicate: Replicate) -> Array:
             source = plan(group)
-            ordered = np.sort(replicate(source.draws, source.estimates), axis=-1)
+            ordered = replicate(source.draws, source.estimates)
+            ordered.sort(axis=-1)
             tails, beyond = np.full((2, *ordered.shape[:-1]), tail), _tails_beyond(ordered, null)
             if self.accelerated:
                 influence = source.unit_influence()
@@ -120,9 +121,8 @@ class Bootstrap:
                 skew = cubes / squares**1.5
                 tails, beyond = _adjusted(ordered, estimate[..., group], np.nan_to_num(skew / 6), tail, beyond)
             count = _defined(ordered)
-            deviations = ordered - (np.nansum(ordered, axis=-1) / count)[..., None]
-            se = np.sqrt(np.nansum(deviations**2, axis=-1) / (count - 1))
-            return np.where(count > 1, [se, *order_statistics(ordered, count, *tails), *beyond], np.nan)
+            limits = order_statistics(ordered, count, *tails)
+            return np.where(count > 1, [_spread_in_place(ordered, count), *limits, *beyond], np.nan)
 
         wanted = ~np.isnan(estimate).all(axis=tuple(range(estimate.ndim - 1))) & can_resample(sample)
         summaries = np.full((5, *estimate.shape), np.nan)
@@ -142,6 +142,13 @@ def can_resample(sample: Sample) -> Array:
 
 def _defined(ordered: Array) -> Array:
     return np.asarray(np.count_nonzero(ordered == ordered, axis=-1))
+
+
+def _spread_in_place(replicates: Array, count: Array) -> Array:
+    """The standard deviation of those that are defined. There may be too many to copy."""
+    replicates -= (replicates.sum(axis=-1, where=replicates == replicates) / count)[..., None]
+    replicates[np.isnan(replicates)] = 0
+    return np.asarray(np.sqrt(np.einsum("...r,...r->...", replicates, replicates) / (count - 1)))
 
 
 def _tails_beyond(ordered: Array, null: float) -> Array:
@@ -171,7 +178,7 @@ def _adjusted(ordered: Array, estimate: Array, acceleration: Array, tail: float,
 def order_statistics(ordered: Array, count: Array, lower_tail: Array, upper_tail: Array) -> list[Array]:
     """The replicates that cut off these tails of the first `count`: observed values, never interpolated."""
     low, high = (
-        np.clip(np.nan_to_num(tail * (count + 1) + 1e-9).astype(int), 1, count) for tail in (lower_tail, upper_tail)
+        np.minimum(np.fmax(tail * (count + 1) + 1e-9, 1).astype(int), count) for tail in (lower_tail, upper_tail)
     )
     places = (low - 1, np.minimum(count - high, ordered.shape[-1] - 1))
     return [np.take_along_axis(ordered, place[..., None], -1)[..., 0] for place in places]

@@ -26,7 +26,7 @@ from rocframe.options import (
     as_list,
     check_bins,
     check_choice,
-    check_table_size,
+    count_bins,
     refuse,
 )
 from rocframe.stats import bootstrap, intervals, isotonic
@@ -104,14 +104,17 @@ class CalibrationVerbs(Verbs[FrameT]):
         check_choice("method", method, get_args(Method))
         if bins is not None and method != "bins":
             raise RocError(f"bins= belongs to method='bins', not to {method!r}. Leave it out.")
+        cutting = check_bins(10 if bins is None else bins)
         of_models: dict[str, Callable[[Inference, Job, Model], Rows]] = {
             "smooth": _smooth,
             "isotonic": _isotonic,
-            "bins": partial(_binned, check_bins(10 if bins is None else bins)),
+            "bins": partial(_binned, cutting),
         }
 
         def work(job: Job) -> Result:
             job.cohort.require_probabilities("calibration")
+            if method != "isotonic":
+                job.expect(*((_SMOOTH_POINTS, "points") if method == "smooth" else (count_bins(cutting), "bins")))
             return job.each_model(partial(of_models[method], inference))
 
         return self._run("calibration", data, progress, work)
@@ -201,7 +204,6 @@ def _everyone(sample: Sample, trace: bool = False) -> Ranking:
 
 
 def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
-    check_table_size(len(job.cohort), _SMOOTH_POINTS, "points")
     sample, tallies = model.sample, model.tallies()
     job.remark(notes.absent_classes(model, tallies.totals) | notes.bootstrap_remarks(model, inference))
     least, most = (sample.groups.reduce(end, sample.score, 0).astype(float) for end in (np.minimum, np.maximum))
@@ -242,7 +244,6 @@ def _described(cells: Sample) -> dict[str, Array]:
 
 def _binned(bins: int | list[float], inference: Inference, job: Job, model: Model) -> Rows:
     sample, cutting, n_groups = model.sample, model.score.binning(bins), len(job.batch)
-    check_table_size(len(job.cohort), cutting.count, "bins")
 
     def cell(tally: Tally) -> tuple[Array, Array]:
         cells = (cutting.count - 1 - cutting.of_entries(tally)) * n_groups + tally.spread(np.arange(n_groups))
@@ -325,7 +326,7 @@ def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
         places = np.minimum(groups.starts + np.arange(groups.sizes.max())[:, None], groups.ends - 1)
         plan = bootstrap.plan(sample, lambda group: isotonic.IsotonicAt(columns["predicted"][places[:, group.start]]))
         observed = np.where(groups.sizes > 0, columns["observed"][places], np.nan)
-        band = job.bootstrap(inference).interval(sample, plan, observed, inference.level)
+        band = job.bootstrap(inference, figures=len(observed)).interval(sample, plan, observed, inference.level)
         own = (np.arange(groups.length) - groups.spread(groups.starts), groups.owners())
         columns["ci_low"], columns["ci_high"] = band.low[own], band.high[own]
     return model.rows(columns | figures, groups)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -11,7 +12,7 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, check_arity
 from rocframe.frames.long_table import widen
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn, Rows
+from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.source import Inputs
 from rocframe.options import (
     AucCi,
@@ -28,7 +29,6 @@ from rocframe.options import (
     Timing,
     check_choice,
     check_not_negative,
-    check_table_size,
     refuse,
     values_of,
 )
@@ -43,13 +43,14 @@ from rocframe.stats.ranking import Ranking
 from rocframe.stats.resampling import View
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Verbs, in_batches
+from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import interval_columns
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
 from rocframe.verbs.pooled import mean_interval
 
 Claim: TypeAlias = Literal["two-sided", "better", "worse"]
+_MAX_MODELS_IN_ALL_PAIRS = 1000
 _Pair: TypeAlias = tuple[int, int]
 """The places of a model and of its reference."""
 
@@ -129,7 +130,7 @@ class ComparisonVerbs(Verbs[FrameT]):
         if alternative != "two-sided" and level <= 0.5:
             raise RocError(f"level={level} is too low for a one-sided interval. Use more than 0.5.")
         plan = _Plan(reference, choice, alternative, margin, adjust, inference)
-        return self._run("compare", data, progress, in_batches(plan.run), {"over": over, "id": id}, _read)
+        return self._run("compare", data, progress, plan.run, {"over": over, "id": id}, _read)
 
 
 def _read(inputs: Inputs, data: Data) -> Cohort:
@@ -164,16 +165,26 @@ class _Plan:
     adjust: Adjustment
     inference: Inference
 
-    def run(self, job: Job) -> list[Rows]:
+    def run(self, job: Job) -> Result:
         cohort, names = job.cohort, [score.name for score in job.cohort.scores]
         is_blank = names == ["", " "]  # a long table with no rows
         choice = replace(self.choice, threshold=values_of(self.choice.threshold)[0]) if is_blank else self.choice
+        if self.reference is None and len(names) > _MAX_MODELS_IN_ALL_PAIRS:
+            raise RocError(
+                f"Every pair of {len(names):,} models is too many, and the limit is {_MAX_MODELS_IN_ALL_PAIRS:,}. "
+                "Name one to compare the others with, as reference=."
+            )
+        job.expect(len(names) ** 2, "pairs of models")
         metrics, pairs = list(choice.for_scores(cohort).values()), [(1, 0)] if is_blank else self._pairs(names)
         refuse(self.claim != "two-sided" and metrics[0].sense == 0, "no sense", choice.name)
-        check_table_size(len(cohort), len(names) ** 2, "pairs of models")
         horizons = cohort.horizons[names[0]]
         if any(own != horizons for own in cohort.horizons.values()):
             raise RocError("Models are compared at the same horizons. Pass horizon= a number or a list.")
+        return job.in_batches(partial(self._rows, metrics, pairs))
+
+    def _rows(self, metrics: list[Metric], pairs: list[_Pair], job: Job) -> list[Rows]:
+        cohort, choice, names = job.cohort, self.choice, [score.name for score in job.cohort.scores]
+        horizons = cohort.horizons[names[0]]
         models = list(job.models(on_shared_rows=True, counts_progress=False))
         parts = {}
         for at in range(len(horizons)):

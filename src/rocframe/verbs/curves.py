@@ -23,8 +23,8 @@ from rocframe.options import (
     as_grid,
     check_bins,
     check_numbers,
-    check_table_size,
     check_whole,
+    count_bins,
     refuse,
 )
 from rocframe.stats import binning, bootstrap, curve
@@ -188,7 +188,9 @@ class CurveVerbs(Verbs[FrameT]):
         refuse(inference.is_analytic, "no closed form", "a band")
         rates = np.arange(101) / 100 if fpr is None else fpr
         grid = np.array(as_grid(check_numbers("fpr", rates, "rates from 0 to 1", lambda rate: 0 <= rate <= 1)))
-        return self._run("curve_band", data, progress, each_model(partial(_band, grid, inference)))
+        return self._run(
+            "curve_band", data, progress, each_model(partial(_band, grid, inference), (len(grid), "rates"))
+        )
 
     def gains(
         self,
@@ -225,7 +227,8 @@ class CurveVerbs(Verbs[FrameT]):
             [(1, 2, 2.0, 1.0), (2, 2, 0.0, 1.0)]
         """
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, None)
-        return self._run("gains", data, progress, each_model(partial(_gains, check_bins(bins))))
+        cutting = check_bins(bins)
+        return self._run("gains", data, progress, each_model(partial(_gains, cutting), (count_bins(cutting), "bins")))
 
 
 def _points(job: Job, model: Model, max_points: int | None, corners: bool = True) -> curve.Points:
@@ -237,14 +240,15 @@ def _points(job: Job, model: Model, max_points: int | None, corners: bool = True
 
 
 def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
-    check_table_size(len(job.cohort), len(grid), "rates")
     sample, heights, tallies = model.sample, Heights(grid), model.tallies(merge=True)
     job.remark(notes.absent_classes(model, tallies.totals))
     tpr = heights.fit(tallies).estimate
     del tallies
     tables = {"fpr": np.broadcast_to(grid[:, None], tpr.shape), "tpr": tpr}
     if inference.resamples:
-        band = job.bootstrap(inference).interval(sample, bootstrap.plan(sample, heights), tpr, inference.level)
+        band = job.bootstrap(inference, figures=len(grid)).interval(
+            sample, bootstrap.plan(sample, heights), tpr, inference.level
+        )
         spread = Design(sample, fixes_classes=True).spread(None)
         limits = heights.widened(tpr, band.low, band.high, spread, inference.level)
         tables["ci_low"], tables["ci_high"] = limits
@@ -253,7 +257,6 @@ def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
 
 def _gains(bins: int | list[float], job: Job, model: Model) -> Rows:
     cutting = model.score.binning(bins)
-    check_table_size(len(job.cohort), cutting.count, "bins")
     tallies = model.tallies()
     job.remark(notes.absent_classes(model, tallies.totals))
     table = binning.binned(tallies, cutting)

@@ -1,13 +1,14 @@
 """Whether using a model does good: decision curves."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn, Rows, by_member, take
+from rocframe.frames.result import Result, ResultColumn, Rows, by_member, take
 from rocframe.options import (
     Ci,
     Column,
@@ -24,7 +25,6 @@ from rocframe.options import (
     as_grid,
     check_not_negative,
     check_numbers,
-    check_table_size,
     for_each_score,
     refuse,
     values_of,
@@ -36,7 +36,7 @@ from rocframe.stats.net_benefit import UNFOLLOWED, NetBenefit
 from rocframe.stats.segments import Segments
 from rocframe.stats.text import Text
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Verbs, in_batches
+from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.job import Job
 from rocframe.verbs.thresholds import check_prevalence
 
@@ -100,7 +100,7 @@ class DecisionVerbs(Verbs[FrameT]):
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
         check_prevalence(prevalence, data)
         plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
-        return self._run("dca", data, progress, in_batches(plan.curves))
+        return self._run("dca", data, progress, partial(plan.run, plan.curves))
 
     def dca_range(
         self,
@@ -147,7 +147,7 @@ class DecisionVerbs(Verbs[FrameT]):
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
         check_prevalence(prevalence, data)
         plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
-        return self._run("dca_range", data, progress, in_batches(plan.ranges))
+        return self._run("dca_range", data, progress, partial(plan.run, plan.ranges))
 
 
 def _risks(thresholds: Numbers | None) -> Array:
@@ -179,6 +179,11 @@ class _Plan:
         refuse(self.inference.ci == "delong", "delong", "net benefit")
         for harm in values_of(self.harm):
             check_not_negative("harm", harm)
+
+    def run(self, work: Callable[[Job], list[Rows]], job: Job) -> Result:
+        job.expect(len(self.risks) * len(job.cohort.scores), "thresholds (for all models)")
+        job.cohort.require_probabilities("a decision curve")
+        return job.in_batches(work)
 
     def curves(self, job: Job) -> list[Rows]:
         parts, defaults = [], {}
@@ -216,11 +221,7 @@ class _Plan:
         return parts
 
     def _harms(self, job: Job) -> list[float]:
-        """Each model's harm, once the input is known to suit a decision curve."""
-        scores = job.cohort.scores
-        check_table_size(len(job.cohort), len(self.risks) * len(scores), "thresholds (for all models)")
-        job.cohort.require_probabilities("a decision curve")
-        return for_each_score("harm", self.harm, [score.name for score in scores], 0.0)
+        return for_each_score("harm", self.harm, [score.name for score in job.cohort.scores], 0.0)
 
     def _benefits(
         self, job: Job, model: Model, second_cuts: Array, harms: list[float], second_against_all: bool
@@ -239,7 +240,7 @@ class _Plan:
             remarks[UNFOLLOWED] = np.isnan(estimate).any(axis=0) & (needed[1] > 0)
         limits = np.empty((0, *estimate.shape))
         if inference.resamples:
-            interval = job.bootstrap(inference).interval(
+            interval = job.bootstrap(inference, figures=len(estimate)).interval(
                 sample, bootstrap.plan(sample, benefit), estimate, inference.level
             )
             limits = np.array([interval.low, interval.high])

@@ -19,7 +19,7 @@ from rocframe.options import (
     Missing,
     Timing,
     check_bins,
-    check_table_size,
+    count_bins,
 )
 from rocframe.stats.arrays import Array
 from rocframe.stats.confusion import Cuts
@@ -70,7 +70,10 @@ class DistributionVerbs(Verbs[FrameT]):
         """
         timing = Timing.of(time, horizon, censored, controls)
         data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        return self._run("distribution", data, progress, each_model(partial(_histogram, check_bins(bins))))
+        cutting = check_bins(bins)
+        return self._run(
+            "distribution", data, progress, each_model(partial(_histogram, cutting), (count_bins(cutting), "bins"))
+        )
 
 
 def _histogram(bins: int | list[float], job: Job, model: Model) -> Rows:
@@ -86,7 +89,6 @@ def _histogram(bins: int | list[float], job: Job, model: Model) -> Rows:
     else:
         edges, place = np.array(bins), score.edge_bins(bins)
     count, tallies = len(edges) - 1, model.tallies()
-    check_table_size(len(job.cohort), count, "bins")
     job.remark(notes.absent_classes(model, tallies.totals))
 
     def partial_sums(tally: Tally) -> Array:

@@ -39,8 +39,17 @@ def source_of(frame: object) -> Source:
 Work: TypeAlias = Callable[[Job], Result]
 
 
-def each_model(work: Callable[[Job, Model], Rows], *, is_light: bool = False) -> Work:
-    return lambda job: job.each_model(work, is_light=is_light)
+def each_model(
+    work: Callable[[Job, Model], Rows], table: tuple[int, str] | None = None, *, is_light: bool = False
+) -> Work:
+    """`table` is how many rows each group gives, and what they are."""
+
+    def run(job: Job) -> Result:
+        if table is not None:
+            job.expect(*table)
+        return job.each_model(work, is_light=is_light)
+
+    return run
 
 
 def in_batches(work: Callable[[Job], list[Rows]]) -> Work:

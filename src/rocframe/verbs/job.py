@@ -14,7 +14,7 @@ from rocframe.frames.batch import Batch
 from rocframe.frames.cohort import Cohort
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows, assemble, join
-from rocframe.options import Data, Inference
+from rocframe.options import Data, Inference, check_replicates, check_table_size
 from rocframe.progress import Steps
 from rocframe.stats import parallel
 from rocframe.stats.arrays import Array
@@ -35,6 +35,12 @@ class Job:
         self.progress = Steps(steps or sum(map(len, cohort.horizons.values())), advance)
         """With a step for each model."""
         self._remarks: dict[str, Array] = {}
+        self._rows_each = 1
+
+    def expect(self, rows_each: int, rows_are: str) -> None:
+        """Declare how many rows each group will give, for the limit and for the size of batches."""
+        check_table_size(len(self.cohort), rows_each, rows_are)
+        self._rows_each = rows_each
 
     @property
     def batch(self) -> Batch:
@@ -55,7 +61,7 @@ class Job:
 
     def over_batches(self, work: Callable[[Job], R], *, is_light: bool = False) -> list[R]:
         """`work` for each batch of groups. Small batches run side by side, and a large one has all the threads."""
-        places = self.cohort.places(is_light)
+        places = self.cohort.places(self._rows_each, is_light)
         if len(places) == 1:
             return [work(self)]
         total = sum(rows for _, rows in places)
@@ -104,8 +110,9 @@ class Job:
         keys = [key.name for key in self.cohort.inputs["by"]]
         return assemble(parts, keys, self.cohort.key_rows(self.batch.place), len(self.cohort.scores))
 
-    def bootstrap(self, inference: Inference, steps: float = 1) -> Bootstrap:
-        """`steps` is how much of the progress bar it makes up, where each model makes up 1."""
+    def bootstrap(self, inference: Inference, steps: float = 1, figures: int = 1) -> Bootstrap:
+        """It makes up `steps` of the progress bar, where each model makes up 1. A replicate has so many `figures`."""
+        check_replicates(inference.n_boot, figures)
         self.cohort.allow("resampling")
         return Bootstrap(
             inference.ci == "bca", inference.n_boot, inference.seed, lambda done: self.progress.advance(done * steps)

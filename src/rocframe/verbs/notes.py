@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn, concatenate
+from rocframe.frames.result import ResultColumn, length, take
 from rocframe.options import Inference
 from rocframe.stats.arrays import Array
 from rocframe.stats.bootstrap import FEW_EVENTS
@@ -43,7 +43,7 @@ def add(remarks: Remarks, more: Mapping[str, Array]) -> None:
 
 def repeated(columns: Mapping[str, ResultColumn], times: int) -> dict[str, ResultColumn]:
     """Columns with a row for each group, once for each of several members."""
-    return {name: concatenate([column] * times) for name, column in columns.items()}
+    return {name: take(column, np.tile(np.arange(length(column)), times)) for name, column in columns.items()}
 
 
 def absent_classes(model: Model, class_weights: Array) -> Remarks:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from rocframe.errors import RocError, listed
-from rocframe.frames.cohort import Cohort
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable, read_variable
@@ -27,7 +26,6 @@ from rocframe.options import (
     Timing,
     check_bins,
     check_choice,
-    check_table_size,
 )
 from rocframe.stats import levels, multiplicity, parallel
 from rocframe.stats.arrays import Array
@@ -124,10 +122,11 @@ class SubgroupPlan:
     inference: Inference
 
     def run(self, job: Job) -> Result:
-        variables, metrics = self.variables(job.cohort), self.choice.for_scores(job.cohort)
+        variables, metrics = self.variables(job), self.choice.for_scores(job.cohort)
         return job.each_model(lambda job, model: self.of_model(job, model, metrics[model.score.name], variables))
 
-    def variables(self, cohort: Cohort) -> list[Variable]:
+    def variables(self, job: Job) -> list[Variable]:
+        cohort = job.cohort
         names = [column.name for column in cohort.inputs["variables"]]
         if not names:
             raise RocError("variables= selects no column. Pass the columns whose levels are the subgroups.")
@@ -138,7 +137,7 @@ class SubgroupPlan:
         variables = parallel.each(
             lambda column: read_variable(column, self.bins.get(column.name), mass), cohort.inputs["variables"]
         )
-        check_table_size(len(cohort), sum(len(each.levels) for each in variables), "levels")
+        job.expect(sum(len(each.levels) for each in variables), "levels")
         return variables
 
     def of_model(self, job: Job, model: Model, metric: Metric, variables: list[Variable]) -> Rows:

@@ -26,7 +26,6 @@ from rocframe.options import (
     check_fraction,
     check_numbers,
     check_positive,
-    check_table_size,
     for_each_score,
     refuse,
     values_of,
@@ -160,15 +159,16 @@ class ThresholdVerbs(Verbs[FrameT]):
         inference = Inference(ci, level, n_boot, seed)
         refuse(inference.ci == "delong", "delong", "these metrics")
         check_prevalence(prevalence, data)
-        for each in values_of(threshold):
-            _thresholds(each)
+        most = max((len(_thresholds(each)) for each in values_of(threshold)), default=0)
 
         def work(job: Job, model: Model) -> Rows:
             names = [each.name for each in job.cohort.scores]
             own: Any = for_each_score("threshold", threshold, names, None)[names.index(model.score.name)]
             return _metrics(_thresholds(own), prevalence, inference, job, model)
 
-        return self._run("metrics", data, progress, each_model(work))
+        return self._run(
+            "metrics", data, progress, each_model(work, (len(FORMULAS) * most, "metrics (for all thresholds)"))
+        )
 
 
 def check_prevalence(prevalence: float | None, data: Data) -> None:
@@ -227,14 +227,15 @@ def _cutoff(rule: cutoffs.Rule, failure: str, inference: Inference, job: Job, mo
 
 def _metrics(thresholds: list[float], prevalence: float | None, inference: Inference, job: Job, model: Model) -> Rows:
     names, n_groups = tuple(FORMULAS), len(job.batch)
-    check_table_size(len(job.cohort), len(names) * len(thresholds), "metrics (for all thresholds)")
     measures, tallies = TableMeasures(names, model.score.cuts(thresholds), prevalence), model.tallies()
     table = Confusion.of(tallies, measures.cuts)
     values = measures.values(table.cells)
     figures = {"estimate": values}
     if inference.resamples:
         plan = bootstrap.plan(model.sample, measures)
-        interval = job.bootstrap(inference).interval(model.sample, plan, values, inference.level)
+        interval = job.bootstrap(inference, figures=len(names) * len(thresholds)).interval(
+            model.sample, plan, values, inference.level
+        )
         figures |= {"ci_low": interval.low, "ci_high": interval.high}
     elif inference.is_analytic:
         variation = Variation.of(table, tallies, measures.cuts)
