@@ -65,3 +65,9 @@ def test_the_seed_decides_the_draws():
 def test_one_cluster_gives_a_note_and_no_interval():
     row = cohort(3).roc.auc("y", "s", cluster=pl.lit(1), ci="bootstrap").row(0, named=True)
     assert (row["ci_low"], row["note"]) == (None, "one cluster cannot be resampled")
+
+
+def test_a_difference_that_is_only_rounding_is_no_evidence():
+    frame = cohort(3).with_columns(t=1 - (1 - pl.col("s")))
+    assert not frame["s"].equals(frame["t"])
+    assert frame.roc.compare("y", ["s", "t"], metric="log_loss", ci="bootstrap", n_boot=99)["p_value"].item() == 1

@@ -1,5 +1,6 @@
 import numpy as np
 import oracles
+import pandas as pd
 import polars as pl
 import pytest
 from oracles import TIMED, assert_same, cohort, columns
@@ -7,8 +8,10 @@ from pytest import approx
 from reference_cases import cases, check, load
 from scipy import special
 from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
 
 from rocframe import RocError, RocWarning
+from rocframe.stats import recalibration
 
 
 def estimates(result):
@@ -205,3 +208,48 @@ def test_the_distribution_against_numpy(roc):
     assert result["bin_low"].to_list() == approx(edges[:-1])
     assert result["share_pos"].to_list() == approx(weights / weights.sum())
     assert result["n_neg"].to_list() == np.histogram(s[~y], edges)[0].tolist()
+
+
+def test_long_fits_against_scikit_learn():
+    frame = cohort(5, n=40_000, ties=False).with_columns(pl.col("s") ** 3)
+    y, s, w = columns(frame, "y", "s", "w")
+    expected = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12).fit(special.logit(s)[:, None], y, w)
+    got = frame.roc.summary("y", "s", metrics="calibration_slope", weights="w")["estimate"].item()
+    assert got == approx(expected.coef_.item(), rel=1e-8)
+
+
+@pytest.mark.parametrize("method", ["platt", "isotonic"])
+@pytest.mark.parametrize(
+    "types", [(pl.UInt8, pl.Int64), (pl.Int32, pl.Float64), (pl.Float32, pl.UInt64), (pl.UInt64,) * 2]
+)
+def test_lower_scores_of_different_types_in_the_two_frames(method, types):
+    grades = cohort(6).with_columns(s=(10 - pl.col("s") * 10).round())
+    train, test = (grades.cast({"s": each}) for each in types)
+    negated = grades.with_columns(-pl.col("s"))
+    got = test.roc.recalibrate("y", "s", method=method, fit_on=train, direction="lower")
+    expected = negated.roc.recalibrate("y", "s", method=method, fit_on=negated)
+    assert got["s_calibrated"].to_list() == approx(expected["s_calibrated"].to_list())
+
+
+def test_a_lazy_frame_fits_each_score_once(monkeypatch):
+    fits, fit = [], recalibration.monotone
+    monkeypatch.setattr(recalibration, "monotone", lambda sample: fits.append(None) or fit(sample))
+    frame = cohort(7).with_columns(u=pl.col("s") * pl.col("t"))
+    lazy = frame.lazy().roc.recalibrate("y", ["s", "t", "u"], method="isotonic", folds=2)
+    fits.clear()
+    collected = lazy.collect()
+    assert len(fits) == 3 * 2
+    assert collected.equals(frame.roc.recalibrate("y", ["s", "t", "u"], method="isotonic", folds=2))
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_a_wide_pandas_frame_keeps_its_header_and_attrs(levels):
+    y, s = columns(cohort(8, n=60), "y", "s")
+    frame = pd.DataFrame({"y": y} | {f"s{number}": s for number in range(120)}).rename_axis(columns="name")
+    scores = list(frame.columns[1:])
+    if levels == 2:
+        frame.columns = pd.MultiIndex.from_product([frame.columns, [""]], names=["name", "unit"])
+    frame.attrs["source"] = "registry"
+    result = frame.roc.recalibrate("y", scores, method="isotonic", folds=2)
+    assert (result.columns.names, result.attrs) == (frame.columns.names, frame.attrs)
+    assert result["s119_calibrated"].equals(result["s0_calibrated"])

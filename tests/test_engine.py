@@ -1,3 +1,6 @@
+import threading
+import time
+
 import numpy as np
 import polars as pl
 import pytest
@@ -91,3 +94,62 @@ def test_large_inputs_against_ranks(decimals):
 def test_an_error_on_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         parallel.each(lambda item: 1 / item, range(-50, 50))
+
+
+@pytest.mark.parametrize("rising", [False, True])
+@pytest.mark.parametrize("kind", ["zeros of both signs", "neighbours and an outlier", "int8", "uint64", "float32"])
+def test_sorting_some_rows_with_marked_ties_last(blocks, kind, rising):
+    scores, groups = SCORES[kind], Segments(np.array([0, 0, 1, 200, 200, 203, 500, 500]))
+    among, late, owners, values = NORMAL > -1, RNG.random(500) < 0.5, groups.owners(), scores.tolist()
+    order, ordered = ordering.argsort(scores, groups, rising=rising, among=among, late=late)
+    expected = sorted(np.flatnonzero(among), key=lambda row: (owners[row], values[row] * (rising or -1), late[row]))
+    assert order.tolist() == expected
+    assert (ordered == scores[order]).all()
+
+
+def test_sorting_by_several_columns(blocks):
+    groups, columns = Segments(np.array([0, 200, 200, 500])), [NORMAL > 0, SCORES["int8"] % 5, np.round(NORMAL, 1)]
+    order, alike = ordering.lexsort(columns, groups, rising=True)
+    assert order.tolist() == np.lexsort([*columns[::-1], groups.owners()]).tolist()
+    assert alike.sizes.tolist() == np.unique([groups.owners(), *columns], axis=1, return_counts=True)[1].tolist()
+
+
+@pytest.mark.parametrize("kind", ["int8", "int64", "large and close", "across the sign bit", "zeros of both signs"])
+def test_numbering_distinct_values(blocks, kind):
+    groups = Segments(np.array([0, 0, 200, 200, 500]))
+    pairs = list(zip(groups.owners(), (-value for value in SCORES[kind].tolist()), strict=True))
+    numbers, of_groups = ordering.number_distinct(SCORES[kind], groups)
+    distinct = sorted(set(pairs))
+    assert numbers.tolist() == list(map(distinct.index, pairs))
+    assert of_groups.owners().tolist() == [group for group, _ in distinct]
+
+
+@pytest.mark.parametrize("sizes", [[0, 3, 0, 600, 1, 40, 0], [700], [4, 4, 4]])
+def test_segment_arithmetic_on_several_arrays(blocks, sizes):
+    groups = Segments.of_sizes(np.array(sizes))
+    values = RNG.integers(9, size=(3, groups.length)).astype(float)
+    parts = np.split(values, groups.ends[:-1], axis=1)
+    assert (groups.gram(values) == np.stack([part @ part.T for part in parts], axis=2)).all()
+    assert (groups.earlier(values) == np.hstack([part.cumsum(axis=1) - part for part in parts])).all()
+    assert (
+        groups.later(values) == np.hstack([part.sum(axis=1)[:, None] - part.cumsum(axis=1) for part in parts])
+    ).all()
+
+
+def test_after_an_error_the_other_threads_stop_within_their_item(monkeypatch):
+    monkeypatch.setattr(parallel, "_polars_threads", lambda: 2)
+    has_begun, has_ended, steps = threading.Event(), threading.Event(), []
+
+    def work(item):
+        if item == "fails":
+            has_begun.wait(30)
+            raise ZeroDivisionError
+        try:
+            parallel.each(lambda step: (steps.append(step), has_begun.set(), time.sleep(0.001)), range(20_000))
+        finally:
+            has_ended.set()
+
+    with pytest.raises(ZeroDivisionError):
+        parallel.each(work, ["fails", "is long"])
+    assert has_ended.wait(60)
+    assert len(steps) < 20_000

@@ -1,8 +1,13 @@
 """What must not change any verb's result."""
 
+import re
+
 import polars as pl
 import pytest
 from oracles import TIMED, assert_same, cohort
+
+from rocframe import RocWarning
+from rocframe.stats import parallel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Part of the result")
 
@@ -147,3 +152,22 @@ def test_monotone_rescaling_and_flipped_direction(verb, options):
         run(changed, verb, options, direction={"t": "lower"}).drop(scores),
         run(frame, verb, options).drop(scores),
     )
+
+
+@calls(
+    [(verb, options) for verb, options in RANKING + OTHERS if "n_boot" not in options and "max_points" not in options]
+)
+def test_batches_and_blocks_change_no_result_and_no_warning(roc, monkeypatch, verb, options):
+    frame = cohort(8).with_columns(pl.when(pl.col("unit") > 3).then("t"), g=pl.col("unit") % 11 * pl.col("h"))
+    frame = frame.with_columns(pl.col("y") & (pl.col("g") % 4 != 1))
+
+    def outcome():
+        with pytest.warns(RocWarning) as caught:
+            result = run(frame, verb, options, roc)
+        return result, [sorted(re.split("[:;.] ?", str(each.message))) for each in caught]
+
+    whole, warnings = outcome()
+    monkeypatch.setattr(parallel, "BLOCK", 16)
+    batched, batched_warnings = outcome()
+    assert_same(batched, whole, 1e-6)
+    assert batched_warnings == warnings

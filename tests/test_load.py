@@ -55,8 +55,8 @@ def test_calls_from_threads_and_workers_give_the_same_answers(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-@pytest.mark.parametrize("by", [None, "visit"])
-def test_ctrl_c_stops_a_bootstrap_of_many_minutes_and_leaves_the_interpreter_usable(by):
+@pytest.mark.parametrize(("kind", "by"), [("frame", None), ("frame", "visit"), ("frame.lazy()", None)])
+def test_ctrl_c_stops_a_bootstrap_of_many_minutes_and_leaves_the_interpreter_usable(kind, by):
     code = f"""
         import signal, rocframe
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -64,7 +64,8 @@ def test_ctrl_c_stops_a_bootstrap_of_many_minutes_and_leaves_the_interpreter_usa
         before = frame.roc.auc("died", "new_model")
         try:
             print("started", flush=True)
-            frame.roc.auc("died", "new_model", weights="age", by={by!r}, ci="bootstrap", n_boot=1_000_000)
+            options = dict(weights="age", by={by!r}, ci="bootstrap", n_boot=1_000_000)
+            {kind}.roc.auc("died", "new_model", **options).lazy().collect()
         except KeyboardInterrupt:
             print(frame.roc.auc("died", "new_model").equals(before))
     """
@@ -92,3 +93,12 @@ def test_results_past_the_limit_are_refused(verb, options):
     frame = cohort(0, n=40_000)
     with pytest.raises(rocframe.RocError, match="over the limit of 20,000,000"):
         getattr(frame.roc, verb)("y", "s", by="unit", **options)
+
+
+def test_too_many_replicated_figures_and_too_many_pairs_are_refused():
+    frame = cohort(0)
+    with pytest.raises(rocframe.RocError, match="over the limit of 200,000,000"):
+        frame.roc.curve_band("y", "s", fpr=np.linspace(0, 1, 201), n_boot=1_000_000)
+    wide = frame.with_columns(pl.col("s").alias(f"m{number}") for number in range(1001))
+    with pytest.raises(rocframe.RocError, match=r"limit is 1,000\. Name one"):
+        wide.roc.compare("y", pl.selectors.starts_with("m"))

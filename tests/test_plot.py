@@ -221,3 +221,12 @@ def test_a_text_key_named_horizon_is_an_ordinary_group():
     assert {"a", "b", "c"} <= set(
         Picture(cohort(0).rename({"g": "horizon"}).roc.plot.auc("y", "s", by="horizon")).texts
     )
+
+
+@pytest.mark.parametrize("name", ["*", "^g.*$"])
+@pytest.mark.parametrize(("verb", "options"), [("curve", {}), ("dca", {}), ("subgroups", {"variables": "h"})])
+def test_a_key_whose_name_looks_like_a_pattern(verb, options, name):
+    plain, odd = (
+        getattr(cohort(8).rename({"g": key}).roc.plot, verb)("y", ["s", "t"], by=key, **options) for key in ("g", name)
+    )
+    assert list(odd.to_dict()["datasets"].values()) == list(plain.to_dict()["datasets"].values())

@@ -134,3 +134,12 @@ def test_levels_keep_their_time_zone():
     frame["day"] = pd.to_datetime(frame["h"], unit="D").dt.tz_localize("Europe/Paris")
     result = frame.roc.subgroups("y", "s", "day", reference={"day": pd.Timestamp("1970-01-02", tz="Europe/Paris")})
     assert (result["level"][1], result["note"][2]) == ("1970-01-01 00:00:00+01:00", "the reference level")
+
+
+@pytest.mark.parametrize("options", [{"truth": "y"}, TIMED])
+def test_rows_of_no_weight_count_in_their_level_as_they_do_in_a_group(options):
+    frame = cohort(9).with_columns(pl.col("w") * (pl.col("k") > 0), pl.when(pl.col("unit") > 3).then("s"))
+    options = options | {"score": "s", "weights": "w", "missing": "drop"}
+    counts = pl.selectors.starts_with("n_")
+    levels = frame.roc.subgroups(variables="g", **options).drop_nulls("variable")
+    assert_same(levels.select(counts), frame.roc.auc(by="g", **options).select(counts))
