@@ -7,7 +7,7 @@ import pytest
 from oracles import cohort, columns
 from pytest import approx
 
-from rocframe.stats import influence, ordering, parallel
+from rocframe.stats import arranging, influence, ordering, parallel
 from rocframe.stats.auc import Auc
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
@@ -109,7 +109,7 @@ def test_sorting_some_rows_with_marked_ties_last(blocks, kind, rising):
 
 def test_sorting_by_several_columns(blocks):
     groups, columns = Segments(np.array([0, 200, 200, 500])), [NORMAL > 0, SCORES["int8"] % 5, np.round(NORMAL, 1)]
-    order, alike = ordering.lexsort(columns, groups, rising=True)
+    order, alike = arranging.lexsort(columns, groups, rising=True)
     assert order.tolist() == np.lexsort([*columns[::-1], groups.owners()]).tolist()
     assert alike.sizes.tolist() == np.unique([groups.owners(), *columns], axis=1, return_counts=True)[1].tolist()
 
@@ -118,7 +118,7 @@ def test_sorting_by_several_columns(blocks):
 def test_numbering_distinct_values(blocks, kind):
     groups = Segments(np.array([0, 0, 200, 200, 500]))
     pairs = list(zip(groups.owners(), (-value for value in SCORES[kind].tolist()), strict=True))
-    numbers, of_groups = ordering.number_distinct(SCORES[kind], groups)
+    numbers, of_groups = arranging.number_distinct(SCORES[kind], groups)
     distinct = sorted(set(pairs))
     assert numbers.tolist() == list(map(distinct.index, pairs))
     assert of_groups.owners().tolist() == [group for group, _ in distinct]

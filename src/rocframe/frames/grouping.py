@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.frames.keys import key_codes
-from rocframe.stats import ordering, parallel
+from rocframe.stats import arranging, ordering, parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.segments import Segments
 
@@ -74,5 +74,5 @@ def group_like(known: list[pl.Series], keys: list[pl.Series], height: int) -> Gr
     if not keys:
         return Grouping.in_place(Segments.whole(height))
     count = len(known[0])
-    rows, groups = ordering.regroup(match_groups(known, keys, height) % (count + 1), count + 1)
+    rows, groups = arranging.regroup(match_groups(known, keys, height) % (count + 1), count + 1)
     return Grouping(rows, groups)[0:count]

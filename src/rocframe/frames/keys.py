@@ -5,7 +5,7 @@ import polars as pl
 
 from rocframe.errors import RocError
 from rocframe.frames.values import Values, gather, is_text, to_values
-from rocframe.stats import ordering, parallel
+from rocframe.stats import arranging, parallel
 from rocframe.stats.arrays import Array, index_type
 from rocframe.stats.segments import Segments
 
@@ -51,7 +51,7 @@ def _span(codes: Array) -> int:
 
 def _packed(codes: Array) -> Array:
     """In the same order, with no number left out."""
-    falling, numbers = ordering.number_distinct(codes, Segments.whole(len(codes)))
+    falling, numbers = arranging.number_distinct(codes, Segments.whole(len(codes)))
     return np.subtract(numbers.length - 1, falling, out=falling).view(f"u{falling.itemsize}")
 
 

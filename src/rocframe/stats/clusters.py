@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rocframe.stats import ordering, parallel
+from rocframe.stats import arranging, parallel
 from rocframe.stats.arrays import Array, ByRows
 from rocframe.stats.segments import Segments
 
@@ -25,7 +25,7 @@ class Clusters:
         return Clusters(change(self.units) if self._numbered is None else ~change(self.of_row), rows)
 
     def _numbering(self) -> tuple[Array, Segments]:
-        self._numbered = self._numbered or ordering.number_distinct(self.units, self._rows)
+        self._numbered = self._numbered or arranging.number_distinct(self.units, self._rows)
         return self._numbered
 
     @property

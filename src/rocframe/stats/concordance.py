@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rocframe.stats import influence, ordering, parallel
+from rocframe.stats import arranging, influence, ordering, parallel
 from rocframe.stats.arrays import Array, index_type
 from rocframe.stats.censoring import COMPETING, EVENT
 from rocframe.stats.influence import Spread
@@ -181,7 +181,7 @@ def _in_time_order(sample: Sample, backwards: bool, comes_later: Array) -> tuple
     assert sample.follow_up is not None
     time = sample.follow_up.times()
     keys = (ordering.reversed_scores(time) if backwards else time, comes_later, sample.score)
-    order, _ = ordering.lexsort(keys, sample.groups, rising=True)
+    order, _ = arranging.lexsort(keys, sample.groups, rising=True)
     return order, sample.groups.changes(parallel.take(time, order), parallel.take(comes_later, order))
 
 

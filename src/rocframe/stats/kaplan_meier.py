@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rocframe.stats import ordering, parallel
+from rocframe.stats import arranging, parallel
 from rocframe.stats.arrays import Array, index_type
 from rocframe.stats.censoring import Curve
 from rocframe.stats.clusters import Clusters
@@ -40,7 +40,7 @@ class KaplanMeierTables:
 
         self._slots = censoring.steps.fill(slots, index_type(3 * n_steps))
         bins = parallel.fill(lambda rows: cuts.bins(sample.score[rows]), groups.length, np.min_scalar_type(cuts.n_bins))
-        order, of_bins = ordering.regroup(cuts.n_bins - 1 - bins, cuts.n_bins)
+        order, of_bins = arranging.regroup(cuts.n_bins - 1 - bins, cuts.n_bins)
         self._order, self._n_passing = order, of_bins.offsets[cuts.n_bins - self._ranks].tolist()
 
         passing = np.concatenate([self._class_weights(tables[0]) for _, tables in self._passing(1)], axis=1)

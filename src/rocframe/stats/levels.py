@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocframe.stats import auc, bootstrap, influence, multiplicity, ordering, parallel, remainder
+from rocframe.stats import arranging, auc, bootstrap, influence, multiplicity, parallel, remainder
 from rocframe.stats.arrays import Array
 from rocframe.stats.bootstrap import Bootstrap
 from rocframe.stats.difference import Difference
@@ -87,7 +87,7 @@ class Split:
             lambda block: codes[block.rows] * np.int64(len(groups)) + block.spread(np.arange(len(groups))),
             np.min_scalar_type(count * len(groups)),
         )
-        self._order, of_levels = ordering.regroup(cells, count * len(groups))
+        self._order, of_levels = arranging.regroup(cells, count * len(groups))
         self.levels = of.measure(of.sample.take(self._order, of_levels))
 
     def heterogeneity(self) -> Array:

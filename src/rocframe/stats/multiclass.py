@@ -9,15 +9,15 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rocframe.stats import curve, influence, ordering, parallel
+from rocframe.stats import arranging, curve, influence, ordering, parallel
 from rocframe.stats.arrays import Array
 from rocframe.stats.auc import Auc
 from rocframe.stats.bootstrap import Replicates
 from rocframe.stats.influence import Spread
 from rocframe.stats.ranking import Ranking
-from rocframe.stats.resampling import Units
 from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
+from rocframe.stats.units import Units
 
 Average: TypeAlias = Literal["macro", "weighted", "micro", "ovo"]
 
@@ -145,7 +145,7 @@ class Classes:
         count = len(self.sample.groups)
         edges = [np.array([np.arange(count), np.full(count, x), *np.zeros((2, count))]) for x in (0, 1)]
         table = np.hstack(edges + parallel.each(bends, range(len(self.scores))))
-        by_group, groups = ordering.regroup(table[0].astype(np.min_scalar_type(count)), count)
+        by_group, groups = arranging.regroup(table[0].astype(np.min_scalar_type(count)), count)
         order, negated = ordering.argsort(-table[1, by_group], groups)
         places, groups = groups.runs(np.cumsum(np.diff(negated, prepend=0) < -1e-13))  # equal but for rounding
         x, (jumps, changes) = np.abs(negated[places.starts]), places.sum(table[2:].take(by_group[order], axis=1))

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rocframe.stats import binning, intervals, isotonic, logistic, ordering, parallel
+from rocframe.stats import arranging, binning, intervals, isotonic, logistic, ordering, parallel
 from rocframe.stats.arrays import Array, ByRows
 from rocframe.stats.ranking import Ranking
 from rocframe.stats.sample import Sample
@@ -63,7 +63,7 @@ def out_of_fold(sample: Sample, method: Method, folds: int, seed: int, advance: 
     def risks(rows: slice) -> Array:
         block = sample.groups.block(rows)
         owners, scores = block.owners(), sample.score[rows]
-        order, members = ordering.regroup(fold_of_row[rows], folds)
+        order, members = arranging.regroup(fold_of_row[rows], folds)
         values = np.empty(len(scores))
         for calibrator, own in zip(calibrators, np.split(order.astype(np.intp), members.ends[:-1]), strict=True):
             values[own] = calibrator(scores[own], owners[own])
@@ -85,7 +85,7 @@ def _folds(sample: Sample, folds: int, seed: int) -> tuple[Array, Array]:
         return fold_of_row, fold_of_row
     follow_up = sample.follow_up
     outcome = [sample.positive] if follow_up is None else [follow_up.status, follow_up.times()]
-    order, alike = ordering.lexsort(
+    order, alike = arranging.lexsort(
         (key for key in (sample.score, sample.weights, *outcome) if key is not None), sample.groups
     )
     if len(alike) == alike.length and sample.counts is None:

@@ -1,9 +1,4 @@
-"""Resampling as reweighting: sort once, and a replicate is a new set of weights on the tally.
-
-Rows that a statistic cannot tell apart form one *unit*, and units are put in an order that depends on
-their values alone. So the draws do not depend on the order of the rows, on the thread count, or on
-whether repeated rows came as rows or as counts.
-"""
+"""Resampling as reweighting: sort once, and a replicate is a new set of weights on the tally."""
 
 from __future__ import annotations
 
@@ -22,6 +17,7 @@ from rocframe.stats.sample import Sample
 from rocframe.stats.segments import Segments
 from rocframe.stats.statistic import Statistic
 from rocframe.stats.tally import Entries, Tallies
+from rocframe.stats.units import Units
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -38,11 +34,7 @@ class View:
         return View(self.score[rows], None if self.members is None else self.members[rows])
 
     def of(self, sample: Sample) -> Sample:
-        viewed = (
-            sample.with_score(self.score)
-            if sample.clusters is None
-            else replace(sample, score=self.score, clusters=None)
-        )
+        viewed = (sample if sample.clusters is None else replace(sample, clusters=None)).with_score(self.score)
         return viewed if self.members is None else viewed.filter(self.members)
 
 
@@ -60,54 +52,6 @@ class Resampler(Protocol):
 
 def resampler(sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> Resampler:
     return (_Reweighting if sample.follow_up is None else _Redrawing)(sample, views, statistics)
-
-
-class Units:
-    """One group's rows as units: its clusters, or else its rows that are alike in all `columns`."""
-
-    def __init__(self, sample: Sample, columns: Sequence[Array], classes: Array | None) -> None:
-        """`classes` are the strata, if the draws are to keep their sizes."""
-        self._sample = sample
-        if sample.clusters is not None:
-            self.rows, self.of_row = (
-                np.arange(len(sample.score), dtype=sample.clusters.of_row.dtype),
-                sample.clusters.of_row,
-            )
-            self.copies = sample.counts
-            self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
-            return
-        timing = [] if sample.follow_up is None else [sample.follow_up.times(), sample.follow_up.status]
-        keys = [classes, *timing, ~sample.positive, *reversed(columns), sample.weights]
-        order, alike = ordering.lexsort([key for key in keys if key is not None], sample.groups, rising=True)
-        firsts = order[alike.starts]
-        # In their first order, which censored rows must keep.
-        of_row, self.rows = ordering.argsort(firsts, Segments.whole(len(firsts)), rising=True)
-        self.of_row = of_row.astype(index_type(len(of_row)))
-        self.copies = None
-        sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
-        cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[firsts])) + 1
-        self.draws = Draws(np.split(sizes, cuts))
-
-    def redrawn(self, drawn: list[Array]) -> tuple[Sample, Array]:
-        """A sample in which each replicate is a group; and for each of its rows, the original one."""
-        counts = _joined(drawn).take(self.of_row, axis=1)
-        counts = (counts if self.copies is None else counts * self.copies).ravel()
-        kept = parallel.flatnonzero(counts > 0)
-        rows = parallel.take(self.rows if len(drawn[0]) == 1 else np.tile(self.rows, len(drawn[0])), kept)
-        groups, counts = Segments.equal(len(drawn[0]), len(self.rows)).select(kept), parallel.take(counts, kept)
-        del kept
-        return replace(replace(self._sample, counts=None, clusters=None).take(rows, groups), counts=counts), rows
-
-    def of_copies(self, values: Array) -> Array:
-        """For each of `rows`, what one draw of its unit brings in of a value."""
-        own = parallel.take(values, self.rows)
-        return own if self.copies is None else own * self.copies
-
-    def totals(self, shares: Array) -> Array:
-        """What one draw of each unit adds to an estimate's error."""
-        flat = shares.reshape(-1, shares.shape[-1])
-        totals = [np.bincount(self.of_row, self.of_copies(each)) for each in flat]
-        return np.reshape(totals, (*shares.shape[:-1], -1))
 
 
 class _Reweighting:
@@ -165,9 +109,8 @@ class _Redrawing:
     def __init__(self, sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> None:
         self._sample, self._views, self._statistics = sample, views, statistics
         columns = [each for view in views for each in (view.score, view.members) if each is not None]
-        self._units = Units(
-            sample.with_score(np.broadcast_to(0, len(sample.score))), columns, None
-        )  # the views have the scores
+        unscored = sample.with_score(np.broadcast_to(0, len(sample.score)))  # the views have the scores
+        self._units = Units(unscored, columns, None)
         self.draws = self._units.draws.costing(len(self._units.rows))
 
     def tallies(self, drawn: list[Array]) -> list[Ranking]:
@@ -200,11 +143,6 @@ def _in_ranges(scores: Array, pos: Array, neg: Array) -> Tallies:
         for part in parallel.blocks(len(scores), parallel.block() // 2) or [slice(0, 0)]
     ]
     return Tallies.of_ranges(ranges)
-
-
-def _joined(drawn: list[Array]) -> Array:
-    """By replicate, the draws of all strata's units."""
-    return drawn[0] if len(drawn) == 1 else np.hstack(drawn)
 
 
 def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:

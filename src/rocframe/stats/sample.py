@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rocframe.stats import ordering, parallel
+from rocframe.stats import arranging, ordering, parallel
 from rocframe.stats.arrays import Array, ByRows
 from rocframe.stats.censoring import Censoring, FollowUp
 from rocframe.stats.clusters import Clusters
@@ -70,7 +70,7 @@ class Sample:
 
     def regrouped(self, cells: Array, count: int) -> Sample:
         """The same rows in `count` new groups, given each row's."""
-        return self.take(*ordering.regroup(cells, count))
+        return self.take(*arranging.regroup(cells, count))
 
     def ranked(self) -> tuple[Sample, Rows]:
         """The rows in an order that spares their subsets a sort, and where each came from.

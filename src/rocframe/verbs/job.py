@@ -60,7 +60,10 @@ class Job:
                 self.progress.reach(done)
 
     def over_batches(self, work: Callable[[Job], R], *, is_light: bool = False) -> list[R]:
-        """`work` for each batch of groups. Small batches run side by side, and a large one has all the threads."""
+        """`work` for each batch of groups. Small batches run side by side, and a large one has all the threads.
+
+        For `is_light`, see `Cohort.places`.
+        """
         places = self.cohort.places(self._rows_each, is_light)
         if len(places) == 1:
             return [work(self)]
