@@ -11,7 +11,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from rocframe import RocError, RocWarning
-from rocframe.stats import recalibration
+from rocframe.stats import parallel, recalibration
 
 
 def estimates(result):
@@ -246,10 +246,20 @@ def test_a_lazy_frame_fits_each_score_once(monkeypatch):
 def test_a_wide_pandas_frame_keeps_its_header_and_attrs(levels):
     y, s = columns(cohort(8, n=60), "y", "s")
     frame = pd.DataFrame({"y": y} | {f"s{number}": s for number in range(120)}).rename_axis(columns="name")
-    scores = list(frame.columns[1:])
+    frame.columns, scores = frame.columns.astype(object), list(frame.columns[1:])
     if levels == 2:
         frame.columns = pd.MultiIndex.from_product([frame.columns, [""]], names=["name", "unit"])
     frame.attrs["source"] = "registry"
     result = frame.roc.recalibrate("y", scores, method="isotonic", folds=2)
     assert (result.columns.names, result.attrs) == (frame.columns.names, frame.attrs)
+    assert result.columns.dtype == object
     assert result["s119_calibrated"].equals(result["s0_calibrated"])
+
+
+@pytest.mark.parametrize("method", ["isotonic", "smooth"])
+def test_a_cluster_bootstrap_does_not_depend_on_how_a_long_tally_is_cut(monkeypatch, method):
+    frame = cohort(9, n=2000, ties=False).with_columns(pl.col("unit") % 31)
+    options = {"method": method, "cluster": "unit", "ci": "bootstrap", "n_boot": 20}
+    whole = frame.roc.calibration("y", "s", **options)
+    monkeypatch.setattr(parallel, "BLOCK", 1000)  # which still draws all replicates at once
+    assert_same(frame.roc.calibration("y", "s", **options), whole, 1e-6)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import oracles
 import polars as pl
@@ -5,7 +7,7 @@ import pytest
 from oracles import assert_same, cohort, columns
 from pytest import approx
 from reference_cases import cases, check, classes, load
-from scipy import stats
+from scipy import special, stats
 
 from rocframe import RocError
 from rocframe.stats.multiplicity import adjusted
@@ -168,3 +170,19 @@ def test_long_tables_that_cannot_be_paired(roc, change, options, message):
 def test_impossible_requests(roc, options, message):
     with pytest.raises(RocError, match=message):
         roc(cohort(0)).compare("y", **{"score": ["s", "t"]} | options)
+
+
+def test_equal_weights_leave_the_test_of_slopes_as_it_is():
+    compare = partial(cohort(2, n=80).with_columns(w=3.0).roc.compare, "y", ["s", "t"], metric="calibration_slope")
+    assert_same(compare(weights="w"), compare())
+
+
+def test_the_test_of_slopes_holds_its_level_under_unequal_weights():
+    rng, runs = np.random.default_rng(0), 3000
+    y = np.tile(np.arange(75) < 15, runs)
+    common = rng.normal(size=len(y))
+    scores = {name: special.expit(1.8 * y + 0.95 * common + 0.32 * rng.normal(size=len(y)) - 1) for name in "st"}
+    weights = rng.lognormal(0, 0.5, len(y)) * np.where(y, 1, 3)
+    frame = pl.DataFrame({"y": y, "w": weights, "run": np.arange(len(y)) // 75} | scores)
+    p_values = frame.roc.compare("y", ["s", "t"], metric="calibration_slope", weights="w", by="run")["p_value"]
+    assert (p_values < 0.05).mean() < 0.065

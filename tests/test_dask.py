@@ -10,6 +10,7 @@ from oracles import assert_same, cohort
 
 from conftest import from_pandas, to_pandas
 from rocframe import RocError, RocWarning
+from rocframe.stats import parallel
 
 dd = pytest.importorskip("dask.dataframe", reason="Dask needs pyarrow, and the suite also runs without that")
 distributed = pytest.importorskip("distributed")
@@ -153,3 +154,11 @@ def test_on_a_cluster_that_loses_a_worker(tmp_path):
         )
         assert len(calls.read_text()) > 16
         assert_equal(spread, frame, "average_precision", "y", "s")
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "h"}, {"weights": "w"}])
+@pytest.mark.parametrize("verb", CALLS)
+def test_ranges_of_several_blocks(monkeypatch, verb, options):
+    monkeypatch.setattr(parallel, "BLOCK", 400)
+    frame = to_pandas(cohort(2, n=1500, ties=False))
+    assert_equal(partitioned(frame, 700), frame, verb, "y", "s", **CALLS[verb], **options)

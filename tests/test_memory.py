@@ -27,6 +27,7 @@ EVERY_DESIGN = [
 CALLS = [
     *((verb, options | design) for verb, options in EVERY_DESIGN for design in ({}, {"cluster": "unit"}, TIMED)),
     ("auc", BOOTSTRAP),
+    ("auc", BOOTSTRAP | {"cluster": "site", "n_boot": 40}),
     ("curve_band", BOOTSTRAP),
     ("concordance", {"truth": "y", "time": "time"}),
 ]
@@ -35,7 +36,7 @@ CALLS = [
 @pytest.fixture(scope="module")
 def frame():
     rows = cohort(0, ROWS, ties=False)
-    return rows.with_columns(rows["time"] - rows["t"])
+    return rows.with_columns(rows["time"] - rows["t"], site=rows["unit"] % 40)
 
 
 @pytest.mark.parametrize(("verb", "options"), CALLS, ids=str)

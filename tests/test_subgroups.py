@@ -143,3 +143,8 @@ def test_rows_of_no_weight_count_in_their_level_as_they_do_in_a_group(options):
     counts = pl.selectors.starts_with("n_")
     levels = frame.roc.subgroups(variables="g", **options).drop_nulls("variable")
     assert_same(levels.select(counts), frame.roc.auc(by="g", **options).select(counts))
+
+
+def test_levels_say_that_the_horizon_is_beyond_all_follow_up():
+    result = cohort(9).roc.subgroups(score="s", variables="g", **TIMED | {"horizon": 9000})
+    assert result["note"].to_list() == ["the horizon is beyond all follow-up"] * 4

@@ -20,7 +20,7 @@ class RemoteTallies(Tallies):
     def __init__(self, ranges: Sequence[Any], merge: bool) -> None:
         """`ranges` are delayed sorted rows, the highest scores first."""
         self._ranges, self._merge = ranges, merge
-        outlines = dask.compute(*(dask.delayed(_outline)(rows) for rows in ranges))
+        outlines = dask.compute(*(dask.delayed(_outline)(rows, merge) for rows in ranges))
         self._firsts = np.cumsum([0, *map(len, outlines)]).tolist()
         self.places = [place for outline in outlines for place, _ in outline]
         self.n_groups = max(place.stop for place in self.places)
@@ -43,8 +43,8 @@ class _Held:
 
 
 @parallel.as_worker_task()
-def _outline(rows: dict[str, Array]) -> list[tuple[slice, Array]]:
-    ranking = rank_range(rows, merge=False)
+def _outline(rows: dict[str, Array], merge: bool) -> list[tuple[slice, Array]]:
+    ranking = rank_range(rows, merge)
     return [(place, part.class_weights()) for place, part in zip(ranking.places, ranking.parts, strict=True)]
 
 

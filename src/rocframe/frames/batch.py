@@ -120,7 +120,10 @@ class Batch:
             complete = self._complete(model.score, [model.score], model.horizon)  # rows with no part still count
             cells = self.values_in(complete, codes).astype(np.int64) * len(self) + complete.sample.groups.owners()
             counted = complete.sample.regrouped(cells, count * len(self))
-        return replace(_counted(model.score, model.horizon, counted, n_missing, None), sample=sample)
+        too_short = None if model.too_short is None else np.tile(model.too_short, count)
+        return replace(
+            _counted(model.score, model.horizon, counted, n_missing, None), sample=sample, too_short=too_short
+        )
 
     def _missing(self, scores: Sequence[Score]) -> Array | None:
         masks = [self._shared.missing, *(each.missing for each in scores)]

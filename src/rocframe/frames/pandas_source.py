@@ -32,12 +32,14 @@ class PandasSource:
         columns = compute(self.read(roles))
         check_new_columns(columns, self._frame.columns)
         frame = self._frame.reset_index(drop=True)
-        added = pd.DataFrame(columns, copy=False)
-        if frame.columns.nlevels > 1:
-            added.columns = pd.MultiIndex.from_tuples((name, *[""] * (frame.columns.nlevels - 1)) for name in columns)
-        added.columns.names = frame.columns.names
-        extended = pd.concat([frame, added], axis=1)
-        extended.attrs = frame.attrs
+        # assign would warn of a fragmented frame, and concat alone loses the attrs and the kind of header.
+        extended, header = (
+            pd.concat([frame, pd.DataFrame(columns, copy=False)], axis=1, ignore_index=True),
+            frame.columns,
+        )
+        for name in columns:
+            header = header.insert(len(header), name)
+        extended.columns, extended.attrs = header, frame.attrs
         return extended
 
     def load(self, roles: Roles) -> Loaded:

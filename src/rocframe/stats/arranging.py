@@ -18,14 +18,20 @@ def lexsort(columns: Iterable[Array], groups: Segments, *, rising: bool = False)
             order, ordered = argsort(column, groups, rising=rising)
             is_new = groups.changes(ordered)
         else:
-            tied = parallel.flatnonzero(~(is_new[:-1] & is_new[1:]))
-            ties, rows = Segments(np.append(is_new[tied], True).nonzero()[0]), parallel.take(order, tied)
+            tied, ties = ties_of(is_new)
+            rows = parallel.take(order, tied)
             inner, ordered = argsort(parallel.take(column, rows), ties, rising=rising)
             order[tied], is_new[tied] = parallel.take(rows, inner), ties.changes(ordered)[:-1]
         if is_new.all():
             break
     assert order is not None
     return order, Segments(parallel.flatnonzero(is_new))
+
+
+def ties_of(is_new: Array) -> tuple[Array, Segments]:
+    """From `Segments.changes`, the places that share their value with a neighbour, and the runs of those."""
+    tied = parallel.flatnonzero(~(is_new[:-1] & is_new[1:]))
+    return tied, Segments(np.append(is_new[tied], True).nonzero()[0])
 
 
 def regroup(cells: Array, count: int) -> tuple[Array, Segments]:

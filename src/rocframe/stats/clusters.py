@@ -16,7 +16,7 @@ class Clusters:
 
     def __init__(self, units: Array, rows: Segments) -> None:
         self.units = units
-        """The `cluster=` column, as numbers that follow the order of its values."""
+        """Within each group, numbers that follow the order of the `cluster=` column's values."""
         self._rows = rows
         self._numbered: tuple[Array, Segments] | None = None
 

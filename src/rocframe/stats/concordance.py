@@ -139,9 +139,8 @@ class _Pairs:
         (own, other), by_rank, is_new = self._weights[:: 1 if is_first else -1], self._by_rank, self._is_new_score
         strict = self._outscores if is_first else self._outscored_by
         assert strict is not None
-        tied, tied_with = parallel.flatnonzero(~(is_new[:-1] & is_new[1:])), np.empty(0)
+        (tied, ties), tied_with = arranging.ties_of(is_new), np.empty(0)
         if len(tied):
-            ties = Segments(np.append(is_new[tied], True).nonzero()[0])
             is_new_moment = ties.changes(parallel.take(self._is_new_moment.cumsum(dtype=tied.dtype), by_rank[tied]))
             tied_with = _apart(parallel.take(other, tied), is_new_moment, ties, is_first)
         paired_with = _apart(parallel.scatter(other, by_rank), self._is_new_moment, self._groups, is_first)

@@ -64,7 +64,7 @@ class Difference:
         return value
 
     def interval(self, level: float, alternative: Alternative, null: float, wald_name: str, name: str) -> Interval:
-        df = np.maximum(self.df * self.first.df_share, 1)
+        df = np.maximum(self.df * np.minimum(self.first.df_share, self.second.df_share), 1)
         down, up = self._reach(intervals.critical(intervals.two_sided_level(level, alternative), df))
         low, high = intervals.open_ended(self.value - down, self.value + up, alternative)
         p_value = intervals.p_value(self._z_against(null), df, alternative)

@@ -71,6 +71,7 @@ class Draws:
     def __init__(self, strata: Sequence[Array]) -> None:
         self._strata = list(map(_Stratum, strata))
         self._cost = max(1, sum(map(len, strata)), sum(stratum.cost for stratum in self._strata))
+        self._elements = 1
 
     @property
     def n_units(self) -> int:
@@ -86,20 +87,30 @@ class Draws:
         self._cost = max(self._cost, elements)
         return self
 
+    def evaluated_on(self, elements: int) -> Self:
+        """The same draws, handed over in portions. A few clusters can stand for a very long tally."""
+        self._elements = max(elements, 1)
+        return self
+
     def run(
         self, evaluate: Callable[[list[Array]], R], n_boot: int, seed: int, advance: Callable[[float], None]
     ) -> list[R]:
         """`evaluate` each block: for each stratum, how many rows each replicate draws from each unit."""
-        block = max(1, parallel.block() // self._cost)
+        portion = max(1, parallel.block() // self._elements)
 
-        def run_block(start: int) -> R:
-            rng = np.random.Generator(np.random.SFC64([seed, start]))
-            replicates = min(block, n_boot - start)
-            values = evaluate([stratum.draw(rng, replicates) for stratum in self._strata])
-            advance(replicates / n_boot)
-            return values
+        def run_block(block: slice) -> list[R]:
+            rng = np.random.Generator(np.random.SFC64([seed, block.start]))
+            drawn = [stratum.draw(rng, block.stop - block.start) for stratum in self._strata]
 
-        return parallel.each(run_block, range(0, n_boot, block))
+            def run_portion(part: slice) -> R:
+                values = evaluate([each[part] for each in drawn])
+                advance((part.stop - part.start) / n_boot)
+                return values
+
+            return parallel.over_blocks(run_portion, block.stop - block.start, portion)
+
+        blocks = parallel.over_blocks(run_block, n_boot, max(1, parallel.block() // self._cost))
+        return [values for block in blocks for values in block]
 
     def left_out(self, drawn: list[Array]) -> list[Array]:
         """How many of each unit's rows are expected to be out of the bag, given how often it was drawn."""

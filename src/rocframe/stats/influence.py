@@ -177,7 +177,7 @@ class Design:
         self._clusters = clusters = sample.clusters
         fixes_classes &= sample.follow_up is None  # who will be a case is not known at the outset
         self._sizes = kish(*sample.class_moments())
-        self._factors = bessel(self._sizes if fixes_classes else _effective_rows(sample))
+        self._factors = bessel(self._sizes if fixes_classes else effective_rows(sample))
         self.overall_factor = self._factors if clusters is None else bessel(clusters.groups.sizes)
         """Bessel's correction, where the classes are not fixed."""
         if clusters is not None:
@@ -230,7 +230,7 @@ class Design:
         return self._clusters.class_totals(lambda rows: sample.repeated(shares[rows], rows), sample.positive)
 
 
-def _effective_rows(sample: Sample) -> Array:
-    """By the sampling weights alone."""
+def effective_rows(sample: Sample) -> Array:
+    """Each group's Kish size, by the sampling weights alone."""
     rows = sample if sample.follow_up is None else replace(sample, follow_up=None)
     return kish(*rows.class_moments().sum(axis=1))

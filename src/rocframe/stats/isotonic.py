@@ -1,6 +1,7 @@
 """Isotonic regression of the outcome on the score (pool adjacent violators), for all groups at once."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -49,6 +50,8 @@ class Blocks:
 def blocks(tallies: Tallies) -> Blocks:
     """The parts of `tallies` must come group by group."""
     from scipy.optimize import isotonic_regression
+
+    assert all(later.start >= earlier.stop - 1 for earlier, later in pairwise(tallies.places))
 
     def pooled(pos: Array, weights: Array, groups: Segments) -> tuple[Segments, Segments]:
         if groups.length == 0:

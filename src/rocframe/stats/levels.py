@@ -99,7 +99,7 @@ class Split:
             metric.squared_z(ranking, fit, spread),
         )
         centres = np.where(np.arange(self.count)[:, None] < self.n_named, centres, np.nan)
-        dfs = (spread.independent.min(axis=0) - 1).reshape(shape) * metric.df_share
+        dfs = ((spread.independent.min(axis=0) - 1) * metric.df_share(ranking)).reshape(shape)
         return multiplicity.heterogeneity_p(
             centres,
             lambda common: squared_z(np.tile(common, self.count)).reshape(*common.shape[:-1], *shape),

@@ -35,7 +35,7 @@ class Estimate:
     """Where there is data enough for a difference to be taken as normal."""
     trust: Array | float = 1
     """By how much to shrink its correlation with another estimate, which few trials overstate."""
-    df_share: float = 1
+    df_share: Array | float = 1
 
     @staticmethod
     def joined(parts: Sequence[Estimate]) -> Estimate:
@@ -54,7 +54,7 @@ class Estimate:
             limits,
             np.concatenate([part.is_ample for part in parts]),
             np.concatenate([np.broadcast_to(part.trust, len(part.value)) for part in parts]),
-            parts[0].df_share,
+            np.concatenate([np.broadcast_to(part.df_share, len(part.value)) for part in parts]),
         )
 
 
@@ -66,14 +66,21 @@ class Metric(Statistic):
     """The scale on which the estimate is closest to normal."""
     has_influence = True
     needs_probabilities = False
-    df_share = 1.0
-    """The share of its degrees of freedom that a variance keeps: less where influence values have heavy tails."""
+
+    def df_share(self, tallies: Tallies) -> Array | float:
+        """The share of its degrees of freedom that a variance keeps: less where influence values have heavy tails."""
+        return 1
 
     def estimate(self, tallies: Tallies, fit: Fit, spread: Spread) -> Estimate:
         trials = np.fmin(self.trials(spread), spread.independent.max(axis=0))
         trust = trials / (trials + 1) if self.link == "logit" else 1
         return Estimate(
-            fit.estimate, spread, self.limits(tallies, fit, spread), np.zeros(len(trials), bool), trust, self.df_share
+            fit.estimate,
+            spread,
+            self.limits(tallies, fit, spread),
+            np.zeros(len(trials), bool),
+            trust,
+            self.df_share(tallies),
         )
 
     def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:

@@ -39,7 +39,9 @@ class _Depths:
     def _survey(self, scores: Array) -> tuple[Any, Any, int]:
         """The highest and the lowest; and, for floats, the unused magnitudes above zero."""
         high, low = scores.max(), scores.min()
-        if self.dtype.kind != "f" or low > 0:
+        if self.dtype.kind != "f":
+            return high, low, 0
+        if low > 0:
             return high, low, int(low.view(self.signed)) - 1
         below = scores.view(self.unsigned) - 1  # zeros wrap round to the top, out of the minimum's way
         below &= self.magnitude_bits

@@ -8,8 +8,9 @@ import numpy as np
 
 from rocframe.stats import intervals, logistic
 from rocframe.stats.arrays import Array
-from rocframe.stats.influence import Spread
+from rocframe.stats.influence import Spread, effective_rows
 from rocframe.stats.metric import Metric
+from rocframe.stats.ranking import Ranking
 from rocframe.stats.statistic import Fit, Influence
 from rocframe.stats.tally import Tallies, Tally
 
@@ -140,7 +141,13 @@ class CalibrationIntercept(ProbabilityMetric):
 
 class CalibrationSlope(ProbabilityMetric):
     sense = 0
-    df_share = 0.4
+
+    def df_share(self, tallies: Tallies) -> Array | float:
+        """By simulation. Unequal weights make the tails heavier still."""
+        if not isinstance(tallies, Ranking) or tallies.sample.weights is None:
+            return 0.4
+        evenness = effective_rows(tallies.sample) / tallies.sample.class_rows().sum(axis=0)
+        return np.asarray(0.4 * np.fmax(evenness**3, 0.5))
 
     def fit(self, tallies: Tallies) -> Fit:
         lowest, highest = logistic.class_extremes(tallies)

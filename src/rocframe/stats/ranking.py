@@ -81,9 +81,8 @@ class Ranking(Tallies):
         self.sample, censoring = sample, sample.censoring
         ranked = Sample(sample.score, sample.positive, sample.groups, sample.weights, sample.counts)
 
-        size = (
-            parallel.block() if merge and sample.is_plain else parallel.block() // 2
-        )  # merging about halves the entries
+        # Merging about halves the entries.
+        size = parallel.block() if merge and sample.is_plain else parallel.block() // 2
 
         def blocks(batch: slice) -> list[_Block]:
             part, span, among = ranked[batch], ranked.groups.span(batch), None

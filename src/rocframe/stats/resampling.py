@@ -72,7 +72,7 @@ class _Reweighting:
         cells = [_cells(sample, view, entries) for view, entries in zip(views, self._entries, strict=True)]
         units = Units(sample, cells, ~sample.positive if self._statistics[0].fixes_classes else None)
         weights = units.of_copies(np.broadcast_to(1.0, len(sample.score)) if sample.weights is None else sample.weights)
-        self.draws, self._loadings = units.draws, []
+        self.draws, self._loadings = units.draws.evaluated_on(sum(map(len, self._entries))), []
         for view, entries in zip(views, self._entries, strict=True):
             cell = parallel.take(cells.pop(0), units.rows)
             seen = slice(None) if view.members is None else cell >= 0
@@ -131,7 +131,7 @@ class _Redrawing:
 
 
 def _in_ranges(scores: Array, pos: Array, neg: Array) -> Tallies:
-    """A tally with a group for each row of `pos` and `neg`."""
+    """A tally with a group for each row of `pos` and `neg`. A single one is cut into score ranges."""
     ranges = [
         Entries(
             scores[part] if len(pos) == 1 else np.tile(scores[part], len(pos)),
@@ -140,7 +140,8 @@ def _in_ranges(scores: Array, pos: Array, neg: Array) -> Tallies:
             Segments.equal(len(pos), part.stop - part.start),
             None,
         )
-        for part in parallel.blocks(len(scores), parallel.block() // 2) or [slice(0, 0)]
+        for part in parallel.blocks(len(scores), parallel.block() // 2 if len(pos) == 1 else len(scores))
+        or [slice(0, 0)]
     ]
     return Tallies.of_ranges(ranges)
 

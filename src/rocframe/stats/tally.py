@@ -82,7 +82,7 @@ class Tally(Entries):
         return self.groups.spread(of_all_groups[..., self.which])
 
     def only(self, groups: Array) -> Tally:
-        """Some of its groups, for what needs nothing from outside them."""
+        """Some of its groups. Their `which` is a list of places, and serves only for indexing."""
         kept = Segments.of_sizes(self.groups.sizes[groups])
         entries, which = kept.indices_from(self.groups.starts[groups]), cast(slice, self.which.start + groups)
         scores, pos, neg = (each.take(entries) for each in (self.scores, self.pos, self.neg))
