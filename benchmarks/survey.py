@@ -8,7 +8,7 @@ import argparse
 import random
 import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from operator import methodcaller
@@ -22,6 +22,7 @@ import rocframe
 CLASSES = {"a": "s", "b": "s2", "c": "s3"}
 INTERVALS = ("auto", None, "bootstrap", "bca")
 REPLICATES = 20
+UNDRAWN = ("recalibrate", "check")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ VERBS = [
     *(Verb("concordance", {"time": "time", "method": method}, takes_time=False) for method in ("harrell", "uno")),
     *(Verb("multiclass_auc", {"average": each}, takes_time=False) for each in ("macro", "micro", "ovo")),
     Verb("multiclass_curve", {}, (), takes_time=False),
+    Verb("check", {"subgroups": ["v"]}, (), rows_out=300),
 ]
 DESIGNS = {
     "": {},
@@ -111,7 +113,16 @@ class Case:
     def frame(self) -> pl.DataFrame:
         named = [self.options.get(role) for role in ("by", "weights", "cluster", "time", "over")]
         scores = self.scores.values() if self.scores is CLASSES else self.scores
-        return make(self.shape, (self.truth, *scores, *filter(None, named), *self.options.get("variables", [])))
+        return make(
+            self.shape,
+            (
+                self.truth,
+                *scores,
+                *filter(None, named),
+                *self.options.get("variables", []),
+                *self.options.get("subgroups", []),
+            ),
+        )
 
     def call(self, roc):
         return methodcaller(self.verb.name, self.truth, self.scores, **self.options)(roc)
@@ -133,10 +144,15 @@ class Case:
             and shape.rows * self.models * (REPLICATES if self.resamples else 1) <= 20_000_000
             and groups * self.models * (200 if self.resamples else verb.rows_out) <= 3_000_000
             and (self.models == 1 or (self.scores is not CLASSES and groups <= 100))
-            and (self.interface != "chart" or (groups == 1 == self.models and verb.name != "recalibrate"))
+            and (self.interface != "chart" or (groups == 1 == self.models and verb.name not in UNDRAWN))
         )
 
-    def seconds(self) -> float:
+    def memory(self) -> float:
+        """As a multiple of the columns read."""
+        frame = self.frame()
+        return max(extra_memory(frame, self.call), 0) / size_of(frame)
+
+    def seconds(self, once_over: float = 0.3) -> float:
         frame = self.frame()
 
         if self.interface == "expression":
@@ -149,7 +165,7 @@ class Case:
             "lazy": lambda: self.call(frame.lazy().roc).collect(),
             "chart": lambda: self.call(frame.roc.plot).to_dict(),
         }
-        return best_time(calls.get(self.interface, lambda: self.call(frame.roc)), budget=0, once_over=0.3)[0]
+        return best_time(calls.get(self.interface, lambda: self.call(frame.roc)), budget=0, once_over=once_over)[0]
 
 
 @lru_cache
@@ -191,38 +207,31 @@ def rank(minutes: float, only: str) -> None:
 
 
 def growth(only: str) -> None:
-    header = [
-        "verb",
-        "1,000 rows, ms",
-        "2M rows, ms",
-        "growth from 200,000",
-        "extra memory",
-        "5M rows, ms",
-        "in 10,000 groups",
-    ]
+    designs = [name or "plain" for name in DESIGNS]
+    header = ["verb", "1,000 rows, ms", "2M rows, ms", "in 10,000 groups", "censored", "worst growth"]
+    header += [f"memory: {designs[0]}", *designs[1:], "bootstrap"]
     print("|", " | ".join(header), "|\n|" + "---|" * len(header))
-    for case in (Case(verb, Shape(0), design=design) for design in ("", "censored") for verb in VERBS):
-        if only not in str(case) or (case.design and not case.verb.takes_time):
-            continue
-        shapes = [
-            Shape(1000),
-            Shape(200_000),
-            Shape(2_000_000),
-            *[Shape(5_000_000), Shape(5_000_000, groups=10_000)] * (not case.design),
-        ]
-        tiny, small, large, *rest = (Case(case.verb, shape, design=case.design) for shape in shapes)
-        seconds, frame = large.seconds(), large.frame()
-        times, memory = seconds / small.seconds(), max(extra_memory(frame, large.call), 0) / size_of(frame)
-        cells = [
-            f"{case.verb}{', censored' * bool(case.design)}",
-            f"{tiny.seconds() * 1e3:.1f}",
-            f"{seconds * 1e3:,.0f}",
-        ]
+    for verb in (verb for verb in VERBS if only in str(verb)):
+        large = Shape(2_000_000)
+        cases = {each: Case(verb, large, design=each) for each in DESIGNS if verb.takes_time or each != "censored"}
+        if "bootstrap" in verb.intervals:
+            cases["bootstrap"] = Case(verb, large, ci="bootstrap")
+        seconds = {name: case.seconds(once_over=1.5) for name, case in cases.items()}
+        worst = max(seconds[name] / replace(case, shape=Shape(200_000)).seconds() for name, case in cases.items())
+        tiny, grouped = (Case(verb, shape).seconds() for shape in (Shape(1000), replace(large, groups=10_000)))
+        cells = [str(verb), f"{tiny * 1e3:.1f}"]
         cells += [
-            f"**{figure:.1f}x**" if figure > bound else f"{figure:.1f}x"
-            for figure, bound in ((times, 15), (memory, MEMORY_BOUND))
+            "" if each is None else f"{each * 1e3:,.0f}" for each in (seconds[""], grouped, seconds.get("censored"))
         ]
-        print("|", " | ".join(cells + ([f"{each.seconds() * 1e3:,.0f}" for each in rest] or ["", ""])), "|", flush=True)
+        cells.append(flagged(worst, 15))
+        cells += [
+            flagged(cases[name].memory(), MEMORY_BOUND) if name in cases else "" for name in (*DESIGNS, "bootstrap")
+        ]
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+def flagged(ratio: float, bound: float) -> str:
+    return f"**{ratio:.1f}x**" if ratio > bound else f"{ratio:.1f}x"
 
 
 def main() -> None:
@@ -233,7 +242,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", rocframe.RocWarning)
     for verb in VERBS:  # so that no case pays for a lazy import
-        Case(verb, Shape(1000), "polars" if verb.name == "recalibrate" else "chart").seconds()
+        Case(verb, Shape(1000), "polars" if verb.name in UNDRAWN else "chart").seconds()
     growth(arguments.only) if arguments.kind == "growth" else rank(arguments.minutes, arguments.only)
 
 
