@@ -158,7 +158,9 @@ class _Pairs:
     def totals(self) -> Array:
         """Each group's weight of pairs that the first wins, and of them all."""
         side = self._side(is_first=False)
-        return self._groups.sum_blocks(lambda block: block.groups.sum(np.array(side(block.rows))))
+        return self._groups.sum_blocks(
+            lambda block: block.groups.sum(np.array(side(block.rows))), parallel.block() // 4
+        )
 
     def share_out(self, is_first: bool, estimate: Array, total: Array, add: Callable[[Array, Array], None]) -> None:
         """Tell `add` of rows of the sample, and of what their pairs on one side add to the estimate's error."""

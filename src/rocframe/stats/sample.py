@@ -109,7 +109,9 @@ class Sample:
         return both
 
     def class_sums(self, values: ByRows) -> Array:
-        return self.groups.sum_blocks(lambda block: block.groups.sum(self.by_class(values(block.rows), block.rows)))
+        return self.groups.sum_blocks(
+            lambda block: block.groups.sum(self.by_class(values(block.rows), block.rows)), parallel.block() // 2
+        )
 
     def rows_where(self, mask: Array) -> Array:
         """The number of such rows (times their counts) in each group."""

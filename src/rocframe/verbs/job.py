@@ -93,7 +93,8 @@ class Job:
         if self.progress.steps == 1:
             return [work(self, model) for model in self.models()]
         is_middling = parallel.block() // 8 < self.batch.height <= 4 * parallel.block()
-        at_once = parallel.threads() if is_middling else 1
+        # Further horizons bring no further columns to justify the memory.
+        at_once = parallel.threads() if is_middling and len(self.cohort.scores) > 1 else 1
 
         def run(model: Model) -> tuple[R, notes.Remarks]:
             job = Job(self.cohort, self.progress.advance, self.batch, steps=1)
