@@ -29,6 +29,7 @@ from rocframe.options import (
     Timing,
     check_choice,
     check_not_negative,
+    check_table_size,
     refuse,
     values_of,
 )
@@ -174,7 +175,7 @@ class _Plan:
                 f"Every pair of {len(names):,} models is too many, and the limit is {_MAX_MODELS_IN_ALL_PAIRS:,}. "
                 "Name one to compare the others with, as reference=."
             )
-        job.expect(len(names) ** 2, "pairs of models")
+        check_table_size(len(cohort), len(names) ** 2, "pairs of models")  # each pair is a small table of its own
         metrics, pairs = list(choice.for_scores(cohort).values()), [(1, 0)] if is_blank else self._pairs(names)
         refuse(self.claim != "two-sided" and metrics[0].sense == 0, "no sense", choice.name)
         horizons = cohort.horizons[names[0]]

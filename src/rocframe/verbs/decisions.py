@@ -25,6 +25,7 @@ from rocframe.options import (
     as_grid,
     check_not_negative,
     check_numbers,
+    check_table_size,
     for_each_score,
     refuse,
     values_of,
@@ -181,7 +182,8 @@ class _Plan:
             check_not_negative("harm", harm)
 
     def run(self, work: Callable[[Job], list[Rows]], job: Job) -> Result:
-        job.expect(len(self.risks) * len(job.cohort.scores), "thresholds (for all models)")
+        check_table_size(len(job.cohort), len(self.risks) * len(job.cohort.scores), "thresholds (for all models)")
+        job.expect(len(self.risks), "thresholds")
         job.cohort.require_probabilities("a decision curve")
         return job.in_batches(work)
 

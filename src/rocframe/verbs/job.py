@@ -38,7 +38,7 @@ class Job:
         self._rows_each = 1
 
     def expect(self, rows_each: int, rows_are: str) -> None:
-        """Declare how many rows each group will give, for the limit and for the size of batches."""
+        """Declare how many rows each group will give for one model, for the limit and for the size of batches."""
         check_table_size(len(self.cohort), rows_each, rows_are)
         self._rows_each = rows_each
 
