@@ -67,8 +67,11 @@ class Batch:
 
     def rows_of(self, model: Model) -> Array:
         """Where the rows of a model's sample are among the cohort's."""
-        length = self._grouping.groups.length
-        places = np.arange(length, dtype=index_type(length)) if model.kept is None else parallel.flatnonzero(model.kept)
+        places = (
+            np.arange(self.height, dtype=index_type(self.height))
+            if model.kept is None
+            else parallel.flatnonzero(model.kept)
+        )
         return self._grouping.input_rows(places)
 
     def models(self, score: Score, complete_in: Sequence[Score], horizons: Sequence[float | None]) -> Iterator[Model]:

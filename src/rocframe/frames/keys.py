@@ -14,9 +14,11 @@ def key_codes(keys: list[pl.Series]) -> Array:
     """For each row, a number that rises with the first key, then with the next."""
     joint, *others = map(_codes, keys)
     for codes in others:
-        if _span(joint) * _span(codes) >> 64:
+        span, radix = _span(joint), _span(codes)
+        if span * radix >> 64:
             joint, codes = _packed(joint), _packed(codes)
-        joint = joint.astype(np.min_scalar_type(_span(joint) * (radix := _span(codes))))
+            span, radix = _span(joint), _span(codes)
+        joint = joint.astype(np.min_scalar_type(span * radix))
         joint *= radix
         np.add(joint, codes, out=joint, casting="unsafe")
     return joint

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -40,16 +41,16 @@ class Splitter:
 
     def overall(self) -> Measured:
         if self.whole is None:
-            return self.measure(self.sample)
+            return self.measure(self.sample, self.with_intervals)
         known = self.whole.overall()
         return Measured(self.whole.ranking, Fit(known.value, None), known.spread, None)
 
-    def measure(self, sample: Sample) -> Measured:
-        metric, needs_rows = self.metric, self.with_intervals and not sample.has_independent_rows
+    def measure(self, sample: Sample, with_spread: bool) -> Measured:
+        metric, needs_rows = self.metric, with_spread and not sample.has_independent_rows
         ranking = Ranking(sample, trace=needs_rows, merge=metric.merges_runs)
         fit = metric.fit(ranking)
         if not needs_rows:
-            spread = influence.spread_of(ranking, fit, metric.fixes_classes) if self.with_intervals else None
+            spread = influence.spread_of(ranking, fit, metric.fixes_classes) if with_spread else None
             return Measured(ranking, fit, spread, None)
         shares = influence.row_shares(ranking, fit)
         spread = Design(sample, metric.fixes_classes).spread(shares)
@@ -88,7 +89,7 @@ class Split:
             np.min_scalar_type(count * len(groups)),
         )
         self._order, of_levels = arranging.regroup(cells, count * len(groups))
-        self.levels = of.measure(of.sample.take(self._order, of_levels))
+        self.levels = of.measure(of.sample.take(self._order, of_levels), of.with_intervals)
 
     def heterogeneity(self) -> Array:
         ranking, fit, spread = self.levels.ranking, self.levels.fit, self.levels.spread
@@ -115,7 +116,8 @@ class Split:
         # For any metric and design, each level has its own copy of the rows that it is compared with.
         n_rows = len(self.codes)
         batches = parallel.blocks(self.count, max(1, parallel.block() // max(n_rows, 1)))
-        found = parallel.each_by_size(self._rivals, batches, [n_rows > 4 * parallel.block()] * len(batches))
+        of_batch = partial(self._rivals, self.of.with_intervals and resampling is None)
+        found = parallel.each_by_size(of_batch, batches, [n_rows > 4 * parallel.block()] * len(batches))
         values, rivals, correlations = zip(*found, strict=True)
         value = self.levels.fit.estimate - np.concatenate(values)
         if not self.of.with_intervals:
@@ -146,11 +148,11 @@ class Split:
         groups, rows = self.of.sample.groups, list(map(parallel.flatnonzero, masks))
         return np.concatenate(rows), Segments.of_sizes(np.concatenate([groups.select(each).sizes for each in rows]))
 
-    def _rivals(self, batch: slice) -> tuple[Array, Estimate | None, Array | None]:
+    def _rivals(self, with_spread: bool, batch: slice) -> tuple[Array, Estimate | None, Array | None]:
         """The value in the rows that some levels are compared with, and its correlation with the level's own."""
         rows, groups = self._stacked(map(self._is_rival, range(batch.start, batch.stop)))
-        rivals = self.of.measure(self.of.sample.take(rows, groups))
-        estimate = rivals.estimate(self.of.metric) if self.of.with_intervals else None
+        rivals = self.of.measure(self.of.sample.take(rows, groups), with_spread)
+        estimate = rivals.estimate(self.of.metric) if with_spread else None
         own, clusters = self.levels, self.of.sample.clusters
         if clusters is None or rivals.shares is None or own.shares is None:
             return rivals.fit.estimate, estimate, None

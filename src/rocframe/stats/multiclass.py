@@ -149,7 +149,7 @@ class Classes:
         order, negated = ordering.argsort(-table[1, by_group], groups)
         places, groups = groups.runs(np.cumsum(np.diff(negated, prepend=0) < -1e-13))  # equal but for rounding
         x, (jumps, changes) = np.abs(negated[places.starts]), places.sum(table[2:].take(by_group[order], axis=1))
-        climbed = np.maximum(groups.running(changes) - changes, 0) * np.maximum(np.diff(x, prepend=0), 0)
+        climbed = np.maximum(groups.earlier(changes), 0) * np.maximum(np.diff(x, prepend=0), 0)
         top = groups.running(climbed + jumps)
         top, bottom = (each / groups.spread(groups.last(top)) for each in (top, top - jumps))
         keep = np.flatnonzero(np.column_stack([jumps > 0, np.ones(len(x), bool)]))

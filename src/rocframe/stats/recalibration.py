@@ -99,8 +99,8 @@ def _folds(sample: Sample, folds: int, seed: int) -> tuple[Array, Array]:
         sample.groups.select(alike.starts), sample.positive[order[alike.starts]], alike.sum(copies), folds, seed
     )
     own = np.repeat(dealt, alike.sizes)
-    firsts = alike.running(copies)
-    firsts += own - copies
+    firsts = alike.earlier(copies)
+    firsts += own
     firsts %= folds
     return parallel.scatter(own, order), parallel.scatter(firsts.astype(own.dtype), order)
 

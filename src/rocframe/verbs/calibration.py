@@ -227,7 +227,7 @@ def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
 
 
 def _described(cells: Sample) -> dict[str, Array]:
-    """Of a sample whose groups are bins or blocks."""
+    """Of a sample whose groups are bins."""
     groups = cells.groups
     low, high = (
         np.where(groups.sizes > 0, groups.reduce(end, cells.score, 0), np.nan).astype(float)
