@@ -2,7 +2,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rocframe.stats import parallel
+from rocframe.core import parallel
 
 
 def to_pandas(frame):

@@ -6,7 +6,7 @@ from oracles import cohort, columns
 from pytest import approx
 from scipy import stats
 
-from rocframe.stats.draws import _Stratum
+from rocframe.inference.draws import _Stratum
 
 
 def test_replicates_differ(roc):

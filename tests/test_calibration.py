@@ -11,7 +11,8 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from rocframe import RocError, RocWarning
-from rocframe.stats import parallel, recalibration
+from rocframe.core import parallel
+from rocframe.metrics import recalibration
 
 
 def estimates(result):

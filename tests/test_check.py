@@ -6,7 +6,8 @@ import pytest
 from scipy.special import expit
 
 from rocframe import RocError
-from rocframe.report import chinese, english
+from rocframe.language.chinese import report as chinese
+from rocframe.language.english import report as english
 
 
 def clean(n=1500, seed=0, intercept=-1.2):

@@ -10,7 +10,7 @@ from reference_cases import cases, check, classes, load
 from scipy import special, stats
 
 from rocframe import RocError
-from rocframe.stats.multiplicity import adjusted
+from rocframe.inference.multiplicity import adjusted
 
 
 def one(result):

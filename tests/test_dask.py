@@ -10,7 +10,7 @@ from oracles import assert_same, cohort
 
 from conftest import from_pandas, to_pandas
 from rocframe import RocError, RocWarning
-from rocframe.stats import parallel
+from rocframe.core import parallel
 
 dd = pytest.importorskip("dask.dataframe", reason="Dask needs pyarrow, and the suite also runs without that")
 distributed = pytest.importorskip("distributed")

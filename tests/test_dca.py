@@ -7,13 +7,13 @@ from pytest import approx
 from reference_cases import cases, check, load
 
 from rocframe import RocError, RocWarning
+from rocframe.core.clusters import Clusters
+from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
 from rocframe.frames.scores import Score
-from rocframe.stats.clusters import Clusters
-from rocframe.stats.confusion import EVERYONE, FP, TP, Confusion
-from rocframe.stats.ranking import Ranking
-from rocframe.stats.sample import Sample
-from rocframe.stats.segments import Segments
-from rocframe.stats.variation import Variation
+from rocframe.metrics.confusion import EVERYONE, FP, TP, Confusion
+from rocframe.metrics.variation import Variation
 
 
 @cases("dca")

@@ -7,12 +7,13 @@ import pytest
 from oracles import cohort, columns
 from pytest import approx
 
-from rocframe.stats import arranging, influence, ordering, parallel
-from rocframe.stats.auc import Auc
-from rocframe.stats.ranking import Ranking
-from rocframe.stats.sample import Sample
-from rocframe.stats.segments import Segments
-from rocframe.stats.tally import Tallies
+from rocframe.core import arranging, ordering, parallel
+from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.core.tally import Tallies
+from rocframe.inference import influence
+from rocframe.metrics.auc import Auc
 
 RNG = np.random.default_rng(0)
 NORMAL = RNG.normal(size=500)

@@ -7,7 +7,7 @@ import pytest
 from oracles import TIMED, assert_same, cohort
 
 from rocframe import RocWarning
-from rocframe.stats import parallel
+from rocframe.core import parallel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Part of the result")
 

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 from oracles import TIMED, cohort
 
-from rocframe.stats import parallel
+from rocframe.core import parallel
 
 ROWS = 100_000
 BOOTSTRAP = {"ci": "bootstrap", "n_boot": 6}

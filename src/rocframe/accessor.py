@@ -7,40 +7,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import polars as pl
 
-from rocframe.verbs.calibration import CalibrationVerbs
-from rocframe.verbs.comparison import ComparisonVerbs
-from rocframe.verbs.concordance import ConcordanceVerbs
-from rocframe.verbs.curves import CurveVerbs
-from rocframe.verbs.decisions import DecisionVerbs
-from rocframe.verbs.distribution import DistributionVerbs
+from rocframe.report.verb import ReportVerbs
 from rocframe.verbs.driver import FrameT
-from rocframe.verbs.multiclass import MulticlassVerbs
-from rocframe.verbs.pooled import PoolingVerbs
-from rocframe.verbs.ranking import RankingVerbs
-from rocframe.verbs.recalibration import RecalibrationVerbs
-from rocframe.verbs.reporting import ReportVerbs
-from rocframe.verbs.subgroups import SubgroupVerbs
-from rocframe.verbs.thresholds import ThresholdVerbs
+from rocframe.verbs.namespace import TidyVerbs
 
 if TYPE_CHECKING:
     from rocframe.plot.one_step import Plots
 
 
-class Roc(
-    RankingVerbs[FrameT],
-    CurveVerbs[FrameT],
-    ThresholdVerbs[FrameT],
-    ComparisonVerbs[FrameT],
-    SubgroupVerbs[FrameT],
-    PoolingVerbs[FrameT],
-    CalibrationVerbs[FrameT],
-    DistributionVerbs[FrameT],
-    RecalibrationVerbs[FrameT],
-    DecisionVerbs[FrameT],
-    ConcordanceVerbs[FrameT],
-    MulticlassVerbs[FrameT],
-    ReportVerbs[FrameT],
-):
+class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
     """The verbs that judge a scoring model. `Roc(df)` is `df.roc`, in a form that type checkers can see.
 
     Every verb is `verb(truth, score, *, ...)` and returns a plain frame of the kind that came in. An

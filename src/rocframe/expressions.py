@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from rocframe.core.arrays import Array, undefined_as_nan
+from rocframe.core.segments import Segments
 from rocframe.errors import CallSite, RocError
 from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import Grouping
 from rocframe.frames.source import Inputs
+from rocframe.inference.statistic import Statistic
+from rocframe.metrics.auc import Auc
+from rocframe.metrics.average_precision import AveragePrecision
+from rocframe.metrics.cutoffs import Ks
 from rocframe.options import Data, Direction, Labels, Missing
-from rocframe.stats.arrays import Array, undefined_as_nan
-from rocframe.stats.auc import Auc
-from rocframe.stats.average_precision import AveragePrecision
-from rocframe.stats.cutoffs import Ks
-from rocframe.stats.segments import Segments
-from rocframe.stats.statistic import Statistic
 from rocframe.verbs import notes
 from rocframe.verbs.job import Job
 
@@ -48,7 +48,7 @@ class RocExpr:
             >>> df.select(pl.col("s").roc.auc("y")).item()
             0.75
         """
-        data = Data(truth, self._score, None, positive, negative, direction, weights, counts, None, missing, None)
+        data = Data.of(locals() | {"score": self._score})
         return _aggregate(data, Auc())
 
     def average_precision(
@@ -69,7 +69,7 @@ class RocExpr:
             >>> df.select(pl.col("s").roc.average_precision("y").round(3)).item()
             0.833
         """
-        data = Data(truth, self._score, None, positive, negative, direction, weights, counts, None, missing, None)
+        data = Data.of(locals() | {"score": self._score})
         return _aggregate(data, AveragePrecision())
 
     def ks(
@@ -90,7 +90,7 @@ class RocExpr:
             >>> df.select(pl.col("s").roc.ks("y")).item()
             0.5
         """
-        data = Data(truth, self._score, None, positive, negative, direction, weights, counts, None, missing, None)
+        data = Data.of(locals() | {"score": self._score})
         return _aggregate(data, Ks())
 
 

@@ -27,6 +27,8 @@ Horizons: TypeAlias = Numbers | Mapping[Any, Numbers] | None
 Controls: TypeAlias = Literal["all", "event_free"]
 Bins: TypeAlias = int | Iterable[float]
 Range: TypeAlias = tuple[float, float] | list[float]
+Arguments: TypeAlias = Mapping[str, Any]
+"""The arguments of a verb by name, as `locals()` gives them. A shared option so needs no code in each verb."""
 
 MAX_BINS = 10_000
 MAX_REPLICATES = 1_000_000
@@ -81,11 +83,23 @@ class Data:
         if self.negative is not None and self.positive is None:
             raise RocError("negative= was given without positive=. Name the positive label too.")
 
+    @staticmethod
+    def of(arguments: Arguments) -> Data:
+        """Pick the shared options out of a verb's arguments. Those that the verb does not take get their defaults."""
+        given = arguments.get
+        timing = given("timing") or Timing.of(
+            given("time"), given("horizon"), given("censored"), given("controls", "all")
+        )
+        return Data(*map(given, _DATA_FIELDS), given("missing", "warn"), timing)  # type: ignore[arg-type, call-arg]
+
     def keywords(self) -> dict[str, Any]:
         """To hand on to a verb."""
         options = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "timing"}
         names = ("time", "horizon", "censored", "controls")
         return options | ({name: getattr(self.timing, name) for name in names} if self.timing else {})
+
+
+_DATA_FIELDS = [field.name for field in fields(Data)[:-2]]
 
 
 @dataclass(frozen=True)
@@ -102,6 +116,11 @@ class Inference:
         check_fraction("level", self.level)
         check_whole("n_boot", self.n_boot, 2, MAX_REPLICATES)
         check_whole("seed", self.seed, 0)
+
+    @staticmethod
+    def of(arguments: Arguments) -> Inference:
+        given = arguments.get
+        return Inference(given("ci"), given("level", 0.95), given("n_boot", 2000), given("seed", 0))
 
     @property
     def is_analytic(self) -> bool:

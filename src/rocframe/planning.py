@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from rocframe.errors import RocError
+from rocframe.metrics import sample_size as formulas
 from rocframe.options import check_fraction, check_positive
-from rocframe.stats import sample_size as formulas
 
 
 class SampleSize(NamedTuple):

@@ -9,16 +9,16 @@ from operator import itemgetter
 
 import numpy as np
 
+from rocframe.core import ordering, parallel
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.censoring import CENSORED, FollowUp, stages
+from rocframe.core.clusters import Clusters
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
 from rocframe.frames.grouping import Grouping
 from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
 from rocframe.options import Timing
-from rocframe.stats import ordering, parallel
-from rocframe.stats.arrays import Array, index_type
-from rocframe.stats.censoring import CENSORED, FollowUp, stages
-from rocframe.stats.clusters import Clusters
-from rocframe.stats.sample import Sample
-from rocframe.stats.segments import Segments
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Batch:
                 codes[self._grouping.input_rows(rows)].astype(np.int64) * len(self)
                 + self._rows.groups.select(rows).owners()
             )
-            n_missing += np.bincount(cells, self._rows.mass(0, rows), len(n_missing)).astype(np.int64)
+            n_missing += np.bincount(cells, self._rows.weight_power(0, rows), len(n_missing)).astype(np.int64)
         counted = sample
         if model.kept is not None and sample.groups.length + (0 if missing is None else len(rows)) < self.height:
             complete = self._complete(model.score, [model.score], model.horizon)  # rows with no part still count

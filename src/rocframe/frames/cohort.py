@@ -10,6 +10,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from rocframe.core import parallel
+from rocframe.core.arrays import Array
+from rocframe.core.segments import Segments
 from rocframe.errors import RocError, counted, listed
 from rocframe.frames.batch import Batch, Shared, union
 from rocframe.frames.grouping import Grouping, group_rows
@@ -19,9 +22,6 @@ from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles
 from rocframe.frames.values import gather, read_counts, read_times, read_weights
 from rocframe.options import Data, as_list, for_each_score, refuse
-from rocframe.stats import parallel
-from rocframe.stats.arrays import Array
-from rocframe.stats.segments import Segments
 
 _SINGLE = ("truth", "weights", "counts", "cluster", "time")
 _ROWS_PER_RESULT = 4
@@ -140,7 +140,7 @@ class Cohort:
         """Where some of these rows are in the frame."""
         return rows if self._input_rows is None else self._input_rows[rows]
 
-    def input_mass(self) -> Array | None:
+    def input_weights(self) -> Array | None:
         """Each row's weight times its count, if there are any."""
         factors = [self._shared.columns[role] for role in ("weights", "counts") if role in self._shared.columns]
         return reduce(np.multiply, factors, np.ones(1)) if factors else None

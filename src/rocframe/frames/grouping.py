@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from rocframe.core import arranging, ordering, parallel
+from rocframe.core.arrays import Array
+from rocframe.core.segments import Segments
 from rocframe.frames.keys import key_codes
-from rocframe.stats import arranging, ordering, parallel
-from rocframe.stats.arrays import Array
-from rocframe.stats.segments import Segments
 
 
 @dataclass(frozen=True)

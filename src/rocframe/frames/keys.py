@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from rocframe.core import arranging, parallel
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.segments import Segments
 from rocframe.errors import RocError
 from rocframe.frames.values import Values, gather, is_text, to_values
-from rocframe.stats import arranging, parallel
-from rocframe.stats.arrays import Array, index_type
-from rocframe.stats.segments import Segments
 
 
 def key_codes(keys: list[pl.Series]) -> Array:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rocframe.core.arrays import Array
+from rocframe.core.censoring import CENSORED, COMPETING, EVENT
 from rocframe.errors import RocError, listed
 from rocframe.frames.values import is_text
 from rocframe.options import Labels, as_list
-from rocframe.stats.arrays import Array
-from rocframe.stats.censoring import CENSORED, COMPETING, EVENT
 
 _MAX_SPELLINGS = 1000
 """More distinct values than this cannot be two labels, however they are typed."""

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from rocframe.core.arrays import Array
 from rocframe.errors import RocError, listed
 from rocframe.frames.grouping import group_rows
 from rocframe.frames.keys import read_levels
 from rocframe.frames.source import Inputs
 from rocframe.frames.values import gather
-from rocframe.stats.arrays import Array
 
 _MAX_MODELS = 1000
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.core.tally import Tallies
 from rocframe.frames.result import ResultColumn, Rows, Thresholds, by_member, length
 from rocframe.frames.scores import Score
-from rocframe.stats.arrays import Array
-from rocframe.stats.ranking import Ranking
-from rocframe.stats.sample import Sample
-from rocframe.stats.segments import Segments
-from rocframe.stats.tally import Tallies
 
 
 @dataclass(frozen=True)

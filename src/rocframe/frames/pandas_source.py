@@ -9,12 +9,12 @@ import pandas as pd
 import polars as pl
 from pandas.api.types import infer_dtype
 
+from rocframe.core import parallel
+from rocframe.core.arrays import Array
+from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, concatenate
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
-from rocframe.stats import parallel
-from rocframe.stats.arrays import Array
-from rocframe.stats.text import Text
 
 
 class PandasSource:

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from rocframe.core import parallel
+from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, length
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.frames.values import gather
 from rocframe.options import as_list
-from rocframe.stats import parallel
-from rocframe.stats.text import Text
 
 
 class EagerSource:

@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
+from rocframe.core import parallel
+from rocframe.core.arrays import Array
+from rocframe.core.segments import Segments
+from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
-from rocframe.stats import parallel
-from rocframe.stats.arrays import Array
-from rocframe.stats.segments import Segments
-from rocframe.stats.text import Text
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from rocframe.core.arrays import Array
+from rocframe.core.ordering import reversed_scores
 from rocframe.errors import RocError, listed
 from rocframe.frames.values import as_numbers, to_values
+from rocframe.metrics.binning import Binning, by_quantiles
+from rocframe.metrics.confusion import Cuts
 from rocframe.options import refuse
-from rocframe.stats.arrays import Array
-from rocframe.stats.binning import Binning, by_quantiles
-from rocframe.stats.confusion import Cuts
-from rocframe.stats.ordering import reversed_scores
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
+from rocframe.core.arrays import Array
 from rocframe.errors import RocError, listed
 from rocframe.frames.result import Result
-from rocframe.stats.arrays import Array
 
 Roles: TypeAlias = Mapping[str, Any]
 """The column arguments of a call, by the argument's name. Each is a column, several, or None."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from rocframe.core.arrays import Array
 from rocframe.errors import RocError, listed
-from rocframe.stats.arrays import Array
 
 _MAX_TOTAL_COUNT = 2**53
 

@@ -6,16 +6,16 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
 from rocframe.errors import RocError, listed
 from rocframe.frames.keys import read_levels
 from rocframe.frames.labels import meaning_of
 from rocframe.frames.scores import Score
 from rocframe.frames.values import as_numbers
-from rocframe.stats import binning
-from rocframe.stats.arrays import Array
-from rocframe.stats.ranking import Ranking
-from rocframe.stats.sample import Sample
-from rocframe.stats.segments import Segments
+from rocframe.metrics import binning
 
 MAX_LEVELS = 10_000
 _MAX_UNBINNED_FLOATS = 100

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from rocframe.core.segments import Segments
 from rocframe.errors import RocError, listed
 from rocframe.frames.tidy import AnyFrame, read_result
 from rocframe.frames.values import is_text
+from rocframe.metrics.curve import evenly_spaced
 from rocframe.plot import style
-from rocframe.stats.curve import evenly_spaced
-from rocframe.stats.segments import Segments
 
 MAX_PANELS = 60
 MAX_LINES = 42

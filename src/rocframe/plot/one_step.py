@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
 import numpy as np
 
 from rocframe import plot
-from rocframe.accessor import Roc
 from rocframe.options import (
     AucCi,
     Ci,
@@ -25,11 +24,11 @@ from rocframe.options import (
     Missing,
     Numbers,
     Range,
-    Timing,
 )
 from rocframe.plot.roc import zoomed
 from rocframe.verbs.driver import FrameT
 from rocframe.verbs.metric_choice import MetricChoice
+from rocframe.verbs.namespace import TidyVerbs
 from rocframe.verbs.pooled import Pooling
 from rocframe.verbs.thresholds import RuleName
 
@@ -64,26 +63,26 @@ def _drawn(
 class Plots(Generic[FrameT]):
     """Charts in one step. Each takes the arguments of the verb that it is named after."""
 
-    def __init__(self, roc: Roc[FrameT]) -> None:
-        self._roc: Roc[FrameT] = roc
+    def __init__(self, roc: TidyVerbs[FrameT]) -> None:
+        self._roc: TidyVerbs[FrameT] = roc
 
-    auc = _drawn(Roc.auc, plot.auc)
-    average_precision = _drawn(Roc.average_precision, plot.average_precision)
-    calibration = _drawn(Roc.calibration, plot.calibration)
-    compare = _drawn(Roc.compare, plot.compare)
-    concordance = _drawn(Roc.concordance, plot.concordance)
-    curve_band = _drawn(Roc.curve_band, plot.curve_band)
-    cutoff = _drawn(Roc.cutoff, plot.cutoff)
-    dca = _drawn(Roc.dca, plot.dca)
-    dca_range = _drawn(Roc.dca_range, plot.dca_range)
-    distribution = _drawn(Roc.distribution, plot.distribution)
-    gains = _drawn(Roc.gains, plot.gains)
-    metrics = _drawn(Roc.metrics, plot.metrics)
-    multiclass_auc = _drawn(Roc.multiclass_auc, plot.multiclass_auc)
-    multiclass_curve = _drawn(Roc.multiclass_curve, plot.multiclass_curve)
-    partial_auc = _drawn(Roc.partial_auc, plot.partial_auc)
-    subgroups = _drawn(Roc.subgroups, plot.subgroups)
-    summary = _drawn(Roc.summary, plot.summary)
+    auc = _drawn(TidyVerbs.auc, plot.auc)
+    average_precision = _drawn(TidyVerbs.average_precision, plot.average_precision)
+    calibration = _drawn(TidyVerbs.calibration, plot.calibration)
+    compare = _drawn(TidyVerbs.compare, plot.compare)
+    concordance = _drawn(TidyVerbs.concordance, plot.concordance)
+    curve_band = _drawn(TidyVerbs.curve_band, plot.curve_band)
+    cutoff = _drawn(TidyVerbs.cutoff, plot.cutoff)
+    dca = _drawn(TidyVerbs.dca, plot.dca)
+    dca_range = _drawn(TidyVerbs.dca_range, plot.dca_range)
+    distribution = _drawn(TidyVerbs.distribution, plot.distribution)
+    gains = _drawn(TidyVerbs.gains, plot.gains)
+    metrics = _drawn(TidyVerbs.metrics, plot.metrics)
+    multiclass_auc = _drawn(TidyVerbs.multiclass_auc, plot.multiclass_auc)
+    multiclass_curve = _drawn(TidyVerbs.multiclass_curve, plot.multiclass_curve)
+    partial_auc = _drawn(TidyVerbs.partial_auc, plot.partial_auc)
+    subgroups = _drawn(TidyVerbs.subgroups, plot.subgroups)
+    summary = _drawn(TidyVerbs.summary, plot.summary)
 
     def curve(
         self,
@@ -122,8 +121,7 @@ class Plots(Generic[FrameT]):
 
         The other arguments are those of `roc.curve` and, for the legend, of `roc.auc`.
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         shared: dict[str, Any] = {**data.keywords(), "progress": progress}
         quiet, in_view = self._roc._quietly(), zoomed(zoom)
         drawing: dict[str, Any] = {"level": level, "n_boot": n_boot, "seed": seed}
@@ -131,7 +129,9 @@ class Plots(Generic[FrameT]):
             max_points=_CURVE_POINTS * (1 if zoom is None else 200) if max_points is None else max_points, **shared
         )
         marks = None
-        if isinstance(mark, str) or (isinstance(mark, Mapping) and set(mark) <= set(signature(Roc.cutoff).parameters)):
+        if isinstance(mark, str) or (
+            isinstance(mark, Mapping) and set(mark) <= set(signature(TidyVerbs.cutoff).parameters)
+        ):
             marks = quiet.cutoff(**shared | ({"rule": mark} if isinstance(mark, str) else dict(mark)))
         elif mark is not None:
             marks = quiet.metrics(threshold=mark, ci=None, **shared)
@@ -166,8 +166,7 @@ class Plots(Generic[FrameT]):
         progress: bool | None = None,
     ) -> Chart:
         """Draw precision-recall curves, with the average precision from all rows and its interval in the legend."""
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         shared: dict[str, Any] = {**data.keywords(), "progress": progress}
         points = self._roc.pr_curve(max_points=_CURVE_POINTS if max_points is None else max_points, **shared)
         averages = self._roc._quietly().average_precision(ci=ci, level=level, n_boot=n_boot, seed=seed, **shared)
@@ -203,8 +202,7 @@ class Plots(Generic[FrameT]):
         progress: bool | None = None,
     ) -> Chart:
         """Draw each fold, user or site, and the figure that `roc.pooled` makes of them with these arguments."""
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         result = self._roc.pooled(
             over=over,
             metric=metric,

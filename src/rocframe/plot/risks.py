@@ -4,11 +4,11 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from rocframe.core.arrays import Array
 from rocframe.frames.tidy import AnyFrame
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
 from rocframe.plot.wording import say
-from rocframe.stats.arrays import Array
 
 _SPREAD_HEIGHT = 80
 _SPREAD_BINS = 40

@@ -15,17 +15,13 @@ from rocframe.frames.cohort import Cohort
 from rocframe.frames.polars_source import build
 from rocframe.frames.source import Loaded
 from rocframe.frames.tidy import read_result
-from rocframe.options import (
-    Data,
-    Inference,
-    Numbers,
-)
-from rocframe.report.checks import automatic_bins
-from rocframe.report.language import Language
+from rocframe.language.phrases import Language
+from rocframe.options import Data, Inference, Numbers
+from rocframe.verbs.findings import automatic_bins
 from rocframe.verbs.metric_choice import SUMMARY
 
 if TYPE_CHECKING:
-    from rocframe.accessor import Roc
+    from rocframe.verbs.namespace import TidyVerbs
 
 MAX_MODELS = 12
 MAX_LEVELS = 150
@@ -44,7 +40,7 @@ class Request:
 
 
 class Analysis:
-    def __init__(self, roc: Roc[Any], loaded: Loaded, request: Request, advance: Callable[[], None]) -> None:
+    def __init__(self, roc: TidyVerbs[Any], loaded: Loaded, request: Request, advance: Callable[[], None]) -> None:
         """`roc` runs on the `loaded` columns."""
         self.request, self._roc, self._inputs, self._advance = request, roc._quietly(), loaded.inputs, advance
         cohort = Cohort(loaded.inputs | {"over": []}, request.data)

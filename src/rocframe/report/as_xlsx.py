@@ -13,8 +13,8 @@ import xlsxwriter
 from rocframe.errors import RocError
 from rocframe.formatting import printable
 from rocframe.frames.tidy import read_result
+from rocframe.language.phrases import Language
 from rocframe.report.document import Report
-from rocframe.report.language import Language
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_TEXT, _MAX_NAME = 1_048_575, 16_384, 32_767, 31
 

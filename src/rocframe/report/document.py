@@ -17,7 +17,8 @@ import polars as pl
 from rocframe import formatting
 from rocframe.errors import RocError, listed, needing
 from rocframe.frames.tidy import AnyFrame, read_result
-from rocframe.report.language import Language, LanguageCode
+from rocframe.language import LanguageCode
+from rocframe.language.phrases import Language
 from rocframe.tables import format_table
 
 _FORMATS = {".html": "as_html", ".docx": "as_docx", ".xlsx": "as_xlsx", ".md": "as_markdown"}

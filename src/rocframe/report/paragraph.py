@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from rocframe import formatting
-from rocframe.report.language import DIGITS, Language
+from rocframe.language.phrases import DIGITS, Language
 
 Row: TypeAlias = dict[str, Any]
 _MOST_NAMED_LEVELS = 5

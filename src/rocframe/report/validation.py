@@ -9,10 +9,10 @@ import polars as pl
 
 from rocframe import formatting, plot
 from rocframe.frames.tidy import read_result
+from rocframe.language.phrases import Language
 from rocframe.plot.wording import speaking
 from rocframe.report.analysis import Analysis, Request
 from rocframe.report.document import Report, Section, printed
-from rocframe.report.language import Language
 from rocframe.report.paragraph import Paragraph
 
 _WITH_INTERVALS = ("auc", "concordance", "difference", "estimate", "average_precision")

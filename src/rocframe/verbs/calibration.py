@@ -7,9 +7,22 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Block, Segments
+from rocframe.core.tally import Tallies, Tally
+from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows, concatenate
+from rocframe.inference import bootstrap, intervals
+from rocframe.inference.influence import Design
+from rocframe.metrics import isotonic
+from rocframe.metrics.confusion import EVERYONE, POSITIVES, Confusion, Cuts
+from rocframe.metrics.smooth import Spline, SplineAt
+from rocframe.metrics.table_metrics import Proportion
+from rocframe.metrics.variation import Variation
 from rocframe.options import (
     Bins,
     Ci,
@@ -22,25 +35,12 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
-    Timing,
     as_list,
     check_bins,
     check_choice,
     count_bins,
     refuse,
 )
-from rocframe.stats import bootstrap, intervals, isotonic
-from rocframe.stats.arrays import Array
-from rocframe.stats.confusion import EVERYONE, POSITIVES, Confusion, Cuts
-from rocframe.stats.influence import Design
-from rocframe.stats.ranking import Ranking
-from rocframe.stats.sample import Sample
-from rocframe.stats.segments import Block, Segments
-from rocframe.stats.smooth import Spline, SplineAt
-from rocframe.stats.table_metrics import Proportion
-from rocframe.stats.tally import Tallies, Tally
-from rocframe.stats.text import Text
-from rocframe.stats.variation import Variation
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import Estimated, estimate
@@ -96,9 +96,8 @@ class CalibrationVerbs(Verbs[FrameT]):
             >>> df.roc.calibration("y", "p", method="bins", bins=2).select("predicted", "observed", "n").rows()
             [(0.25, 0.5, 2), (0.75, 1.0, 2)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
         refuse(inference.ci == "delong", "delong", "calibration")
         method = method or ("smooth" if bins is None else "bins")
         check_choice("method", method, get_args(Method))
@@ -162,9 +161,8 @@ class CalibrationVerbs(Verbs[FrameT]):
             >>> df.roc.summary("y", "p", metrics=["auc", "brier"]).select("metric", "estimate").rows()
             [('auc', 0.875), ('brier', 0.125)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
         refuse(inference.ci == "delong", "delong", "a summary")
         names = list(SUMMARY) if metrics is None else list(dict.fromkeys(as_list(metrics)))
         for name in names or [[]]:
@@ -210,7 +208,7 @@ def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
     grid, step = np.linspace(least, most, _SMOOTH_POINTS), np.maximum(most - least, 1e-300) / (_SMOOTH_POINTS - 1)
 
     def nearby(tally: Tally) -> Array:
-        nearest = np.rint((tally.scores - tally.spread(least)) / tally.spread(step)).astype(np.int64)
+        nearest = np.rint((tally.scores - tally.broadcast(least)) / tally.broadcast(step)).astype(np.int64)
         return np.asarray(tally.binned(nearest, _SMOOTH_POINTS, [np.add(*tally.power(0))])[0])
 
     spline = Spline(tallies)
@@ -235,7 +233,7 @@ def _described(cells: Sample) -> dict[str, Array]:
     )
 
     def sums(block: Block) -> Array:
-        mass = cells.mass(1, block.rows)
+        mass = cells.weight_power(1, block.rows)
         return np.array([block.groups.sum(mass * cells.score[block.rows]), block.groups.sum(mass)], float)
 
     predicted = np.clip(np.divide(*groups.sum_blocks(sums)), low, high)
@@ -246,7 +244,7 @@ def _binned(bins: int | list[float], inference: Inference, job: Job, model: Mode
     sample, cutting, n_groups = model.sample, model.score.binning(bins), len(job.batch)
 
     def cell(tally: Tally) -> tuple[Array, Array]:
-        cells = (cutting.count - 1 - cutting.of_entries(tally)) * n_groups + tally.spread(np.arange(n_groups))
+        cells = (cutting.count - 1 - cutting.of_entries(tally)) * n_groups + tally.broadcast(np.arange(n_groups))
         return cells, cells
 
     cells = sample.regrouped(
@@ -315,7 +313,7 @@ def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
     if sample.follow_up is not None:
         del tallies
         tallies = _everyone(sample)
-    rising = groups.spread(groups.starts + groups.ends - 1) - np.arange(groups.length)
+    rising = groups.broadcast(groups.starts + groups.ends - 1) - np.arange(groups.length)
 
     figures = {name: values[rising] for name, values in _of_blocks(blocks, tallies).items()}
     columns = {"predicted": figures.pop("predicted"), "observed": blocks.risk[rising]}
@@ -327,6 +325,6 @@ def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
         plan = bootstrap.plan(sample, lambda group: isotonic.IsotonicAt(columns["predicted"][places[:, group.start]]))
         observed = np.where(groups.sizes > 0, columns["observed"][places], np.nan)
         band = job.bootstrap(inference, figures=len(observed)).interval(sample, plan, observed, inference.level)
-        own = (np.arange(groups.length) - groups.spread(groups.starts), groups.owners())
+        own = (np.arange(groups.length) - groups.broadcast(groups.starts), groups.owners())
         columns["ci_low"], columns["ci_high"] = band.low[own], band.high[own]
     return model.rows(columns | figures, groups)

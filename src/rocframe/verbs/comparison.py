@@ -8,12 +8,22 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
+from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, check_arity
 from rocframe.frames.long_table import widen
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.source import Inputs
+from rocframe.inference import bootstrap, influence, multiplicity
+from rocframe.inference.difference import Difference
+from rocframe.inference.influence import Design, Spread
+from rocframe.inference.intervals import Alternative, Interval
+from rocframe.inference.metric import Metric
+from rocframe.inference.multiplicity import Adjustment
+from rocframe.inference.resampling import View
 from rocframe.options import (
     AucCi,
     Column,
@@ -26,23 +36,12 @@ from rocframe.options import (
     Labels,
     Missing,
     Range,
-    Timing,
     check_choice,
     check_not_negative,
     check_table_size,
     refuse,
     values_of,
 )
-from rocframe.stats import bootstrap, influence, multiplicity
-from rocframe.stats.arrays import Array
-from rocframe.stats.difference import Difference
-from rocframe.stats.influence import Design, Spread
-from rocframe.stats.intervals import Alternative, Interval
-from rocframe.stats.metric import Metric
-from rocframe.stats.multiplicity import Adjustment
-from rocframe.stats.ranking import Ranking
-from rocframe.stats.resampling import View
-from rocframe.stats.text import Text
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import interval_columns
@@ -118,9 +117,8 @@ class ComparisonVerbs(Verbs[FrameT]):
             >>> df.roc.compare("y", ["old", "new"]).select("model", "reference", "difference").rows()
             [('new', 'old', 0.25)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference, choice = Inference(ci, level, n_boot, seed), MetricChoice(metric, fpr, tpr, threshold)
+        data = Data.of(locals())
+        inference, choice = Inference.of(locals()), MetricChoice(metric, fpr, tpr, threshold)
         choice.check(inference)
         check_choice("alternative", alternative, get_args(Claim))
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
@@ -296,7 +294,7 @@ class _Plan:
         found = [interval(*pair, *self._hypothesis(metrics[0])) for pair in pairs]
         if len(models) == 2:
             return _Compared(means, found, interval(*pairs[0], 0, "two-sided").p_value, closing)
-        centred = values - folds.spread(means)
+        centred = values - folds.broadcast(means)
         covariance = np.array([folds.dot(centred, one) for one in centred]) / (folds.sizes * (folds.sizes - 1))
         return _Compared(means, found, _joint_p(means, covariance, folds.sizes), closing)
 

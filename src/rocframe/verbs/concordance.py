@@ -9,6 +9,8 @@ import numpy as np
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows
+from rocframe.inference import bootstrap
+from rocframe.metrics import auc, concordance
 from rocframe.options import (
     Ci,
     Column,
@@ -24,7 +26,6 @@ from rocframe.options import (
     check_positive,
     refuse,
 )
-from rocframe.stats import auc, bootstrap, concordance
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import interval_columns
@@ -85,8 +86,8 @@ class ConcordanceVerbs(Verbs[FrameT]):
             check_positive("tau", tau)
         check_choice("controls", controls, get_args(Controls))
         timing = Timing(time, np.inf if tau is None else tau, censored, controls, needs_follow_up=False)
-        data = Data(truth, score, by, positive, None, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
         refuse(inference.ci == "delong", "delong", "concordance")
         return self._run("concordance", data, progress, each_model(partial(_concordance, method, inference)))
 

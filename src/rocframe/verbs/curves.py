@@ -1,14 +1,18 @@
-"""How well a score ranks, threshold by threshold: ROC and precision-recall curves, and gains."""
+"""How well a score ranks, threshold by threshold: ROC and precision-recall curves."""
 
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from rocframe.core.arrays import Array
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows, Thresholds
+from rocframe.inference import bootstrap
+from rocframe.inference.influence import Design
+from rocframe.metrics import curve
+from rocframe.metrics.band import Heights
 from rocframe.options import (
-    Bins,
     Column,
     Columns,
     Controls,
@@ -19,18 +23,11 @@ from rocframe.options import (
     Labels,
     Missing,
     Numbers,
-    Timing,
     as_grid,
-    check_bins,
     check_numbers,
     check_whole,
-    count_bins,
     refuse,
 )
-from rocframe.stats import binning, bootstrap, curve
-from rocframe.stats.arrays import Array
-from rocframe.stats.band import Heights
-from rocframe.stats.influence import Design
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.job import Job
@@ -75,8 +72,7 @@ class CurveVerbs(Verbs[FrameT]):
             >>> df.roc.curve("y", "s").select("threshold", "fpr", "tpr").rows()
             [(None, 0.0, 0.0), (0.9, 0.0, 0.5), (0.8, 1.0, 0.5), (0.7, 1.0, 1.0)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         if max_points is not None:
             check_whole("max_points", max_points, 2)
 
@@ -124,8 +120,7 @@ class CurveVerbs(Verbs[FrameT]):
             >>> df.roc.pr_curve("y", "s").select("threshold", "recall", "precision").rows()
             [(0.9, 1.0, 1.0), (0.8, 1.0, 0.5)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         if max_points is not None:
             check_whole("max_points", max_points, 2)
 
@@ -182,53 +177,14 @@ class CurveVerbs(Verbs[FrameT]):
             >>> df.roc.curve_band("y", "s", fpr=[0.25, 0.5], ci=None).select("fpr", "tpr").rows()
             [(0.25, 0.5), (0.5, 1.0)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
         refuse(inference.is_analytic, "no closed form", "a band")
         rates = np.arange(101) / 100 if fpr is None else fpr
         grid = np.array(as_grid(check_numbers("fpr", rates, "rates from 0 to 1", lambda rate: 0 <= rate <= 1)))
         return self._run(
             "curve_band", data, progress, each_model(partial(_band, grid, inference), (len(grid), "rates"))
         )
-
-    def gains(
-        self,
-        truth: Column,
-        score: Columns,
-        *,
-        bins: Bins = 10,
-        by: Columns = None,
-        positive: Labels = None,
-        negative: Labels = None,
-        direction: Directions = "higher",
-        weights: Column = None,
-        counts: Column = None,
-        cluster: Column = None,
-        missing: Missing = "warn",
-        progress: bool | None = None,
-    ) -> FrameT:
-        """The gains table of credit scoring and marketing: how the positives gather in the best bins.
-
-        Args:
-            bins: A count of bins of equal weight, of which ties may leave fewer; or their edges.
-            cluster: Leaves out the rows that lack one, so that the table has the rows of `auc`.
-
-        The other arguments are described under `rocframe.Roc`.
-
-        Returns:
-            For each group and model, from the most positive bin: `bin, score_min, score_max, n` (rows),
-            `share` (of the weight), `n_pos, rate, lift` (the rate over the prevalence), and the cumulative
-            `captured` (share of the positives) and `ks` (that, less the share of the negatives).
-
-        Examples:
-            >>> df = pl.DataFrame({"y": [1, 1, 0, 0], "s": [0.9, 0.8, 0.7, 0.1]})
-            >>> df.roc.gains("y", "s", bins=2).select("bin", "n", "lift", "captured").rows()
-            [(1, 2, 2.0, 1.0), (2, 2, 0.0, 1.0)]
-        """
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, None)
-        cutting = check_bins(bins)
-        return self._run("gains", data, progress, each_model(partial(_gains, cutting), (count_bins(cutting), "bins")))
 
 
 def _points(job: Job, model: Model, max_points: int | None, corners: bool = True) -> curve.Points:
@@ -253,27 +209,3 @@ def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
         limits = heights.widened(tpr, band.low, band.high, spread, inference.level)
         tables["ci_low"], tables["ci_high"] = limits
     return model.rows_by_member(tables, len(grid))
-
-
-def _gains(bins: int | list[float], job: Job, model: Model) -> Rows:
-    cutting = model.score.binning(bins)
-    tallies = model.tallies()
-    job.remark(notes.absent_classes(model, tallies.totals))
-    table = binning.binned(tallies, cutting)
-    rows, weights, running = table.rows.sum(axis=0), table.weights.sum(axis=0), table.weights.cumsum(axis=1)
-    kept, (captured, let_in) = (rows > 0) | cutting.keeps_empty, running / running[:, -1:]
-    rate, total = table.weights[0] / weights, tallies.totals.sum(axis=0)
-    least, most = (table.highest, table.lowest) if model.score.lower else (table.lowest, table.highest)
-    tables: dict[str, ResultColumn] = {
-        "bin": kept.cumsum(axis=0),
-        "score_min": model.thresholds(least, rows == 0),
-        "score_max": model.thresholds(most, rows == 0),
-        "n": rows,
-        "share": weights / total,
-        "n_pos": table.rows[0],
-        "rate": rate,
-        "lift": rate * total / tallies.totals[0],
-        "captured": captured,
-        "ks": captured - let_in,
-    }
-    return model.rows_by_member(tables, cutting.count, kept)

@@ -7,8 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.segments import Segments
+from rocframe.core.text import Text
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, by_member, take
+from rocframe.inference import bootstrap, intervals
+from rocframe.metrics.confusion import FP, TP
+from rocframe.metrics.net_benefit import UNFOLLOWED, NetBenefit
 from rocframe.options import (
     Ci,
     Column,
@@ -21,7 +27,6 @@ from rocframe.options import (
     Labels,
     Missing,
     Numbers,
-    Timing,
     as_grid,
     check_not_negative,
     check_numbers,
@@ -30,12 +35,6 @@ from rocframe.options import (
     refuse,
     values_of,
 )
-from rocframe.stats import bootstrap, intervals
-from rocframe.stats.arrays import Array
-from rocframe.stats.confusion import FP, TP
-from rocframe.stats.net_benefit import UNFOLLOWED, NetBenefit
-from rocframe.stats.segments import Segments
-from rocframe.stats.text import Text
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.job import Job
@@ -97,10 +96,9 @@ class DecisionVerbs(Verbs[FrameT]):
             >>> df.roc.dca("y", "p", thresholds=0.5).select("strategy", "net_benefit").rows()
             [('model', 0.25), ('all', 0.0), ('none', 0.0)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         check_prevalence(prevalence, data)
-        plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
+        plan = _Plan(_risks(thresholds), prevalence, harm, Inference.of(locals()))
         return self._run("dca", data, progress, partial(plan.run, plan.curves))
 
     def dca_range(
@@ -144,10 +142,9 @@ class DecisionVerbs(Verbs[FrameT]):
             >>> df.roc.dca_range("y", "p").select("threshold_low", "threshold_high", "supported").rows()
             [(0.11, 0.9, False)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         check_prevalence(prevalence, data)
-        plan = _Plan(_risks(thresholds), prevalence, harm, Inference(ci, level, n_boot, seed))
+        plan = _Plan(_risks(thresholds), prevalence, harm, Inference.of(locals()))
         return self._run("dca_range", data, progress, partial(plan.run, plan.ranges))
 
 
@@ -208,7 +205,7 @@ class _Plan:
             wins = (np.minimum(over_none.estimate, over_all.estimate) > _ROUNDING).T.ravel()
             undefined = np.asarray(np.isnan(over_none.estimate).all(axis=0))
             runs, groups = Segments.equal(len(undefined), len(self.risks)).runs(wins)
-            kept = np.flatnonzero(wins[runs.starts] | groups.spread(undefined))
+            kept = np.flatnonzero(wins[runs.starts] | groups.broadcast(undefined))
             groups = groups.select(kept)
             owners = groups.owners()
             columns: dict[str, ResultColumn] = {

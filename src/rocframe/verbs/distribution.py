@@ -5,8 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.tally import Tally
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows
+from rocframe.metrics.confusion import Cuts
 from rocframe.options import (
     Bins,
     Column,
@@ -17,13 +20,9 @@ from rocframe.options import (
     Horizons,
     Labels,
     Missing,
-    Timing,
     check_bins,
     count_bins,
 )
-from rocframe.stats.arrays import Array
-from rocframe.stats.confusion import Cuts
-from rocframe.stats.tally import Tally
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.job import Job
@@ -68,8 +67,7 @@ class DistributionVerbs(Verbs[FrameT]):
             >>> df.roc.distribution("y", "s", bins=2).select("bin_low", "share_pos", "share_neg").rows()
             [(0.1, 0.0, 0.5), (0.5, 1.0, 0.5)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         cutting = check_bins(bins)
         return self._run(
             "distribution", data, progress, each_model(partial(_histogram, cutting), (count_bins(cutting), "bins"))

@@ -10,6 +10,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 import pandas as pd
 import polars as pl
 
+from rocframe.core.arrays import undefined_as_nan
 from rocframe.errors import CallSite, RocError
 from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.model import Model
@@ -19,7 +20,6 @@ from rocframe.frames.result import Result, Rows
 from rocframe.frames.source import Inputs, Roles, Runner, Source
 from rocframe.options import Data, check_choice
 from rocframe.progress import Progress
-from rocframe.stats.arrays import undefined_as_nan
 from rocframe.verbs.job import Job
 
 R = TypeVar("R")

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.tally import Tallies
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn
-from rocframe.options import (
-    Inference,
-)
-from rocframe.stats import auc, bootstrap, influence
-from rocframe.stats.arrays import Array
-from rocframe.stats.influence import Spread
-from rocframe.stats.intervals import Interval
-from rocframe.stats.metric import Metric
-from rocframe.stats.statistic import Fit
-from rocframe.stats.tally import Tallies
+from rocframe.inference import bootstrap, influence
+from rocframe.inference.influence import Spread
+from rocframe.inference.intervals import Interval
+from rocframe.inference.metric import Metric
+from rocframe.inference.statistic import Fit
+from rocframe.metrics import auc
+from rocframe.options import Inference
 from rocframe.verbs import notes
 from rocframe.verbs.job import Job
 

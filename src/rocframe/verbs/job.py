@@ -9,16 +9,16 @@ from typing import TypeVar
 
 import numpy as np
 
+from rocframe.core import parallel
+from rocframe.core.arrays import Array
 from rocframe.errors import counted
 from rocframe.frames.batch import Batch
 from rocframe.frames.cohort import Cohort
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows, assemble, join
+from rocframe.inference.bootstrap import Bootstrap
 from rocframe.options import Data, Inference, check_replicates, check_table_size
 from rocframe.progress import Steps
-from rocframe.stats import parallel
-from rocframe.stats.arrays import Array
-from rocframe.stats.bootstrap import Bootstrap
 from rocframe.verbs import notes
 
 R = TypeVar("R")

@@ -7,23 +7,15 @@ from typing import Any
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort
 from rocframe.frames.scores import Score
-from rocframe.options import (
-    Inference,
-    Range,
-    check_choice,
-    check_numbers,
-    for_each_score,
-    refuse,
-    values_of,
-)
-from rocframe.stats import probability
-from rocframe.stats.auc import Auc, Gini
-from rocframe.stats.average_precision import AveragePrecision
-from rocframe.stats.cutoffs import Ks
-from rocframe.stats.metric import Metric
-from rocframe.stats.partial_auc import PartialAuc
-from rocframe.stats.smooth import Ici
-from rocframe.stats.table_metrics import NetBenefitAt, Proportion
+from rocframe.inference.metric import Metric
+from rocframe.metrics import probability
+from rocframe.metrics.auc import Auc, Gini
+from rocframe.metrics.average_precision import AveragePrecision
+from rocframe.metrics.cutoffs import Ks
+from rocframe.metrics.partial_auc import PartialAuc
+from rocframe.metrics.smooth import Ici
+from rocframe.metrics.table_metrics import NetBenefitAt, Proportion
+from rocframe.options import Inference, Range, check_choice, check_numbers, for_each_score, refuse, values_of
 
 SUMMARY: dict[str, Metric] = {
     "auc": Auc(),

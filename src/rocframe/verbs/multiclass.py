@@ -7,12 +7,18 @@ from typing import Any, get_args
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
+from rocframe.core.segments import Segments
+from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort
 from rocframe.frames.labels import read_classes
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows, Thresholds
 from rocframe.frames.source import Inputs
+from rocframe.metrics import auc, curve
+from rocframe.metrics.multiclass import Average, Classes
 from rocframe.options import (
     Ci,
     Column,
@@ -25,12 +31,6 @@ from rocframe.options import (
     check_whole,
     refuse,
 )
-from rocframe.stats import auc, curve
-from rocframe.stats.arrays import Array
-from rocframe.stats.multiclass import Average, Classes
-from rocframe.stats.ranking import Ranking
-from rocframe.stats.segments import Segments
-from rocframe.stats.text import Text
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, in_batches
 from rocframe.verbs.estimates import estimate, interval_columns
@@ -79,8 +79,8 @@ class MulticlassVerbs(Verbs[FrameT]):
             >>> df.roc.multiclass_auc("y", {"a": "pa", "b": "pb", "c": "pc"}, average=None)["auc"].to_list()
             [1.0, 1.0, 0.5]
         """
-        data = Data(truth, _columns(scores), by, None, None, direction, weights, counts, cluster, missing, None)
-        inference, labels = Inference(ci, level, n_boot, seed), list(map(str, scores))
+        data = Data.of(locals() | {"score": _columns(scores)})
+        inference, labels = Inference.of(locals()), list(map(str, scores))
         check_choice("average", average, (None, *get_args(Average)))
         refuse(inference.ci == "delong", "delong", "several classes")
 
@@ -128,7 +128,7 @@ class MulticlassVerbs(Verbs[FrameT]):
             >>> df.roc.multiclass_curve("y", {"a": "pa", "b": "pb"}).filter(model="macro").select("fpr", "tpr").rows()
             [(0.0, 0.0), (0.0, 1.0), (1.0, 1.0)]
         """
-        data = Data(truth, _columns(scores), by, None, None, direction, weights, counts, cluster, missing, None)
+        data = Data.of(locals() | {"score": _columns(scores)})
         if max_points is not None:
             check_whole("max_points", max_points, 2)
         work = partial(_curves, list(map(str, scores)), max_points)
@@ -240,7 +240,7 @@ def _curves(labels: list[str], max_points: int | None, job: Job) -> list[Rows]:
     fpr, tpr, groups = classes.macro_curve()
     if max_points is not None:
         kept = np.flatnonzero(
-            curve.evenly_spaced((fpr + tpr) / 2, groups, max_points) | groups.spread(groups.sizes <= max_points)
+            curve.evenly_spaced((fpr + tpr) / 2, groups, max_points) | groups.broadcast(groups.sizes <= max_points)
         )
         fpr, tpr, groups = fpr[kept], tpr[kept], groups.select(kept)
     macro = rows(

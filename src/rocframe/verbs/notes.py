@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.segments import Segments
+from rocframe.core.text import Text
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, length, take
+from rocframe.inference.bootstrap import FEW_EVENTS
 from rocframe.options import Inference
-from rocframe.stats.arrays import Array
-from rocframe.stats.bootstrap import FEW_EVENTS
-from rocframe.stats.segments import Segments
-from rocframe.stats.text import Text
 
 Remarks = dict[str, Array]
 """For each thing that may need saying, the groups of which it is true."""

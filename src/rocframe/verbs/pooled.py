@@ -6,9 +6,17 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from rocframe.core.arrays import Array
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows
+from rocframe.inference import bootstrap, influence, intervals, pooling
+from rocframe.inference.intervals import Alternative, Interval
+from rocframe.inference.metric import Metric
+from rocframe.metrics import auc
 from rocframe.options import (
     Ci,
     Column,
@@ -21,17 +29,9 @@ from rocframe.options import (
     Labels,
     Missing,
     Range,
-    Timing,
     check_choice,
     refuse,
 )
-from rocframe.stats import auc, bootstrap, influence, intervals, pooling
-from rocframe.stats.arrays import Array
-from rocframe.stats.intervals import Alternative, Interval
-from rocframe.stats.metric import Metric
-from rocframe.stats.sample import Sample
-from rocframe.stats.segments import Segments
-from rocframe.stats.text import Text
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import estimate
@@ -95,9 +95,8 @@ class PoolingVerbs(Verbs[FrameT]):
             >>> df.roc.pooled("y", "s", "fold").select("estimate", "n_groups").rows()
             [(0.75, 2)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference, choice = Inference(ci, level, n_boot, seed), MetricChoice(metric, fpr, tpr, threshold)
+        data = Data.of(locals())
+        inference, choice = Inference.of(locals()), MetricChoice(metric, fpr, tpr, threshold)
         choice.check(inference)
         check_choice("method", method, get_args(Pooling))
         refuse(inference.ci == "delong", "delong", "a pooled figure")

@@ -2,6 +2,8 @@
 
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows
+from rocframe.metrics.auc import Auc
+from rocframe.metrics.average_precision import AveragePrecision
 from rocframe.options import (
     AucCi,
     Ci,
@@ -15,11 +17,8 @@ from rocframe.options import (
     Labels,
     Missing,
     Range,
-    Timing,
     refuse,
 )
-from rocframe.stats.auc import Auc
-from rocframe.stats.average_precision import AveragePrecision
 from rocframe.verbs import metric_choice, notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import estimate
@@ -68,9 +67,8 @@ class RankingVerbs(Verbs[FrameT]):
             >>> df.roc.auc("y", "s").select("model", "auc", "n_pos", "n_neg").rows()
             [('s', 0.75, 2, 2)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
 
         def work(job: Job, model: Model) -> Rows:
             auc = estimate(job, model, Auc(), inference)
@@ -122,9 +120,8 @@ class RankingVerbs(Verbs[FrameT]):
             >>> df.roc.partial_auc("y", "s", fpr=(0, 0.5))["partial_auc"].item()
             0.25
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference, metric = Inference(ci, level, n_boot, seed), metric_choice.partial_auc(fpr, tpr)
+        data = Data.of(locals())
+        inference, metric = Inference.of(locals()), metric_choice.partial_auc(fpr, tpr)
         refuse(inference.ci == "delong", "delong", "a partial AUC")
 
         def work(job: Job, model: Model) -> Rows:
@@ -171,9 +168,8 @@ class RankingVerbs(Verbs[FrameT]):
             >>> df.roc.average_precision("y", "s")["average_precision"].round(3).item()
             0.833
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
         refuse(inference.ci == "delong", "delong", "average precision")
 
         def work(job: Job, model: Model) -> Rows:

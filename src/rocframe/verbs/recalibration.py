@@ -6,6 +6,9 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from rocframe.core import parallel
+from rocframe.core.arrays import Array
+from rocframe.core.sample import Sample
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import Grouping, group_like
@@ -14,6 +17,8 @@ from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs
 from rocframe.frames.tidy import AnyFrame
 from rocframe.frames.values import gather
+from rocframe.inference import intervals
+from rocframe.metrics import recalibration
 from rocframe.options import (
     Column,
     Columns,
@@ -23,13 +28,9 @@ from rocframe.options import (
     Horizons,
     Labels,
     Missing,
-    Timing,
     check_choice,
     check_whole,
 )
-from rocframe.stats import intervals, parallel, recalibration
-from rocframe.stats.arrays import Array
-from rocframe.stats.sample import Sample
 from rocframe.verbs.driver import FrameT, Verbs, source_of
 from rocframe.verbs.job import Job
 
@@ -81,8 +82,7 @@ class RecalibrationVerbs(Verbs[FrameT]):
             >>> pl.DataFrame({"s": [1, 2]}).roc.recalibrate("y", "s", method="isotonic", fit_on=train).rows()
             [(1, 0.25), (2, 0.75)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
+        data = Data.of(locals())
         check_choice("method", method, get_args(Method))
         check_whole("folds", folds, 2, 1000)
         check_whole("seed", seed, 0)

@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from rocframe.core import parallel
+from rocframe.core.arrays import Array
+from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable, read_variable
+from rocframe.inference import levels, multiplicity
+from rocframe.inference.intervals import Interval
+from rocframe.inference.metric import Metric
+from rocframe.inference.multiplicity import Adjustment
 from rocframe.options import (
     AucCi,
     Bins,
@@ -23,16 +30,9 @@ from rocframe.options import (
     Labels,
     Missing,
     Range,
-    Timing,
     check_bins,
     check_choice,
 )
-from rocframe.stats import levels, multiplicity, parallel
-from rocframe.stats.arrays import Array
-from rocframe.stats.intervals import Interval
-from rocframe.stats.metric import Metric
-from rocframe.stats.multiplicity import Adjustment
-from rocframe.stats.text import Text
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import Estimated, estimate
@@ -97,9 +97,8 @@ class SubgroupVerbs(Verbs[FrameT]):
             >>> df.roc.subgroups("y", "s", "site").select("level", "estimate", "difference").rows()
             [(None, 0.625, None), ('a', 1.0, 0.5), ('b', 0.5, -0.5)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference, choice = Inference(ci, level, n_boot, seed), MetricChoice(metric, fpr, tpr, threshold)
+        data = Data.of(locals())
+        inference, choice = Inference.of(locals()), MetricChoice(metric, fpr, tpr, threshold)
         choice.check(inference)
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
         edges = {name: check_bins(each) for name, each in by_variable("bins", bins).items()}
@@ -133,7 +132,7 @@ class SubgroupPlan:
         for option, given in (("reference", self.reference), ("bins", self.bins)):
             if unknown := [name for name in given if name not in names]:
                 raise RocError(f"{option}= names {listed(unknown)}, but the variables are {listed(names)}.")
-        mass = cohort.input_mass() if self.bins else None
+        mass = cohort.input_weights() if self.bins else None
         variables = parallel.each(
             lambda column: read_variable(column, self.bins.get(column.name), mass), cohort.inputs["variables"]
         )

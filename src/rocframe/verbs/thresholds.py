@@ -6,9 +6,15 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows
+from rocframe.inference import bootstrap, intervals
+from rocframe.metrics import cutoffs
+from rocframe.metrics.confusion import Confusion
+from rocframe.metrics.table_metrics import FORMULAS, TableMeasures
+from rocframe.metrics.variation import Variation
 from rocframe.options import (
     Ci,
     Column,
@@ -21,7 +27,6 @@ from rocframe.options import (
     Labels,
     Missing,
     Numbers,
-    Timing,
     check_choice,
     check_fraction,
     check_numbers,
@@ -30,11 +35,6 @@ from rocframe.options import (
     refuse,
     values_of,
 )
-from rocframe.stats import bootstrap, cutoffs, intervals
-from rocframe.stats.confusion import Confusion
-from rocframe.stats.table_metrics import FORMULAS, TableMeasures
-from rocframe.stats.text import Text
-from rocframe.stats.variation import Variation
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.job import Job
@@ -98,9 +98,8 @@ class ThresholdVerbs(Verbs[FrameT]):
             >>> df.roc.cutoff("y", "s").select("threshold", "specificity", "n_optimal").rows()
             [(6, 1.0, 3)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
         refuse(inference.ci not in (None, "bootstrap"), "no closed form", "a cutoff")
         floors = {
             "min_specificity": min_specificity,
@@ -154,9 +153,8 @@ class ThresholdVerbs(Verbs[FrameT]):
             >>> df.roc.metrics("y", "s", threshold=0.7).select("metric", "estimate").head(2).rows()
             [('sensitivity', 1.0), ('specificity', 0.5)]
         """
-        timing = Timing.of(time, horizon, censored, controls)
-        data = Data(truth, score, by, positive, negative, direction, weights, counts, cluster, missing, timing)
-        inference = Inference(ci, level, n_boot, seed)
+        data = Data.of(locals())
+        inference = Inference.of(locals())
         refuse(inference.ci == "delong", "delong", "these metrics")
         check_prevalence(prevalence, data)
         most = max((len(_thresholds(each)) for each in values_of(threshold)), default=0)

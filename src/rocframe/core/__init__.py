@@ -1,0 +1,1 @@
+"""Machinery alone: ordering, segments, threads, weighted rows and their tally. No statistic is named here."""

@@ -1,0 +1,77 @@
+"""Arranging rows by whole-number codes or by several columns, and numbering their distinct values."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rocframe.core import parallel
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.ordering import argsort
+from rocframe.core.segments import Block, Segments
+
+
+def lexsort(columns: Iterable[Array], groups: Segments, *, rising: bool = False) -> tuple[Array, Segments]:
+    """The order of each group's rows by one column as in `argsort`, then by the next; and the runs of equal rows."""
+    order: Array | None = None
+    for column in columns:
+        if order is None:
+            order, ordered = argsort(column, groups, rising=rising)
+            is_new = groups.changes(ordered)
+        else:
+            tied, ties = ties_of(is_new)
+            rows = parallel.take(order, tied)
+            inner, ordered = argsort(parallel.take(column, rows), ties, rising=rising)
+            order[tied], is_new[tied] = parallel.take(rows, inner), ties.changes(ordered)[:-1]
+        if is_new.all():
+            break
+    assert order is not None
+    return order, Segments(parallel.flatnonzero(is_new))
+
+
+def ties_of(is_new: Array) -> tuple[Array, Segments]:
+    """From `Segments.changes`, the places that share their value with a neighbour, and the runs of those."""
+    tied = parallel.flatnonzero(~(is_new[:-1] & is_new[1:]))
+    return tied, Segments(np.append(is_new[tied], True).nonzero()[0])
+
+
+def regroup(cells: Array, count: int) -> tuple[Array, Segments]:
+    """The order that makes `count` groups contiguous, given each row's; and those groups."""
+    order, ordered = argsort(cells, Segments.whole(len(cells)), rising=True)
+    runs, sizes = Segments.whole(len(cells)).runs(ordered)[0], np.zeros(count, np.int64)
+    sizes[ordered[runs.starts]] = runs.sizes
+    return order, Segments.of_sizes(sizes)
+
+
+def number_distinct(values: Array, groups: Segments) -> tuple[Array, Segments]:
+    """Number the distinct values of one group after another, from high to low; and give each group's numbers."""
+    if values.dtype.kind in "iu":
+        highest = groups.reduce(np.maximum, values, 0)
+        spans = (highest - groups.reduce(np.minimum, values, 0)).view(f"u{values.itemsize}") + 1.0
+        if spans.sum() <= 8 * len(values):
+            return _tick_off(values, groups, highest, Segments.of_sizes(spans.astype(np.int64)))
+    order, ordered = argsort(values, groups)
+    is_new = groups.changes(ordered)[:-1]
+    del ordered
+    return parallel.scatter(_places(is_new), order), Segments.of_sizes(groups.count(is_new))
+
+
+def _tick_off(values: Array, groups: Segments, highest: Array, table: Segments) -> tuple[Array, Segments]:
+    """Whole numbers that lie close together need no sorting: each has its cell in a table."""
+
+    def cells(block: Block) -> Array:
+        depths = (block.broadcast(highest) - values[block.rows]).view(f"u{values.itemsize}")
+        return np.asarray(depths.astype(np.intp) + block.broadcast(table.starts))
+
+    is_present = np.zeros(table.length, bool)
+    parallel.over_blocks(lambda rows: is_present.__setitem__(cells(groups.block(rows)), True), len(values))
+    places = _places(is_present)
+    return groups.fill(lambda block: places.take(cells(block)), places.dtype), Segments.of_sizes(
+        table.count(is_present)
+    )
+
+
+def _places(marks: Array) -> Array:
+    """The place of the latest mark among the marks."""
+    places = marks.astype(index_type(len(marks)))
+    places[:1] -= 1
+    return places.cumsum(out=places)

@@ -1,0 +1,187 @@
+"""From a sample's rows to its tally: sort once, then count cache-sized blocks on demand."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rocframe.core import ordering, parallel
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.core.tally import Entries, Tallies, Tally
+
+
+@dataclass
+class _Block:
+    """Sorted rows: those of several whole groups, or one score range of one group."""
+
+    sample: Sample
+    rows: Array | None
+    """Where each row stood before sorting, where that was asked for."""
+    place: slice
+    merge: bool
+    kept: Entries | None = None
+
+    def __len__(self) -> int:
+        return len(self.sample.score if self.kept is None else self.kept)
+
+    def class_weights(self) -> Array:
+        sample = self.sample
+        return (
+            sample.class_rows()
+            if sample.weights is None
+            else sample.class_sums(lambda rows: sample.weight_power(1, rows))
+        )
+
+    def entries(self) -> Entries:
+        if self.kept is not None:
+            return self.kept
+        entries = self._count()
+        if len(entries.scores) <= parallel.block() // 8:
+            self.kept = entries
+        return entries
+
+    def runs(self) -> tuple[Segments, Segments]:
+        """The rows of each entry, and the entries of each group."""
+        groups = self.sample.groups
+        boundary = groups.changes(self.sample.score)
+        if self.merge and self.sample.is_plain:  # summing the weights of short runs costs more than it saves
+            needed = groups.changes(self.sample.positive)
+            needed[1:-1] |= ~(boundary[:-2] & boundary[2:])  # a tie may hold both classes, so it stands alone
+            boundary &= needed
+        return groups.split(boundary)
+
+    def _count(self) -> Entries:
+        sample = self.sample
+        runs, groups = self.runs()
+        are_rows = len(runs) == runs.length
+
+        def powers(power: int) -> tuple[Array, Array]:
+            pos, neg = sample.by_class(sample.weight_power(power))
+            return (pos, neg) if are_rows else (runs.sum(pos), runs.sum(neg))
+
+        if sample.is_plain:
+            pos = sample.positive.astype(np.int64) if are_rows else runs.count(sample.positive)
+            neg = (1 if are_rows else runs.sizes) - pos
+        else:
+            pos, neg = powers(1)
+        scores = sample.score if are_rows else sample.score.take(runs.starts)
+        return Entries(scores, pos, neg, groups, None if sample.weights is None else powers)
+
+
+class Ranking(Tallies):
+    """The tally of a sample.
+
+    With `trace`, values of its entries can be carried back to the rows. With `merge`, neighbouring scores
+    of one class may share an entry, which shortens the tally and keeps the shape of the ROC curve.
+    """
+
+    def __init__(self, sample: Sample, *, trace: bool = False, merge: bool = False) -> None:
+        self.sample, censoring = sample, sample.censoring
+        ranked = Sample(sample.score, sample.positive, sample.groups, sample.weights, sample.counts)
+
+        # Merging about halves the entries.
+        size = parallel.block() if merge and sample.is_plain else parallel.block() // 2
+
+        def blocks(batch: slice) -> list[_Block]:
+            part, span, among = ranked[batch], ranked.groups.span(batch), None
+            if censoring is not None:
+                weights = parallel.fill(
+                    lambda own: sample.full_weights(slice(span.start + own.start, span.start + own.stop)),
+                    len(part.score),
+                )
+                part, among = replace(part, weights=weights), censoring.is_weighed[span]
+            part, rows = sorted_rows(part, trace, among)
+            if rows is not None and span.start:
+                rows = rows + index_type(span.stop)(span.start)
+            if len(part.groups) != 1 or len(part.score) <= size:
+                return [_Block(part, rows, batch, merge)]
+            part = replace(part, groups=_score_ranges(part.score, size))
+            ranges = (slice(number, number + 1) for number in range(len(part.groups)))
+            return [
+                _Block(part[each], None if rows is None else rows[part.groups.span(each)], batch, merge)
+                for each in ranges
+            ]
+
+        batches = ranked.groups.batches(parallel.block() // 2)
+        spans = map(ranked.groups.span, batches)
+        is_large = [rows.stop - rows.start > 4 * parallel.block() for rows in spans]
+        self._blocks = [block for some in parallel.each_by_size(blocks, batches, is_large) for block in some]
+        super().__init__(self._blocks, [block.place for block in self._blocks])
+
+    def at_rows(self, of_entries: Callable[[Tally], tuple[Array, Array]], dtype: DTypeLike = float) -> Array:
+        """For each row, the value of its entry: the first of the pair if it is positive, else the second.
+
+        Rows that censoring leaves without weight get 0.
+        """
+        values: Array = (np.empty if self.sample.follow_up is None else np.zeros)(len(self.sample.score), dtype)
+
+        def fill(tally: Tally) -> None:
+            block = self._blocks[tally.number]
+            assert block.rows is not None
+            pos, neg = of_entries(tally)
+            entries = block.runs()[0].owners() if len(pos) < len(block.rows) else np.arange(len(pos))
+            if pos is not neg:
+                entries += len(pos) * block.sample.positive
+                neg = np.concatenate([neg, pos])
+            values[block.rows.astype(np.intp, copy=False)] = neg.take(entries)
+
+        self.map(fill)
+        return values
+
+
+def sorted_rows(part: Sample, trace: bool, among: Array | None = None) -> tuple[Sample, Array | None]:
+    """Each group (or its rows `among`) from high scores to low; and with `trace`, where each row came from."""
+    if among is None and ordering.is_sorted(part.score, part.groups):
+        return part, np.arange(len(part.score), dtype=index_type(len(part.score))) if trace else None
+    if part.is_plain and len(part.groups) == 1 and not trace:
+        if not _has_few_scores(part.score):
+            return Sample(*ordering.sort_labelled(part.score, part.positive), part.groups), None
+        part = _condensed(part)
+    order, score = ordering.argsort(part.score, part.groups, among=among)
+    groups = part.groups if among is None else Segments.of_sizes(part.groups.count(among))
+    weights, counts = (None if each is None else parallel.take(each, order) for each in (part.weights, part.counts))
+    return Sample(score, parallel.take(part.positive, order), groups, weights, counts), order if trace else None
+
+
+def _has_few_scores(scores: Array) -> bool:
+    if len(scores) <= 4 * parallel.block():
+        return False
+    sample = scores[:: 16 * len(scores) // parallel.block()]
+    return len(np.unique(sample)) < len(sample) // 4
+
+
+def _condensed(group: Sample) -> Sample:
+    """The same rows as counts, tallied block by block: with few distinct scores, nothing leaves the cache."""
+
+    def tallied(rows: slice) -> Entries:
+        block = Sample(group.score[rows], group.positive[rows], Segments.whole(rows.stop - rows.start))
+        return _Block(*sorted_rows(block, trace=False), slice(0, 1), merge=False).entries()
+
+    return _as_counts(parallel.over_blocks(tallied, len(group.score)))
+
+
+def _as_counts(parts: Sequence[Entries]) -> Sample:
+    scores = np.tile(np.concatenate([part.scores for part in parts]), 2)
+    counts = np.concatenate([part.pos for part in parts] + [part.neg for part in parts])
+    positive = np.arange(len(scores)) < len(scores) // 2
+    return Sample(scores, positive, Segments.whole(len(scores)), counts=counts).filter(counts > 0)
+
+
+def _score_ranges(descending: Array, size: int) -> Segments:
+    """Cut about every `size` scores, and never between tied scores."""
+    cuts = [0]
+    while cuts[-1] + size < len(descending):
+        start = cuts[-1] + size
+        last = descending[start - 1]
+        if descending[start] == last:
+            start = bisect_left(descending, True, start, key=last.__gt__)
+        cuts.append(start)
+    if cuts[-1] < len(descending):
+        cuts.append(len(descending))
+    return Segments(np.array(cuts))

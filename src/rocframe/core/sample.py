@@ -1,0 +1,200 @@
+"""One model's complete rows, as the statistics take them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rocframe.core import arranging, ordering, parallel
+from rocframe.core.arrays import Array, ByRows
+from rocframe.core.censoring import Censoring, FollowUp
+from rocframe.core.clusters import Clusters
+from rocframe.core.segments import Block, Segments
+
+Rows: TypeAlias = slice | Array
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in which each group is contiguous and nothing is missing."""
+
+    score: Array
+    positive: Array
+    groups: Segments
+    weights: Array | None = None
+    counts: Array | None = None
+    clusters: Clusters | None = None
+    follow_up: FollowUp | None = None
+    """For a censored outcome, whose positives are the cases at the horizon."""
+    # Not `cached_property`, which before Python 3.12 makes all threads wait on one lock.
+    _known: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def _mapped(self, change: Callable[[Array], Array], groups: Segments) -> Sample:
+        def optional(values: Array | None) -> Array | None:
+            return None if values is None else change(values)
+
+        clusters, follow_up = self.clusters, self.follow_up
+        return Sample(
+            change(self.score),
+            change(self.positive),
+            groups,
+            optional(self.weights),
+            optional(self.counts),
+            clusters and clusters.mapped(change, groups),
+            follow_up and follow_up.mapped(change),
+        )
+
+    def take(self, rows: Array, groups: Segments) -> Sample:
+        """These rows as these groups. Under censoring, each group's rows must keep their order."""
+        return self._mapped(lambda values: parallel.take(values, rows), groups)
+
+    def filter(self, keep: Array) -> Sample:
+        rows = parallel.flatnonzero(keep)
+        return self.take(rows, self.groups.select(rows))
+
+    def __getitem__(self, which: slice) -> Sample:
+        """Some neighbouring groups, as views."""
+        if which.stop - which.start == len(self.groups):
+            return self
+        rows = self.groups.span(which)
+        return self._mapped(lambda values: values[rows], self.groups[which])
+
+    def with_score(self, score: Array) -> Sample:
+        """Another score on the same rows, which shares what is worked out about them."""
+        other = Sample(score, self.positive, self.groups, self.weights, self.counts, self.clusters, self.follow_up)
+        object.__setattr__(other, "_known", self._known)
+        return other
+
+    def regrouped(self, cells: Array, count: int) -> Sample:
+        """The same rows in `count` new groups, given each row's."""
+        return self.take(*arranging.regroup(cells, count))
+
+    def ranked(self) -> tuple[Sample, Rows]:
+        """The rows in an order that spares their subsets a sort, and where each came from.
+
+        Censored rows stay in the order of their times.
+        """
+        if self.follow_up is not None:
+            return self, slice(None)
+        order, score = ordering.argsort(self.score, self.groups)
+        return self.with_score(self.positive).take(order, self.groups).with_score(score), order
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each row counts once."""
+        return self.weights is None and self.counts is None and self.follow_up is None
+
+    @property
+    def has_independent_rows(self) -> bool:
+        """Whether rows bear on an estimate through their tally entry alone."""
+        return self.clusters is None and self.follow_up is None
+
+    def weight_power(self, power: int = 1, rows: Rows = slice(None)) -> Array:
+        """What each row adds to a sum of sampling weights, or of a power of them."""
+        if self.weights is None or power == 0:
+            return np.ones(len(self.score[rows])) if self.counts is None else self.counts[rows]
+        return self.repeated(self.weights[rows] if power == 1 else self.weights[rows] ** power, rows)
+
+    def repeated(self, values: Array, rows: Rows = slice(None)) -> Array:
+        """Each row's value times its count."""
+        return values if self.counts is None else values * self.counts[rows]
+
+    def by_class(self, values: Array, rows: Rows = slice(None)) -> Array:
+        """Finite values where the row is positive and zero elsewhere, and the same for the negatives."""
+        both = np.empty((2, len(values)), values.dtype)
+        np.subtract(values, np.multiply(values, self.positive[rows], out=both[0]), out=both[1])
+        return both
+
+    def class_sums(self, values: ByRows) -> Array:
+        return self.groups.sum_blocks(
+            lambda block: block.groups.sum(self.by_class(values(block.rows), block.rows)), parallel.block() // 2
+        )
+
+    def rows_where(self, mask: Array) -> Array:
+        """The number of such rows (times their counts) in each group."""
+        return self.groups.count(mask) if self.counts is None else self.groups.sum(self.counts * mask)
+
+    def class_rows(self) -> Array:
+        """The numbers of positive and of other rows (times their counts) in each group."""
+        positives = self.rows_where(self.positive)
+        rows = self.groups.sizes if self.counts is None else self.groups.sum(self.counts)
+        return np.array([positives, rows - positives])
+
+    def class_moments(self) -> Array:
+        """Each class's summed weights, with those of any censoring; and the same of their squares."""
+        if self.weights is None and self.follow_up is None:
+            return np.array([self.class_rows()] * 2, float)
+
+        def partial(block: Block) -> Array:
+            weights = self.full_weights(block.rows)
+            classes = self.by_class(self.repeated(weights, block.rows), block.rows)
+            return np.array([block.groups.sum(classes), block.groups.dot(classes, weights)])
+
+        moments: Array = self._once("moments", lambda: self.groups.sum_blocks(partial))
+        return moments
+
+    def cluster_moments(self) -> Array:
+        """For each class, the sums over clusters of its weight's powers 0 (where it has any), 1 and 2."""
+        clusters = self.clusters
+        assert clusters is not None
+
+        def moments() -> Array:
+            totals = clusters.class_totals(lambda rows: self.repeated(self.full_weights(rows), rows), self.positive)
+            present = [clusters.groups.count(each > 0) for each in totals]
+            return np.array([present, clusters.groups.sum(totals), clusters.groups.sum(np.square(totals, out=totals))])
+
+        known: Array = self._once("cluster moments", moments)
+        return known
+
+    def _once(self, name: str, work_out: Callable[[], Any]) -> Any:
+        if name not in self._known:
+            self._known[name] = work_out()
+        return self._known[name]
+
+    @property
+    def censoring(self) -> Censoring | None:
+        if (follow_up := self.follow_up) is None:
+            return None
+        mass = None if self.weights is None and self.counts is None else lambda rows: self.weight_power(1, rows)
+        censoring: Censoring = self._once("censoring", lambda: Censoring(follow_up, mass, self.groups))
+        return censoring
+
+    def full_weights(self, rows: slice) -> Array:
+        """Rows' sampling weights times those of any censoring, some of which are zero."""
+        if (censoring := self.censoring) is None:
+            return np.ones(rows.stop - rows.start) if self.weights is None else self.weights[rows]
+        return censoring.weights(rows) if self.weights is None else censoring.weights(rows) * self.weights[rows]
+
+    def shares(self, influence: ByRows) -> ByRows:
+        """What each row (each copy, under counts) adds to an estimate's error, given its influence value."""
+        if self.weights is None and self.follow_up is None:
+            return influence
+
+        def own(rows: slice) -> Array:
+            shares: Array = influence(rows) * self.full_weights(rows)
+            return shares
+
+        if self.follow_up is None:
+            return own
+        correction = self.through_censoring(own)
+        return lambda rows: own(rows) + correction(rows)
+
+    def through_censoring(self, shares: ByRows) -> ByRows:
+        """What each row adds by its part in estimating the censoring weights behind `shares`."""
+        assert self.censoring is not None
+        weights, correction = self.weights, self.censoring.correction(lambda rows: self.repeated(shares(rows), rows))
+        return correction if weights is None else lambda rows: correction(rows) * weights[rows]
+
+    def products(self, shares: ByRows) -> Array:
+        """For each pair of several estimates, the sum over rows or clusters of the product of their shares."""
+        if (clusters := self.clusters) is not None:
+            return clusters.groups.gram(clusters.totals(lambda rows: self.repeated(shares(rows), rows)))
+
+        def partial(block: Block) -> Array:
+            own = shares(block.rows).astype(float, copy=False)
+            return block.groups.gram(own if self.counts is None else own * np.sqrt(self.counts[block.rows]))
+
+        return self.groups.sum_blocks(partial, parallel.block() // 4)

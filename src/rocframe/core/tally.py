@@ -1,0 +1,163 @@
+"""The tally: each group's distinct scores from high to low, with the weight of each class at each.
+
+Curves and areas are running sums over it. A tally may be one score range of a larger one, so a statistic
+written as sums over `Tallies` is exact however the scores are cut up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar, cast
+
+import numpy as np
+
+from rocframe.core import parallel
+from rocframe.core.arrays import Array
+from rocframe.core.segments import Segments
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Distinct scores, and the weight of the positives and of the negatives at each."""
+
+    scores: Array
+    pos: Array
+    neg: Array
+    groups: Segments
+    powers: Callable[[int], tuple[Array, Array]] | None
+    """Under sampling weights, gives each class's sums of a power of them."""
+
+    def class_weights(self) -> Array:
+        return np.array([self.groups.sum(self.pos), self.groups.sum(self.neg)])
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def entries(self) -> Entries:
+        return self
+
+    def power(self, power: int) -> tuple[Array, Array]:
+        """Each class's rows (for 0), or its summed squared weights (for 2)."""
+        return (self.pos, self.neg) if self.powers is None else self.powers(power)
+
+    def merge(self, kinds: Array) -> Entries:
+        """Join neighbours of one kind into one entry, which keeps their highest score and no powers."""
+        runs, groups = self.groups.runs(kinds)
+        return Entries(self.scores[runs.starts], runs.sum(self.pos), runs.sum(self.neg), groups, None)
+
+
+@dataclass(frozen=True)
+class Tally(Entries):
+    """The entries of some neighbouring groups, or of one score range of them, with what lies outside."""
+
+    which: slice
+    """The place of these groups among all."""
+    number: int
+    """The place of this tally among all."""
+    above: Array
+    """For each class and group, the weight at higher scores than this range."""
+    totals: Array
+    """For each class and group, the whole weight."""
+
+    def running(self, values: Array, above: Array) -> Array:
+        """The sum of `values` from each group's top score down to each entry, given the sum above here."""
+        sums = self.groups.running(values)
+        if above.any():
+            sums += self.groups.broadcast(above.astype(sums.dtype))
+        return sums
+
+    def tp(self) -> Array:
+        """The weight of the positives at or above each score."""
+        return self.running(self.pos, self.above[0])
+
+    def fp(self) -> Array:
+        """The weight of the negatives at or above each score."""
+        return self.running(self.neg, self.above[1])
+
+    def broadcast(self, of_all_groups: Array) -> Array:
+        """A value for each of all groups, in a shape that broadcasts against these entries."""
+        return self.groups.broadcast(of_all_groups[..., self.which])
+
+    def only(self, groups: Array) -> Tally:
+        """Some of its groups. Their `which` is a list of places, and serves only for indexing."""
+        kept = Segments.of_sizes(self.groups.sizes[groups])
+        entries, which = kept.indices_from(self.groups.starts[groups]), cast(slice, self.which.start + groups)
+        scores, pos, neg = (each.take(entries) for each in (self.scores, self.pos, self.neg))
+        return Tally(scores, pos, neg, kept, None, which, self.number, self.above[:, groups], self.totals[:, groups])
+
+    def binned(self, bins: Array, n_bins: int, columns: Sequence[Array]) -> Array:
+        """Sums by column, bin and group, where a bin's entries are neighbours."""
+        runs, groups = self.groups.runs(bins)
+        sums = np.zeros((len(columns), n_bins, len(groups)))
+        sums[:, bins[runs.starts], groups.owners()] = [runs.sum(column) for column in columns]
+        return sums
+
+
+class Part(Protocol):
+    """What can produce entries. Producing them on demand keeps only a few in memory at once."""
+
+    def __len__(self) -> int:
+        """At least the number of entries."""
+
+    def class_weights(self) -> Array: ...
+
+    def entries(self) -> Entries: ...
+
+
+def tally_of(part: Part, which: slice, number: int, above: Array, totals: Array) -> Tally:
+    entries = part.entries()
+    # Statistics multiply the classes' counts.
+    wide = np.int64 if entries.pos.dtype.kind != "f" and totals.max(initial=0) < 2**31 else float
+    pos, neg = entries.pos.astype(wide, copy=False), entries.neg.astype(wide, copy=False)
+    return Tally(entries.scores, pos, neg, entries.groups, entries.powers, which, number, above, totals)
+
+
+class Tallies:
+    """The tally of all groups, in parts. Parts that share a group come from its high scores to its low.
+
+    A partial result is an array with a tally's groups on its last axis.
+    """
+
+    def __init__(self, parts: Sequence[Part], places: Sequence[slice]) -> None:
+        self.parts = parts
+        self.places = places
+        self.n_groups: int = max(place.stop for place in places)
+        self.above, self.totals = self.fold(parallel.each(lambda part: part.class_weights(), parts), np.add, 0)
+
+    @staticmethod
+    def of_ranges(ranges: Sequence[Entries]) -> Tallies:
+        """From score ranges, the highest first, that each list all groups."""
+        return Tallies(ranges, [slice(0, len(entries.groups)) for entries in ranges])
+
+    @property
+    def has_both(self) -> Array:
+        """The groups that have weight in both classes."""
+        return np.asarray(self.totals.all(axis=0))
+
+    def tally(self, number: int) -> Tally:
+        place = self.places[number]
+        return tally_of(self.parts[number], place, number, self.above[number], self.totals[:, place])
+
+    def map(self, work: Callable[[Tally], R]) -> list[R]:
+        return parallel.each(lambda number: work(self.tally(number)), range(len(self.parts)))
+
+    def sum(self, partial: Callable[[Tally], Array]) -> Array:
+        return self.prefix_sum(partial)[1]
+
+    def max(self, partial: Callable[[Tally], Array]) -> Array:
+        return self.fold(self.map(partial), np.maximum, -np.inf)[1]
+
+    def prefix_sum(self, partial: Callable[[Tally], Array]) -> tuple[list[Array], Array]:
+        """For each tally, the sum of the partial results at higher scores; and the sum of all."""
+        return self.fold(self.map(partial), np.add, 0)
+
+    def fold(self, partials: Sequence[Array], operation: np.ufunc, start: float) -> tuple[list[Array], Array]:
+        total = np.full((*partials[0].shape[:-1], self.n_groups), start, float)
+        above = []
+        for place, partial in zip(self.places, partials, strict=True):
+            above.append(total[..., place].copy())
+            operation(above[-1], partial, out=total[..., place])
+        return above, total

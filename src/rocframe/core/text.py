@@ -1,0 +1,60 @@
+"""Columns of text as small codes, which are far cheaper than strings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from rocframe.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Text:
+    codes: Array
+    labels: tuple[str | None, ...]
+
+    @staticmethod
+    def constant(label: str | None, length: int) -> Text:
+        return Text(np.zeros(length, np.uint8), (label,))
+
+    @staticmethod
+    def joined(remarks: Mapping[str, Array], length: int) -> Text:
+        """For each row, the remarks whose mask is true there; null where there are none."""
+        made = [remark for remark, mask in remarks.items() if mask.any()]
+        if not made:
+            return Text.constant(None, length)
+        codes = np.zeros(length, np.int64)
+        for bit, remark in enumerate(made):
+            codes += remarks[remark] * (1 << bit)
+        labels = (
+            "; ".join(remark for bit, remark in enumerate(made) if code >> bit & 1) or None
+            for code in range(1 << len(made))
+        )
+        return Text(codes, tuple(labels))
+
+    @staticmethod
+    def concatenated(texts: Sequence[Text]) -> Text:
+        labels = tuple(dict.fromkeys(label for text in texts for label in text.labels))
+        places, width = {label: place for place, label in enumerate(labels)}, np.min_scalar_type(len(labels))
+
+        def recoded(text: Text) -> Array:
+            own = np.array([places[label] for label in text.labels], width)
+            return np.broadcast_to(own, text.codes.shape) if len(own) == 1 else own.take(text.codes)
+
+        return Text(np.concatenate(list(map(recoded, texts))), labels)
+
+    def take(self, rows: Array) -> Text:
+        return Text(self.codes.take(rows), self.labels)
+
+    def only(self, keep: Array) -> Text:
+        """The same text where `keep`, and null elsewhere."""
+        if keep.all():
+            return self
+        return Text(np.where(keep, self.codes, len(self.labels)), (*self.labels, None))
+
+    def followed_by(self, other: Text) -> Text:
+        labels = ("; ".join(filter(None, pair)) or None for pair in product(self.labels, other.labels))
+        return Text(self.codes.astype(np.int64) * len(other.labels) + other.codes, tuple(labels))

@@ -1,0 +1,1 @@
+"""Where the rows are: in memory, or on the workers of a cluster."""

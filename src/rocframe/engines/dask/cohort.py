@@ -1,0 +1,158 @@
+"""A Dask frame as a cohort: resolve the labels and groups once, then shuffle each score by range."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from rocframe.core.arrays import Array
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.core.tally import Tallies
+from rocframe.engines.dask import partitions
+from rocframe.engines.dask.partitions import Plan, Survey
+from rocframe.engines.dask.tallies import RemoteTallies
+from rocframe.errors import RocError
+from rocframe.frames.batch import Batch
+from rocframe.frames.cohort import Cohort, roles_of
+from rocframe.frames.grouping import group_rows
+from rocframe.frames.labels import resolve_outcome
+from rocframe.frames.model import Model
+from rocframe.frames.pandas_source import PandasSource
+from rocframe.frames.scores import Score
+from rocframe.options import MAX_TABLE_ROWS, Data
+
+IN_MEMORY = "Bring the columns that it needs, or a sample of the rows, into pandas with .compute() and call it there."
+RANGE_ROWS = 2_000_000
+"""The rows in one score range, which is what a worker's thread holds at a time."""
+
+
+@dataclass(frozen=True)
+class _RemoteModel(Model):
+    """Its own sample has no rows."""
+
+    ranges: Sequence[Any]
+
+    def tallies(self, *, merge: bool = False, for_variance: bool = False) -> Tallies:
+        return RemoteTallies(self.ranges, merge)
+
+
+class _RemoteBatch(Batch):
+    """All groups, with none of their rows at hand."""
+
+    def __init__(self, cohort: "DistributedCohort") -> None:
+        self._cohort, self.place, self.height = cohort, slice(0, len(cohort)), 0
+
+    def __len__(self) -> int:
+        return len(self._cohort)
+
+    def models(self, score: Score, complete_in: Sequence[Score], horizons: Sequence[float | None]) -> Iterator[Model]:
+        yield self._cohort.model(score, complete_in)
+
+
+class DistributedCohort(Cohort):
+    """It has no rows until `survey` is called."""
+
+    def __init__(self, frame: Any, data: Data) -> None:
+        self._surveys: Sequence[Survey] = ()
+        self._counted_gaps: Counter[str] = Counter()
+        empty, roles = PandasSource(frame._meta), roles_of(data)
+        super().__init__(empty.read(roles), data)
+        names = empty.names(roles)
+        self._frame = frame[list(dict.fromkeys(name for each in names.values() for name in each))]
+        self._data, self._by, self._keys = data, names["by"], frame._meta[names["by"]]
+        self.score_dtype = frame._meta[names["score"][0]].dtype
+
+    def __len__(self) -> int:
+        return len(self._keys) if self._surveys else 0
+
+    def batch(self, place: slice | None = None) -> Batch:
+        return _RemoteBatch(self) if self._surveys else super().batch(place)
+
+    def key_rows(self, place: slice) -> Array:
+        return np.arange(len(self))
+
+    def keys(self) -> "list[pd.Series[Any]]":
+        return [self._keys[name] for name in self._by]
+
+    def gaps(self) -> dict[str, int]:
+        return dict(self._counted_gaps)
+
+    def allow(self, task: Literal["resampling", "whole curves"]) -> None:
+        if task == "resampling":
+            raise RocError(f"The bootstrap is not available on Dask frames. Leave ci= at its default. Or: {IN_MEMORY}")
+        if (rows := sum(each.rows for each in self._surveys)) > MAX_TABLE_ROWS:
+            raise RocError(
+                f"A whole curve of {rows:,} rows could be too large to collect. Pass max_points=, such as 1000."
+            )
+
+    def survey(self) -> None:
+        lenient = dask.delayed(replace(self._data, missing="drop"), traverse=False)
+        surveys = dask.compute(
+            *(dask.delayed(partitions.survey)(part, lenient, self._by) for part in self._frame.to_delayed())
+        )
+        self._surveys = surveys = [each for each in surveys if each.rows]
+        if not surveys:
+            return
+        labels = pl.concat([each.labels.to_frame() for each in surveys], how="vertical_relaxed").to_series()
+        self._read_truth = resolve_outcome(labels, self._data.positive, self._data.negative)
+        self.weight_unit = max(each.weight_unit or 1 for each in surveys)
+        self.scores = [_common(own) for own in zip(*(each.scores for each in surveys), strict=True)]
+        keys = pd.concat([each.keys for each in surveys], ignore_index=True)
+        self._keys = keys.iloc[group_rows(PandasSource(keys).read({"by": self._by})["by"], len(keys)).first_rows()]
+
+    def model(self, score: Score, complete_in: Sequence[Score]) -> Model:
+        names, n_groups = [each.name for each in self.scores], len(self)
+        place = names.index(score.name)
+        keys = PandasSource(self._keys).read({"match": self._by})["match"]
+        others = [names.index(each.name) for each in complete_in]
+        plan = Plan(self._data, self._read_truth, keys, self.weight_unit, place, others, self._boundaries(place))
+        shared = dask.delayed(plan, traverse=False)
+        pieces, counts = zip(
+            *(dask.delayed(partitions.cut, nout=2)(part, shared) for part in self._frame.to_delayed()), strict=True
+        )
+        # Division i holds range i alone: the last division also takes its upper bound, which no range has.
+        shuffled = dd.from_delayed(
+            pieces, partitions.as_parcels({}, np.zeros(1, np.int64), plan.types()), verify_meta=False
+        ).set_index("range", divisions=list(range(len(plan.boundaries) + 2)))
+        ranges, counts = dask.persist(
+            [dask.delayed(partitions.sort_range)(part, plan.types(), n_groups) for part in shuffled.to_delayed()],
+            counts,
+        )
+        totals, self._counted_gaps, strays = np.zeros((3, n_groups), np.int64), Counter(), set()
+        for each in dask.compute(*counts):
+            totals[:, each.groups] += [*each.class_rows, each.n_missing]
+            self._counted_gaps.update(each.gaps)
+            strays.update(each.other_labels)
+        self.other_labels = sorted(strays)
+        empty = Sample(score.array[:0], np.empty(0, bool), Segments.equal(n_groups, 0))
+        return _RemoteModel(score, None, empty, totals[:2], None, totals[2], None, None, ranges)
+
+    def _boundaries(self, place: int) -> Array:
+        """Quantiles of the sampled scores."""
+        score, rows = self.scores[place], np.array([each.rows for each in self._surveys])
+        sizes = np.array([len(each.scores[place].array) for each in self._surveys])
+        values, places = np.unique(score.orient(score.array), return_inverse=True)
+        mass = np.bincount(places, np.repeat(rows / np.maximum(sizes, 1), sizes))
+        count = max(-(-rows.sum() // RANGE_ROWS), min(len(rows), 4))
+        cuts = np.searchsorted(mass.cumsum(), mass.sum() * np.arange(1, count) / count) if len(values) else []
+        return np.unique(values[cuts])
+
+
+def _common(parts: Sequence[Score]) -> Score:
+    """The sampled values of all partitions, in a type that holds them all."""
+    parts = [each for each in parts if len(each.array)] or parts[:1]
+    array = np.concatenate([each.array for each in parts])
+    if all(each.dtype == parts[0].dtype for each in parts):
+        return replace(parts[0], array=array)
+    if not all(each.dtype.is_numeric() for each in parts):
+        raise RocError(
+            f"Column {parts[0].name!r} has different types or categories in different partitions. Cast it to one."
+        )
+    return replace(parts[0], array=array, dtype=pl.Series(array[:0]).dtype)

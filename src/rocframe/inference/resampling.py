@@ -1,0 +1,185 @@
+"""Resampling as reweighting: sort once, and a replicate is a new set of weights on the tally."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from rocframe.core import ordering, parallel
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.core.tally import Entries, Tallies
+from rocframe.inference import influence
+from rocframe.inference.draws import Draws
+from rocframe.inference.statistic import Statistic
+from rocframe.inference.units import Units
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class View:
+    """One score, over some of the rows that are drawn together. Comparisons have several."""
+
+    score: Array
+    members: Array | None = None
+
+    def __getitem__(self, rows: slice | Array) -> View:
+        return View(self.score[rows], None if self.members is None else self.members[rows])
+
+    def of(self, sample: Sample) -> Sample:
+        viewed = (sample if sample.clusters is None else replace(sample, clusters=None)).with_score(self.score)
+        return viewed if self.members is None else viewed.filter(self.members)
+
+
+class Resampler(Protocol):
+    """The replicates of one group: rows drawn within class where the statistic allows, or whole clusters."""
+
+    draws: Draws
+
+    def tallies(self, drawn: list[Array]) -> Sequence[Tallies]:
+        """For each view, a tally in which each replicate is a group."""
+
+    def unit_influence(self) -> Array:
+        """For each view, how fast the estimate changes with the number of draws of each unit."""
+
+
+def resampler(sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> Resampler:
+    return (_Reweighting if sample.follow_up is None else _Redrawing)(sample, views, statistics)
+
+
+class _Reweighting:
+    def __init__(self, sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> None:
+        self._statistics = statistics
+        self._entries = [_merged_entries(view.of(sample), each) for view, each in zip(views, statistics, strict=True)]
+        self._loadings: list[csr_array] | None = None
+        if sample.weights is None and sample.clusters is None and len(views) == 1 and views[0].members is None:
+            cells = [self._entries[0].pos, self._entries[0].neg]  # the units are the tally's own cells
+            self.draws = Draws(cells if statistics[0].fixes_classes else [np.concatenate(cells)])
+        else:
+            self._link_units(sample, views)
+
+    def _link_units(self, sample: Sample, views: Sequence[View]) -> None:
+        """Find the units, and the weight that a draw of each puts on each cell of each tally."""
+        from scipy.sparse import csr_array
+
+        cells = [_cells(sample, view, entries) for view, entries in zip(views, self._entries, strict=True)]
+        units = Units(sample, cells, ~sample.positive if self._statistics[0].fixes_classes else None)
+        weights = units.of_copies(np.broadcast_to(1.0, len(sample.score)) if sample.weights is None else sample.weights)
+        self.draws, self._loadings = units.draws.evaluated_on(sum(map(len, self._entries))), []
+        for view, entries in zip(views, self._entries, strict=True):
+            cell = parallel.take(cells.pop(0), units.rows)
+            seen = slice(None) if view.members is None else cell >= 0
+            shape = (2 * len(entries.scores), self.draws.n_units)
+            self._loadings.append(csr_array((weights[seen], (cell[seen], units.of_row[seen])), shape=shape))
+
+    def tallies(self, drawn: list[Array]) -> list[Tallies]:
+        if self._loadings is None:
+            cells = [drawn if len(drawn) == 2 else np.hsplit(drawn[0], 2)]
+        else:
+            by_unit = np.concatenate([each.T for each in drawn], dtype=float)
+            cells = [np.hsplit((loadings @ by_unit).T, 2) for loadings in self._loadings]
+        return [_in_ranges(entries.scores, *own) for own, entries in zip(cells, self._entries, strict=True)]
+
+    def unit_influence(self) -> Array:
+        of_views = []
+        for number, entries in enumerate(self._entries):
+            tallies = _in_ranges(entries.scores, entries.pos[None], entries.neg[None])
+            fit = self._statistics[number].fit(tallies)
+            if fit.influence is None:
+                return np.zeros((len(self._entries), 1))
+            cells = np.concatenate(list(chain(*zip(*tallies.map(fit.influence()), strict=True))), axis=-1)
+            of_views.append(
+                cells
+                if self._loadings is None
+                else (cells.reshape(-1, cells.shape[-1]) @ self._loadings[number]).reshape(*cells.shape[:-1], -1)
+            )
+        return np.array(of_views)
+
+
+class _Redrawing:
+    """Under censoring each replicate estimates its own censoring weights, so it needs its rows."""
+
+    def __init__(self, sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> None:
+        self._sample, self._views, self._statistics = sample, views, statistics
+        columns = [each for view in views for each in (view.score, view.members) if each is not None]
+        unscored = sample.with_score(np.broadcast_to(0, len(sample.score)))  # the views have the scores
+        self._units = Units(unscored, columns, None)
+        self.draws = self._units.draws.with_replicate_size(len(self._units.rows))
+
+    def tallies(self, drawn: list[Array]) -> list[Ranking]:
+        sample, rows = self._units.redrawn(drawn)
+        return [Ranking(view[rows].of(sample)) for view in self._views]
+
+    def unit_influence(self) -> Array:
+        of_views = []
+        for view, statistic in zip(self._views, self._statistics, strict=True):
+            ranking = Ranking(view.of(self._sample), trace=True)
+            fit = statistic.fit(ranking)
+            if fit.influence is None and fit.shares is None:
+                return np.zeros((len(self._views), 1))
+            shares = np.zeros((*fit.estimate.shape[:-1], len(view.score)))
+            shares[..., slice(None) if view.members is None else view.members] = influence.row_shares(ranking, fit)
+            of_views.append(self._units.totals(shares))
+        return np.array(of_views)
+
+
+def _in_ranges(scores: Array, pos: Array, neg: Array) -> Tallies:
+    """A tally with a group for each row of `pos` and `neg`. A single one is cut into score ranges."""
+    ranges = [
+        Entries(
+            scores[part] if len(pos) == 1 else np.tile(scores[part], len(pos)),
+            pos[:, part].ravel(),
+            neg[:, part].ravel(),
+            Segments.equal(len(pos), part.stop - part.start),
+            None,
+        )
+        for part in parallel.blocks(len(scores), parallel.block() // 2 if len(pos) == 1 else len(scores))
+        or [slice(0, 0)]
+    ]
+    return Tallies.of_ranges(ranges)
+
+
+def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
+    """One group's tally, with the neighbours merged that the statistic cannot tell apart."""
+
+    def merged(entries: Entries) -> list[Array]:
+        own = entries.merge(statistic.merge_keys(entries))
+        return [own.scores, own.pos.astype(narrow, copy=False), own.neg.astype(narrow, copy=False)]
+
+    ranking = Ranking(sample, merge=statistic.merges_runs)
+    narrow = index_type(int(ranking.totals.sum()) + 1) if sample.weights is None else float
+    parts = ranking.map(merged)
+    del ranking
+    for place in range(1, len(parts)):  # a run may go on from one part into the next
+        last, first = parts[place - 1], parts[place]
+        seam = merged(_one_group(np.array([a[-1], b[0]]) for a, b in zip(last, first, strict=True)))
+        if len(seam[0]) == 1:
+            parts[place - 1] = [column[:-1] for column in last]
+            for column, joined in zip(first, seam, strict=True):
+                column[0] = joined[0]
+    return _one_group(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _one_group(columns: Iterable[Array]) -> Entries:
+    scores, pos, neg = columns
+    return Entries(scores, pos, neg, Segments.whole(len(scores)), None)
+
+
+def _cells(sample: Sample, view: View, entries: Entries) -> Array:
+    """Each row's place among the entries' positives and then their negatives; -1 outside the view."""
+    count, rising = len(entries), entries.scores[::-1].copy()
+    order, scores = ordering.argsort(view.score, sample.groups, rising=True)  # bisection is far quicker in order
+    places = parallel.fill(
+        lambda rows: count - 1 - rising.searchsorted(scores[rows]), len(order), index_type(2 * count)
+    )
+    cells = parallel.scatter(places, order)
+    cells += cells.dtype.type(count) * ~sample.positive
+    return cells if view.members is None else np.where(view.members, cells, -1)

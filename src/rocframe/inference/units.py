@@ -1,0 +1,63 @@
+"""What a bootstrap draws: clusters, or else rows.
+
+Rows that a statistic cannot tell apart form one *unit*, and units are put in an order that depends on
+their values alone. So the draws do not depend on the order of the rows, on the thread count, or on
+whether repeated rows came as rows or as counts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rocframe.core import arranging, ordering, parallel
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.inference.draws import Draws
+
+
+class Units:
+    """One group's rows as units: its clusters, or else its rows that are alike in all `columns`."""
+
+    def __init__(self, sample: Sample, columns: Sequence[Array], classes: Array | None) -> None:
+        """`classes` are the strata, if the draws are to keep their sizes."""
+        self._sample = sample
+        if sample.clusters is not None:
+            self.of_row = sample.clusters.of_row
+            self.rows = np.arange(len(sample.score), dtype=self.of_row.dtype)
+            self.copies = sample.counts
+            self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
+            return
+        timing = [] if sample.follow_up is None else [sample.follow_up.times(), sample.follow_up.status]
+        keys = [classes, *timing, ~sample.positive, *reversed(columns), sample.weights]
+        order, alike = arranging.lexsort([key for key in keys if key is not None], sample.groups, rising=True)
+        firsts = order[alike.starts]
+        # In their first order, which censored rows must keep.
+        of_row, self.rows = ordering.argsort(firsts, Segments.whole(len(firsts)), rising=True)
+        self.of_row = of_row.astype(index_type(len(of_row)))
+        self.copies = None
+        sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
+        cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[firsts])) + 1
+        self.draws = Draws(np.split(sizes, cuts))
+
+    def redrawn(self, drawn: list[Array]) -> tuple[Sample, Array]:
+        """A sample in which each replicate is a group; and for each of its rows, the original one."""
+        counts = (drawn[0] if len(drawn) == 1 else np.hstack(drawn)).take(self.of_row, axis=1)
+        counts = (counts if self.copies is None else counts * self.copies).ravel()
+        kept = parallel.flatnonzero(counts > 0)
+        rows = parallel.take(self.rows if len(drawn[0]) == 1 else np.tile(self.rows, len(drawn[0])), kept)
+        groups, counts = Segments.equal(len(drawn[0]), len(self.rows)).select(kept), parallel.take(counts, kept)
+        del kept
+        return replace(replace(self._sample, counts=None, clusters=None).take(rows, groups), counts=counts), rows
+
+    def of_copies(self, values: Array) -> Array:
+        """For each of `rows`, what one draw of its unit brings in of a value."""
+        own = parallel.take(values, self.rows)
+        return own if self.copies is None else own * self.copies
+
+    def totals(self, shares: Array) -> Array:
+        """What one draw of each unit adds to an estimate's error."""
+        flat = shares.reshape(-1, shares.shape[-1])
+        totals = [np.bincount(self.of_row, self.of_copies(each)) for each in flat]
+        return np.reshape(totals, (*shares.shape[:-1], -1))

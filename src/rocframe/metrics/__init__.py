@@ -1,0 +1,1 @@
+"""What is measured, with one method in each file. A higher score always means positive here."""

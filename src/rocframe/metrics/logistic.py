@@ -1,0 +1,127 @@
+"""Logistic regression of the outcome on functions of the score, for all groups at once, by Newton's method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import TypeAlias
+
+import numpy as np
+
+from rocframe.core.arrays import Array
+from rocframe.core.tally import Entries, Tallies, Tally
+from rocframe.inference.statistic import Fit
+
+_MAX_STEPS = 100
+_COARSE = 32
+"""Entries merged into one, for a first fit of a long tally."""
+
+Predictors: TypeAlias = Callable[[Tally], tuple[Array, Array | float]]
+"""At each entry, the features (on the first axis) and the offset."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    fit: Fit
+    """Of the coefficients."""
+    inverse_information: Array
+
+
+def regress(
+    tallies: Tallies, predictors: Predictors, start: Array, wanted: Array, ridge: Array | float = 0
+) -> Regression:
+    """The coefficients are NaN outside the `wanted` groups. `ridge` pulls them to `start`, per unit of weight."""
+    size, weight = len(start), tallies.totals.sum(axis=0)
+    pairs = list(combinations_with_replacement(range(size), 2))
+    origin = np.broadcast_to(start, (size, tallies.n_groups))
+    accepted, step = origin.copy(), np.zeros(origin.shape)
+    if (coarse := _coarse(tallies)) is not None:  # so close a start leaves two steps to take on the whole
+        close = regress(coarse, predictors, start, wanted, ridge).fit.estimate
+        accepted = np.where(np.abs(close).max(axis=0) < 20, close, origin)
+    best, inverse = np.full(tallies.n_groups, -np.inf), np.full((tallies.n_groups, size, size), np.nan)
+    active, penalty = wanted.copy(), np.broadcast_to(ridge, len(wanted))
+
+    def fitted(tally: Tally, coefficients: Array) -> tuple[Array, Array, Array, Array]:
+        features, offset = predictors(tally)
+        linear = np.einsum("k...,k...->...", features, tally.broadcast(coefficients)) + offset
+        smaller_odds = np.exp(-np.abs(linear))
+        smaller_risk = smaller_odds / (1 + smaller_odds)
+        return features, linear, smaller_risk, 0.5 + np.copysign(0.5 - smaller_risk, linear)
+
+    def partial(tally: Tally) -> Array:
+        """The log likelihood, its gradient and its curvature."""
+        sums, is_active = np.zeros((1 + size + len(pairs), len(tally.groups))), active[tally.which]
+        if not is_active.any():
+            return sums
+        # Small groups can take many more steps than the rest.
+        chosen = (
+            np.flatnonzero(is_active) if 2 * (tally.groups.sizes @ is_active) < tally.groups.length else slice(None)
+        )
+        tally = tally if isinstance(chosen, slice) else tally.only(chosen)
+        features, linear, smaller_risk, risk = fitted(tally, accepted + step)
+        trials, groups = np.add(tally.pos, tally.neg, dtype=float), tally.groups
+        sums[0, chosen] = groups.sum(tally.pos * linear - trials * (np.maximum(linear, 0) - np.log1p(-smaller_risk)))
+        sums[1 : 1 + size, chosen] = groups.dot(features, tally.pos - trials * risk)
+        trials *= smaller_risk * (1 - smaller_risk)
+        sums[1 + size :, chosen] = np.vstack([groups.dot(features[i:], features[i] * trials) for i in range(size)])
+        return sums
+
+    for _ in range(_MAX_STEPS):
+        if not active.any():
+            break
+        sums, moved = tallies.sum(partial) / weight, accepted + step - origin
+        likelihood = sums[0] - penalty * (moved**2).sum(axis=0) / 2
+        improved = np.flatnonzero(active & (likelihood >= best - 1e-13))
+        gradient = (sums[1 : 1 + size] - penalty * moved)[:, improved]
+        curvature = np.empty((len(improved), size, size))
+        for (i, j), values in zip(pairs, sums[1 + size :, improved], strict=True):
+            curvature[:, i, j] = curvature[:, j, i] = values + (1e-14 * values + penalty[improved] + 1e-300) * (i == j)
+        accepted[:, improved] += step[:, improved]
+        best[improved], inverse[improved] = likelihood[improved], np.linalg.inv(curvature)
+        step /= 2  # where the last step overshot
+        step[:, improved] = np.einsum("gij,jg->ig", inverse[improved], gradient)
+        step /= np.maximum(1, np.abs(step).max(axis=0) / 20)
+        settled = improved[(step[:, improved] * gradient).sum(axis=0) < 1e-14]
+        accepted[:, settled] += step[:, settled]
+        step[:, settled], active[settled] = 0, False
+    coefficients = np.where(wanted & ~active, accepted, np.nan)
+    inverse_information = inverse.T / weight
+
+    def influence(tally: Tally) -> tuple[Array, Array]:
+        features, _, _, risk = fitted(tally, coefficients)
+        leverage = np.einsum("ik...,k...->i...", tally.broadcast(inverse_information), features)
+        return leverage * (1 - risk), -leverage * risk
+
+    return Regression(Fit(coefficients, lambda: influence), inverse_information)
+
+
+def _coarse(tallies: Tallies) -> Tallies | None:
+    """Neighbouring entries merged, where groups are long enough to leave each a good many."""
+    if sum(map(len, tallies.parts)) <= 200 * _COARSE * tallies.n_groups:
+        return None
+
+    def merged(tally: Tally) -> Entries:
+        boundary = np.zeros(len(tally.pos) + 1, bool)
+        boundary[::_COARSE] = boundary[tally.groups.offsets] = True
+        runs, groups = tally.groups.split(boundary)
+        return Entries(
+            tally.scores[(runs.starts + runs.ends) // 2], runs.sum(tally.pos), runs.sum(tally.neg), groups, None
+        )
+
+    return Tallies(tallies.map(merged), tallies.places)
+
+
+def class_extremes(tallies: Tallies) -> tuple[Array, Array]:
+    """Each class's lowest score in each group, and its highest."""
+
+    def partial(tally: Tally) -> Array:
+        ends = np.full((2, 2, len(tally.groups)), -np.inf)
+        for side, weights in enumerate((tally.pos, tally.neg)):
+            present = np.flatnonzero(weights > 0)
+            groups = tally.groups.select(present)
+            filled = groups.sizes > 0
+            ends[0, side, filled] = -tally.scores[present[groups.ends[filled] - 1]].astype(float)
+            ends[1, side, filled] = tally.scores[present[groups.starts[filled]]]
+        return ends
+
+    negated_lowest, highest = tallies.max(partial)
+    return -negated_lowest, highest

@@ -1,0 +1,164 @@
+"""How good predicted risks are as probabilities (Steyerberg et al., Epidemiology 2010)."""
+
+from dataclasses import replace
+from functools import reduce
+from operator import itemgetter
+
+import numpy as np
+
+from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
+from rocframe.core.tally import Tallies, Tally
+from rocframe.inference import intervals
+from rocframe.inference.influence import Spread, effective_rows
+from rocframe.inference.metric import Metric
+from rocframe.inference.statistic import Fit, Influence
+from rocframe.metrics import logistic
+
+
+class ProbabilityMetric(Metric):
+    needs_probabilities = True
+
+    def df(self, spread: Spread) -> Array | None:
+        """These are means of skewed terms, most of whose variance comes from the rarer class."""
+        return np.asarray(np.fmax(1, np.fmin(*spread.independent) - 1))
+
+
+def risks(tally: Tally) -> Array:
+    return tally.scores.astype(float, copy=False)
+
+
+def mean_loss(tallies: Tallies, loss: Influence) -> Fit:
+    """The mean of what a positive, and a negative, at each score costs."""
+
+    def partial(tally: Tally) -> Array:
+        pos, neg = loss(tally)  # fmax makes nothing of an infinite cost that nobody incurs
+        return tally.groups.sum(np.fmax(tally.pos * pos, 0) + np.fmax(tally.neg * neg, 0))
+
+    weight = tallies.totals.sum(axis=0)
+    mean = tallies.sum(partial) / weight
+
+    def influence(tally: Tally) -> tuple[Array, Array]:
+        # An infinite cost that nobody incurs has no influence.
+        pos, neg = (
+            (np.where(np.isinf(cost), 0, cost) - tally.broadcast(mean)) / tally.broadcast(weight)
+            for cost in loss(tally)
+        )
+        return pos, neg
+
+    return Fit(mean, lambda: influence)
+
+
+def _prevalence(tallies: Tallies) -> Fit:
+    weight = tallies.totals.sum(axis=0)
+    share = tallies.totals[0] / weight
+
+    def influence(tally: Tally) -> tuple[Array, Array]:
+        pos, neg = np.broadcast_to(tally.broadcast(np.array([1 - share, -share]) / weight), (2, len(tally)))
+        return pos, neg
+
+    return Fit(share, lambda: influence)
+
+
+def _function_of(estimate: Array, *parts: tuple[Fit, Array]) -> Fit:
+    """The fit of a function of other estimates, given its derivative in each."""
+
+    def prepared() -> Influence:
+        terms = [(fit.influence(), slope) for fit, slope in parts if fit.influence]
+
+        def influence(tally: Tally) -> tuple[Array, Array]:
+            pos, neg = zip(
+                *([side * tally.broadcast(slope) for side in of_part(tally)] for of_part, slope in terms), strict=True
+            )
+            return reduce(np.add, pos), reduce(np.add, neg)
+
+        return influence
+
+    return Fit(estimate, prepared)
+
+
+class Brier(ProbabilityMetric):
+    sense = -1
+    bounds = (0, 1)
+
+    def fit(self, tallies: Tallies) -> Fit:
+        return mean_loss(tallies, lambda tally: ((1 - risks(tally)) ** 2, risks(tally) ** 2))
+
+
+class ScaledBrier(ProbabilityMetric):
+    """1 less the Brier score's ratio to that of giving everyone the prevalence."""
+
+    bounds = (-np.inf, 1)
+
+    def fit(self, tallies: Tallies) -> Fit:
+        brier, prevalence = Brier().fit(tallies), _prevalence(tallies)
+        baseline = np.where(tallies.has_both, prevalence.estimate * (1 - prevalence.estimate), np.nan)
+        ratio = brier.estimate / baseline
+        return _function_of(
+            1 - ratio, (brier, -1 / baseline), (prevalence, ratio * (1 - 2 * prevalence.estimate) / baseline)
+        )
+
+
+class LogLoss(ProbabilityMetric):
+    sense = -1
+    bounds = (0, np.inf)
+
+    def fit(self, tallies: Tallies) -> Fit:
+        fit = mean_loss(tallies, lambda tally: (-np.log(risks(tally)), -np.log1p(-risks(tally))))
+        return replace(
+            fit, remarks={"a risk of exactly 0 or 1 was wrong, so the log loss is infinite": np.isinf(fit.estimate)}
+        )
+
+
+class ObservedToExpected(ProbabilityMetric):
+    sense = 0
+    bounds = (0, np.inf)
+    link = "log"
+
+    def fit(self, tallies: Tallies) -> Fit:
+        observed, expected = _prevalence(tallies), mean_loss(tallies, lambda tally: (risks(tally), risks(tally)))
+        ratio = np.where(expected.estimate > 0, observed.estimate / expected.estimate, np.nan)
+        fit = _function_of(ratio, (observed, 1 / expected.estimate), (expected, -ratio / expected.estimate))
+        return replace(fit, remarks={"every risk is 0": expected.estimate == 0})
+
+
+_CERTAIN = "some risks are exactly 0 or 1, which have no logit; clip them to estimate this"
+
+
+class CalibrationIntercept(ProbabilityMetric):
+    """With the slope fixed at 1: calibration in the large."""
+
+    sense = 0
+
+    def fit(self, tallies: Tallies) -> Fit:
+        lowest, highest = logistic.class_extremes(tallies)
+        is_certain = (lowest == 0).any(axis=0) | (highest == 1).any(axis=0)
+
+        def predictors(tally: Tally) -> tuple[Array, Array]:
+            return np.ones((1, len(tally.pos))), intervals.logit(risks(tally))
+
+        fit = logistic.regress(tallies, predictors, np.zeros((1, 1)), tallies.has_both & ~is_certain).fit
+        return replace(fit.mapped(itemgetter(0)), remarks={_CERTAIN: is_certain})
+
+
+class CalibrationSlope(ProbabilityMetric):
+    sense = 0
+
+    def df_share(self, tallies: Tallies) -> Array | float:
+        """By simulation. Unequal weights make the tails heavier still."""
+        if not isinstance(tallies, Ranking) or tallies.sample.weights is None:
+            return 0.4
+        evenness = effective_rows(tallies.sample) / tallies.sample.class_rows().sum(axis=0)
+        return np.asarray(0.4 * np.fmax(evenness**3, 0.5))
+
+    def fit(self, tallies: Tallies) -> Fit:
+        lowest, highest = logistic.class_extremes(tallies)
+        is_certain = (lowest == 0).any(axis=0) | (highest == 1).any(axis=0)
+        overlap, both = (lowest < highest[::-1]).all(axis=0), tallies.has_both
+
+        def predictors(tally: Tally) -> tuple[Array, float]:
+            return np.array([np.ones(len(tally.pos)), intervals.logit(risks(tally))]), 0
+
+        fit = logistic.regress(tallies, predictors, np.array([[0.0], [1.0]]), overlap & ~is_certain).fit
+        remarks = {_CERTAIN: is_certain, "the classes' risks do not overlap, so there is no slope": both & ~overlap}
+        return replace(fit.mapped(itemgetter(1)), remarks=remarks)

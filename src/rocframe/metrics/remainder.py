@@ -1,0 +1,127 @@
+"""The AUC of each level of a variable and of the remaining rows, for all levels in one pass.
+
+Here a row's placement is the other class's weight above it, ties counting half. Its placement among the
+remaining rows is that among all, less that among the level's own. So the sums that DeLong's variance needs
+follow from running sums over the whole tally, looked up at the level's entries, and the cost does not grow with
+the number of levels. This holds for whole counts of independent rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rocframe.core import ordering
+from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
+from rocframe.core.segments import Segments
+from rocframe.core.tally import Tally
+from rocframe.inference import influence
+from rocframe.inference.influence import Spread
+
+
+@dataclass(frozen=True)
+class Aucs:
+    value: Array
+    spread: Spread
+
+    @staticmethod
+    def of(sizes: Array, placed: Array, squared: Array, rounding: Array) -> "Aucs":
+        """From each class's rows, and the sums of its placements and of their squares."""
+        pairs, centred = sizes[0] * sizes[1], squared - placed**2 / sizes
+        centred[centred < 1e-14 * rounding] = 0
+        return Aucs(placed[1] / pairs, influence.independent_spread(centred / pairs**2, sizes, sizes, True))
+
+    def take(self, groups: Array) -> "Aucs":
+        spread = self.spread
+        taken = replace(
+            spread, variance=spread.variance[groups], terms=spread.terms[:, groups], sizes=spread.sizes[:, groups]
+        )
+        return Aucs(self.value[groups], taken)
+
+
+def _placements(tally: Tally) -> tuple[Array, Array]:
+    """Each class's weight at each entry, and its placement."""
+    weights, placements = np.empty((2, 2, len(tally.pos)))
+    weights[0], weights[1] = tally.pos, tally.neg
+    np.multiply(weights[::-1], -0.5, out=placements)
+    placements[0] += tally.fp()
+    placements[1] += tally.tp()
+    return weights, placements
+
+
+class Whole:
+    """A sample's tally, with each row's entry in it."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self.ranking = ranking = Ranking(sample, trace=True, merge=True)
+        parts = ranking.map(lambda tally: (*_placements(tally), tally.groups.sizes))
+        firsts = np.cumsum([0, *(weights.shape[1] for weights, _, _ in parts)])
+
+        def numbers(tally: Tally) -> tuple[Array, Array]:
+            own = np.arange(firsts[tally.number], firsts[tally.number + 1], dtype=width)
+            return own, own
+
+        width = np.int32 if firsts[-1] < 2**31 else np.int64
+        self._entry_of_row = ranking.at_rows(numbers, width)
+        self._entries = entries = Segments.of_sizes(ranking.fold([part[2] for part in parts], np.add, 0)[1].astype(int))
+        weights, self._placements = (np.hstack([part[column] for part in parts]) for column in (0, 1))
+        placed = weights * self._placements
+        self._sums = entries.sum(placed), entries.sum(placed * self._placements)
+        # Each class's weighted placements, summed from the middle of each entry down.
+        self._below = entries.broadcast(self._sums[0]) - [entries.running(each) for each in placed] + placed / 2
+        self._tied_weights = weights if (weights[0] * weights[1]).any() else None
+
+    def overall(self) -> Aucs:
+        return Aucs.of(self.ranking.totals, *self._sums, self._sums[1])
+
+    def levels(self, codes: Array, n_levels: int) -> Ranking:
+        """A tally whose groups are each level's rows of each group. Its scores are the entries here, negated."""
+        sample, count = self.sample, self._entries.length
+        keys: Array = codes.astype(np.int32 if n_levels * count < 2**31 else np.int64)
+        keys *= -count
+        keys -= self._entry_of_row
+        if sample.counts is None:
+            (keys, positive), counts = ordering.sort_labelled(keys, sample.positive), None
+        else:
+            order, keys = ordering.argsort(keys, Segments.whole(len(keys)))
+            positive, counts = sample.positive[order], sample.counts[order]
+        firsts = (np.arange(n_levels + 1) * count).astype(keys.dtype)
+        starts = np.append(firsts[:-1, None] + self._entries.starts, firsts[-1]).astype(keys.dtype)
+        cells = Segments(len(keys) - np.searchsorted(keys[::-1], -starts, "right"))
+        keys += cells.broadcast(np.repeat(firsts[:-1], len(self._entries)))
+        return Ranking(Sample(keys, positive, cells, counts=counts))
+
+    def aucs(self, levels: Ranking) -> tuple[Aucs, Aucs]:
+        """For each group of `levels`, its own AUC and that of the other rows of its group.
+
+        The latter's sums cancel where a level holds nearly all rows, so take its variance directly there.
+        """
+        n_levels = levels.n_groups // max(len(self._entries), 1)
+        totals, all_placed, all_squared = (np.tile(each, n_levels) for each in (self.ranking.totals, *self._sums))
+
+        def partial(tally: Tally) -> Array:
+            entries, (own, local), sums = np.negative(tally.scores, dtype=np.intp), _placements(tally), []
+            placements, dot = [each.take(entries) for each in self._placements], tally.groups.dot
+            for side in (0, 1):
+                # The level's part of this class's placement rises by `step` at each entry, for all that is `beyond`.
+                step, rest = own[1 - side], placements[side] - local[side]
+                beyond = tally.broadcast(totals[side]) - placements[1 - side]
+                less = dot(beyond[None], step)[0]
+                squares = self._below[side].take(entries)
+                squares -= np.multiply(beyond, local[side], out=beyond)
+                if self._tied_weights is not None:
+                    squares += self._tied_weights[side].take(entries) * step / 8
+                less_squared = 2 * dot(squares[None], step)[0]
+                own_local, own_rest = (
+                    np.multiply(own[side], local[side], out=beyond),
+                    np.multiply(own[side], rest, out=squares),
+                )
+                less, less_squared = less + tally.groups.sum(own_rest), less_squared + dot(own_rest[None], rest)[0]
+                sums.append([tally.groups.sum(own_local), dot(own_local[None], local[side])[0], less, less_squared])
+            return np.swapaxes(sums, 0, 1)
+
+        placed, squared, less, less_squared = levels.sum(partial)
+        remaining = Aucs.of(totals - levels.totals, all_placed - less, all_squared - less_squared, 10 * all_squared)
+        return Aucs.of(levels.totals, placed, squared, squared), remaining

@@ -1,1 +1,0 @@
-"""The statistics, on NumPy arrays alone. Here a higher score always means positive."""

@@ -1,0 +1,75 @@
+"""How the positives gather in the bins with the highest scores."""
+
+from functools import partial
+
+from rocframe.frames.model import Model
+from rocframe.frames.result import ResultColumn, Rows
+from rocframe.metrics import binning
+from rocframe.options import Bins, Column, Columns, Data, Directions, Labels, Missing, check_bins, count_bins
+from rocframe.verbs import notes
+from rocframe.verbs.driver import FrameT, Verbs, each_model
+from rocframe.verbs.job import Job
+
+
+class GainsVerbs(Verbs[FrameT]):
+    def gains(
+        self,
+        truth: Column,
+        score: Columns,
+        *,
+        bins: Bins = 10,
+        by: Columns = None,
+        positive: Labels = None,
+        negative: Labels = None,
+        direction: Directions = "higher",
+        weights: Column = None,
+        counts: Column = None,
+        cluster: Column = None,
+        missing: Missing = "warn",
+        progress: bool | None = None,
+    ) -> FrameT:
+        """The gains table of credit scoring and marketing: how the positives gather in the best bins.
+
+        Args:
+            bins: A count of bins of equal weight, of which ties may leave fewer; or their edges.
+            cluster: Leaves out the rows that lack one, so that the table has the rows of `auc`.
+
+        The other arguments are described under `rocframe.Roc`.
+
+        Returns:
+            For each group and model, from the most positive bin: `bin, score_min, score_max, n` (rows),
+            `share` (of the weight), `n_pos, rate, lift` (the rate over the prevalence), and the cumulative
+            `captured` (share of the positives) and `ks` (that, less the share of the negatives).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 1, 0, 0], "s": [0.9, 0.8, 0.7, 0.1]})
+            >>> df.roc.gains("y", "s", bins=2).select("bin", "n", "lift", "captured").rows()
+            [(1, 2, 2.0, 1.0), (2, 2, 0.0, 1.0)]
+        """
+        data = Data.of(locals())
+        cutting = check_bins(bins)
+        return self._run("gains", data, progress, each_model(partial(_gains, cutting), (count_bins(cutting), "bins")))
+
+
+def _gains(bins: int | list[float], job: Job, model: Model) -> Rows:
+    cutting = model.score.binning(bins)
+    tallies = model.tallies()
+    job.remark(notes.absent_classes(model, tallies.totals))
+    table = binning.binned(tallies, cutting)
+    rows, weights, running = table.rows.sum(axis=0), table.weights.sum(axis=0), table.weights.cumsum(axis=1)
+    kept, (captured, let_in) = (rows > 0) | cutting.keeps_empty, running / running[:, -1:]
+    rate, total = table.weights[0] / weights, tallies.totals.sum(axis=0)
+    least, most = (table.highest, table.lowest) if model.score.lower else (table.lowest, table.highest)
+    tables: dict[str, ResultColumn] = {
+        "bin": kept.cumsum(axis=0),
+        "score_min": model.thresholds(least, rows == 0),
+        "score_max": model.thresholds(most, rows == 0),
+        "n": rows,
+        "share": weights / total,
+        "n_pos": table.rows[0],
+        "rate": rate,
+        "lift": rate * total / tallies.totals[0],
+        "captured": captured,
+        "ks": captured - let_in,
+    }
+    return model.rows_by_member(tables, cutting.count, kept)

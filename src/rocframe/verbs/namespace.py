@@ -1,0 +1,36 @@
+"""All the verbs that give a tidy frame, in one class."""
+
+from rocframe.verbs.calibration import CalibrationVerbs
+from rocframe.verbs.check import CheckVerbs
+from rocframe.verbs.comparison import ComparisonVerbs
+from rocframe.verbs.concordance import ConcordanceVerbs
+from rocframe.verbs.curves import CurveVerbs
+from rocframe.verbs.decisions import DecisionVerbs
+from rocframe.verbs.distribution import DistributionVerbs
+from rocframe.verbs.driver import FrameT
+from rocframe.verbs.gains import GainsVerbs
+from rocframe.verbs.multiclass import MulticlassVerbs
+from rocframe.verbs.pooled import PoolingVerbs
+from rocframe.verbs.ranking import RankingVerbs
+from rocframe.verbs.recalibration import RecalibrationVerbs
+from rocframe.verbs.subgroups import SubgroupVerbs
+from rocframe.verbs.thresholds import ThresholdVerbs
+
+
+class TidyVerbs(
+    RankingVerbs[FrameT],
+    CurveVerbs[FrameT],
+    ThresholdVerbs[FrameT],
+    ComparisonVerbs[FrameT],
+    SubgroupVerbs[FrameT],
+    PoolingVerbs[FrameT],
+    CalibrationVerbs[FrameT],
+    DistributionVerbs[FrameT],
+    RecalibrationVerbs[FrameT],
+    DecisionVerbs[FrameT],
+    ConcordanceVerbs[FrameT],
+    MulticlassVerbs[FrameT],
+    GainsVerbs[FrameT],
+    CheckVerbs[FrameT],
+):
+    """The charts and the report are built on these."""
