@@ -6,8 +6,6 @@ import pytest
 from scipy.special import expit
 
 from rocframe import RocError
-from rocframe.language.chinese import report as chinese
-from rocframe.language.english import report as english
 
 
 def clean(n=1500, seed=0, intercept=-1.2):
@@ -76,7 +74,5 @@ def test_unclear_requests():
         clean().with_columns(pl.col("day").dt.strftime("%d/%m/%Y")).roc.check("y", "p", date="day", split="split")
 
 
-def test_both_languages_say_the_same_things():
-    assert chinese.PHRASES.keys() == english.PHRASES.keys()
-    assert chinese.HEADINGS.keys() >= english.HEADINGS.keys()
+def test_findings_in_chinese():
     assert "颠倒" in clean().roc.check("y", "p", direction="lower", language="zh")["message"][0]

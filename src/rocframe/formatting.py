@@ -3,6 +3,10 @@
 import math
 import re
 
+from rocframe.language import catalogue
+
+_LONGEST_LABEL = 13
+
 
 def number(value: float | None, digits: int) -> str:
     if value is None or math.isnan(value):
@@ -17,10 +21,11 @@ def with_interval(estimate: float | None, low: float | None, high: float | None,
 
 
 def joined(estimate: str, low: str, high: str) -> str:
-    """`0.89 (0.86–0.92)`. A dash next to a minus sign is unreadable, so negative limits are joined by "to"."""
+    """`0.89 (0.86–0.92)`, with the dash of the language being spoken."""
     if not (estimate and low and high):
         return estimate
-    return f"{estimate} ({low}{' to ' if {'−', '-'} & set(low + high) else '–'}{high})"
+    words = catalogue("tables")
+    return f"{estimate} ({low}{words.DASH_BY_MINUS if {'−', '-'} & set(low + high) else words.DASH}{high})"
 
 
 def printable(text: str) -> str:
@@ -38,36 +43,12 @@ def p_value(value: float | None, digits: int = 3) -> str:
 
 
 def score(value: object) -> str:
-    """A threshold, in full where that is short: rounding one changes who tests positive."""
-    if value is None:
-        return ""
-    return (f"{value:.7g}" if value % 1 else number(value, 0)) if isinstance(value, float) else str(value)
+    """A threshold, with every digit that it needs to be read back: rounding one changes who tests positive."""
+    if isinstance(value, float):
+        return number(value, 0) if math.isinf(value) else repr(float(value) + 0).removesuffix(".0")
+    return "" if value is None else str(value)
 
 
-NAMES = {
-    "auc": "AUC",
-    "gini": "Gini",
-    "ks": "KS",
-    "partial_auc": "Partial AUC",
-    "average_precision": "Average precision",
-    "brier": "Brier score",
-    "scaled_brier": "Scaled Brier score",
-    "log_loss": "Log loss",
-    "calibration_intercept": "Calibration intercept",
-    "calibration_slope": "Calibration slope",
-    "oe_ratio": "Observed / expected",
-    "ici": "ICI",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
-    "accuracy": "Accuracy",
-    "f1": "F1",
-    "mcc": "MCC",
-    "lr_positive": "LR+",
-    "lr_negative": "LR−",
-    "false_alarms_per_1000": "False alarms per 1,000",
-    "net_benefit": "Net benefit",
-    "concordance": "Concordance",
-}
-"""The metrics, as a reader knows them."""
+def brief(value: object) -> str:
+    """A value on a chart. One that is too long for that is rounded, and marked as such."""
+    return f"≈{value:.6g}" if isinstance(value, float) and len(score(value)) > _LONGEST_LABEL else score(value)

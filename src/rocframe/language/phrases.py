@@ -1,16 +1,26 @@
-"""Phrases and figures in a report's language."""
+"""Wording charts, headings, and the phrases and figures of a report, from the catalogues."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from rocframe import formatting
-from rocframe.language import LanguageCode
-from rocframe.language.chinese import report as chinese
-from rocframe.language.english import report as english
+from rocframe.language import LanguageCode, catalogue
 from rocframe.options import check_choice
 
 DIGITS = 3
+_OWN_SPACE = "\uffff"
+"""Stands for a phrase's own spaces while it is filled in, so that those in the user's text are left alone."""
+
+
+def heading(name: str) -> str:
+    """Of a column, a metric or a severity. A name that the catalogue lacks stays as it is."""
+    return str(catalogue("tables").HEADINGS.get(name, name))
+
+
+def chart_words(code: str, *values: object) -> str:
+    return str(catalogue("charts").WORDS.get(code, heading(code)).format(*values))
 
 
 @dataclass(frozen=True)
@@ -21,11 +31,13 @@ class Language:
         check_choice("language", self.code, get_args(LanguageCode))
 
     def __call__(self, phrase: str, /, **values: object) -> str:
-        return (chinese.PHRASES if self.code == "zh" else english.PHRASES)[phrase].format(**values)
-
-    def heading(self, name: str) -> str:
-        """Of a column, a metric or a severity."""
-        return (chinese if self.code == "zh" else english).HEADINGS.get(name) or formatting.NAMES.get(name, name)
+        words = catalogue("report", self.code)
+        text = words.PHRASES[phrase].replace(" ", _OWN_SPACE).format(**values)
+        if words.UNSPACED:
+            marks, letters = words.UNSPACED
+            text = re.sub(f"(?<={marks}){_OWN_SPACE}|{_OWN_SPACE}(?={marks})", "", text)
+            text = re.sub(f"(?<={letters}){_OWN_SPACE}(?={letters})", "", text)
+        return str(text.replace(_OWN_SPACE, " "))
 
     def p(self, value: float) -> str:
         text = formatting.p_value(value)

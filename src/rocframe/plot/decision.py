@@ -6,9 +6,9 @@ import altair as alt
 import polars as pl
 
 from rocframe.frames.tidy import AnyFrame
+from rocframe.language.phrases import chart_words as say
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
-from rocframe.plot.wording import say
 
 _OTHER_COLUMNS = ("standardized_net_benefit", "interventions_avoided", "tp_rate", "fp_rate")
 _DEFAULTS = {"all": style.Look(style.GUIDE, (6, 3), ""), "none": style.Look("#a0a0a0", (1, 0), "")}
@@ -29,7 +29,7 @@ def _panel(panel: layout.Panel) -> alt.LayerChart:
     models = [line for line in panel.lines if line.rows["strategy"][0] == "model"]
     defaults = [
         layout.Line(
-            say(f"Treat {rows['strategy'][0]}"), _DEFAULTS[rows["strategy"][0]], rows.drop("ci_low", strict=False)
+            say(f"treat {rows['strategy'][0]}"), _DEFAULTS[rows["strategy"][0]], rows.drop("ci_low", strict=False)
         )
         for line in panel.lines
         for rows in line.rows.filter(pl.col("strategy") != "model").partition_by("strategy")
@@ -39,10 +39,8 @@ def _panel(panel: layout.Panel) -> alt.LayerChart:
     least, most, best = rows.select(least=pl.min("threshold"), most=pl.max("threshold"), best=pl.max(highest)).row(0)
     top = 1.08 * max(best or 0, 0.001)
     lines = Lines(
-        Axis(
-            "threshold", "Threshold probability", (0 if least < most / 20 else least, 1 if most > 0.95 else most), "~%"
-        ),
-        Axis("net_benefit", "Net benefit", (-0.2 * top, top)),
+        Axis("threshold", "threshold risk", (0 if least < most / 20 else least, 1 if most > 0.95 else most), "~%"),
+        Axis("net_benefit", "net_benefit", (-0.2 * top, top)),
         pl.col("threshold"),
         "top-right",
         width=round(1.25 * style.PANEL),
@@ -61,12 +59,12 @@ def dca_range(result: AnyFrame) -> style.Chart:
         alt.Chart()
         .mark_rule(strokeWidth=12, color=style.looks(1)[0].colour)
         .encode(
-            Axis("threshold_low", "Thresholds at which the model is the best strategy", (0, 1), "~%").x(),
+            Axis("threshold_low", "best thresholds", (0, 1), "~%").x(),
             style.row_names(names),
             x2="threshold_high:Q",
             tooltip=[
-                alt.Tooltip(f"threshold_{end}:Q", title=title, format="~%")
-                for end, title in (("low", "From"), ("high", "To"))
+                alt.Tooltip(f"threshold_{end}:Q", title=say(title), format="~%")
+                for end, title in (("low", "from"), ("high", "to"))
             ],
         )
     )

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe import formatting
 from rocframe.frames.tidy import AnyFrame, read_result
+from rocframe.language.phrases import chart_words as say
+from rocframe.language.phrases import heading
 from rocframe.plot import layout, style
 from rocframe.plot.forest import Forest
 from rocframe.plot.lines import Axis, Lines, padded
-from rocframe.plot.wording import say
 
-_AUC = "Area under the ROC curve (AUC)"
 _GUIDES = {
     "auc": 0.5,
     "gini": 0,
@@ -28,8 +27,8 @@ _MOST_LISTED_THRESHOLDS = 4
 
 
 def _forest(estimate: str, metric: str, level: float | None) -> Forest:
-    name = style.as_text(formatting.NAMES.get(metric, metric))
-    forest = Forest(estimate, _AUC if metric == "auc" else name, name, level, _GUIDES.get(metric))
+    name = style.as_text(heading(metric))
+    forest = Forest(estimate, say("auc") if metric == "auc" else name, name, level, _GUIDES.get(metric))
     return replace(forest, bounds=(0, 1)) if metric in _SHARES else forest
 
 
@@ -59,8 +58,8 @@ def auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     values = [
         value for name in ("auc", "ci_low", "ci_high") if name in table.frame.columns for value in table.frame[name]
     ]
-    time = Axis("horizon", "Horizon", padded(table.frame["horizon"].to_list(), (0, float("inf"))), ",~f")
-    lines = Lines(time, Axis("auc", _AUC, (padded([*values, 0.5], (0, 1))[0], 1)), pl.col("horizon"), "bottom-right")
+    time = Axis("horizon", "horizon", padded(table.frame["horizon"].to_list(), (0, float("inf"))), ",~f")
+    lines = Lines(time, Axis("auc", "auc", (padded([*values, 0.5], (0, 1))[0], 1)), pl.col("horizon"), "bottom-right")
     lines = replace(lines, guide=[(end, 0.5) for end in time.span], width=round(1.25 * style.PANEL))
     return style.arrange([lines.draw(panel) for panel in layout.panels(table, overlay=True)])
 
@@ -83,7 +82,9 @@ def concordance(result: AnyFrame, *, level: float | None = None) -> style.Chart:
 def multiclass_auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.multiclass_auc` as a forest plot."""
     table = layout.Table(result, "multiclass_auc", ["label", "auc"])
-    rows = table.frame.with_columns(model=pl.lit(""), label=pl.coalesce("label", pl.col("model") + " average"))
+    rows = table.frame.with_columns(
+        model=pl.lit(""), label=pl.coalesce("label", pl.format(say("average", "{}"), "model"))
+    )
     is_average = pl.lit(table.frame["label"].is_null())
     return _forest("auc", "auc", level).draw(
         table,
@@ -117,14 +118,14 @@ def metrics(result: AnyFrame, *, level: float | None = None) -> style.Chart:
         table.frame = rates
     values = [*table.frame["estimate"], *table.frame.get_column("ci_high", default=pl.Series([])), 0]
     span = (0, 1) if len(rates) else padded(values)
-    table.frame = table.frame.with_columns(pl.col("metric").replace(formatting.NAMES))
+    table.frame = table.frame.with_columns(metric=pl.Series(map(heading, table.frame["metric"])))
     if table.count(["threshold"]) <= _MOST_LISTED_THRESHOLDS:
         names = [*_name_columns(table), "threshold", "metric"]
-        forest = Forest("estimate", "Estimate", "Estimate", level, bounds=span)
+        forest = Forest("estimate", say("estimate"), say("estimate"), level, bounds=span)
         return forest.draw(table, table.frame.drop("n_pos", strict=False), lambda rows: table.label(rows, names))
     table.keys.append("model")
-    threshold = Axis("threshold", "Threshold", padded(table.frame["threshold"].to_list()))
-    lines = Lines(threshold, Axis("estimate", "Estimate", span), pl.col("threshold"), "top")
+    threshold = Axis("threshold", "threshold", padded(table.frame["threshold"].to_list()))
+    lines = Lines(threshold, Axis("estimate", "estimate", span), pl.col("threshold"), "top")
     return style.arrange([lines.draw(panel) for panel in layout.panels(table, overlay=False, line_keys=["metric"])])
 
 
@@ -138,8 +139,8 @@ def compare(result: AnyFrame, *, level: float | None = None) -> style.Chart:
 
     forests = []
     for metric, rows in _by_metric(table):
-        title = f"Difference in {_forest('', metric, level).short_name}"
-        forest = Forest("difference", title, "Difference", level, 0, p_values={"p_adjusted": "Adjusted p"})
+        title = say("difference in", _forest("", metric, level).short_name)
+        forest = Forest("difference", title, say("difference"), level, 0, p_values=["p_adjusted"])
         forests.append(forest.draw(table, rows, names))
     return style.arrange(forests, columns=1)
 
@@ -152,7 +153,8 @@ def subgroups(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     def names(rows: pl.DataFrame) -> list[str]:
         pairs = rows.select("variable", pl.col("level").fill_null(say("missing"))).rows()
         return [
-            say("Overall") if variable is None else style.as_text(f"{variable}: {value}") for variable, value in pairs
+            say("overall") if variable is None else style.as_text(str(variable) + say("colon") + str(value))
+            for variable, value in pairs
         ]
 
     forests, is_overall = [], pl.col("variable").is_null()
@@ -164,7 +166,7 @@ def subgroups(result: AnyFrame, *, level: float | None = None) -> style.Chart:
             forest = replace(
                 _forest("estimate", rows["metric"][0], level),
                 guide=overall[0] if len(overall) else None,
-                p_values={"p_adjusted": "Adjusted p", "p_heterogeneity": "Levels differ, p"},
+                p_values=["p_adjusted", "p_heterogeneity"],
             )
             title = table.label(rows.head(1), [*table.keys[:-1], "model"])[0]
             forests.append(forest.draw(table, rows, names, is_overall, title))
@@ -183,12 +185,14 @@ def pooled(result: AnyFrame, *, members: AnyFrame | None = None, level: float | 
     metric, parts = table.frame["metric"][0], []
     own = None if members is None else _members(members, metric)
     layout.check_count(len(table.frame), style.MAX_ROWS, "rows", table.keys)
-    shown = pl.selectors.by_name("model", "estimate", "ci_low", "ci_high", "n_pos", "n_neg", require_all=False)
+    shown = pl.selectors.by_name(
+        "model", "estimate", "ci_low", "ci_high", "n_pos", "n_neg", "n_censored", require_all=False
+    )
     prefixes = table.label(table.frame, [*table.keys, *["model"] * (table.count(["model"]) > 1)])
 
     def named(rows: pl.DataFrame, names: Sequence[str], prefix: str, is_overall: bool) -> pl.DataFrame:
         return rows.select(shown).with_columns(
-            name=pl.Series([", ".join(filter(None, [prefix, each])) for each in names]), is_overall=is_overall
+            name=pl.Series([say("comma").join(filter(None, [prefix, each])) for each in names]), is_overall=is_overall
         )
 
     for row, prefix in zip(table.frame.iter_slices(1), prefixes, strict=True):
@@ -197,10 +201,10 @@ def pooled(result: AnyFrame, *, members: AnyFrame | None = None, level: float | 
             parts.append(
                 named(sites, own.label(sites, [key for key in own.keys if key not in table.keys]), prefix, False)
             )
-        parts.append(named(row, [say("Pooled")], prefix, True))
+        parts.append(named(row, [say("pooled")], prefix, True))
         if row.get_column("prediction_low", default=pl.Series([None]))[0] is not None:
             predicted = row.select("model", "estimate", ci_low="prediction_low", ci_high="prediction_high")
-            parts.append(named(predicted, [say("Predicted for a new one")], prefix, False))
+            parts.append(named(predicted, [say("prediction")], prefix, False))
     forest = _forest("estimate", metric, level)
     if len(table.frame) == 1:
         forest = replace(forest, guide=table.frame["estimate"][0])

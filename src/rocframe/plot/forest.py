@@ -1,16 +1,16 @@
 """The forest plot: an estimate and its interval on each row, with its figures beside it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import altair as alt
 import numpy as np
 import polars as pl
 
 from rocframe import formatting
+from rocframe.language.phrases import chart_words as say
 from rocframe.plot import layout, style
 from rocframe.plot.lines import padded
-from rocframe.plot.wording import say
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Forest:
     guide: float | None = None
     """Where to draw a line for reference."""
     bounds: Sequence[float] = (-np.inf, np.inf)
-    p_values: Mapping[str, str] = field(default_factory=dict)
-    """Further columns to print, with their headings."""
+    p_values: Sequence[str] = ()
+    """Further columns to print."""
 
     def draw(
         self,
@@ -62,7 +62,9 @@ class Forest:
         )
         base = alt.Chart().encode(
             style.row_names(data["row"].to_list(), is_named),
-            tooltip=[alt.Tooltip(f"{name}:N", title=heading) for name, heading in {"row": "Row", **headings}.items()],
+            tooltip=[
+                alt.Tooltip(f"{name}:N", title=heading) for name, heading in {"row": say("row"), **headings}.items()
+            ],
         )
         x, dots = (
             style.x("estimate", self.title, span),
@@ -85,14 +87,14 @@ class Forest:
             return style.panel(
                 data, layers + _text_columns(base, data, headings), title, height=style.ROW * len(data) + 12
             )
-        shown = f"{len(data):,} evenly spaced rows of {total:,}" if total > len(data) else f"{total:,} rows"
-        return style.panel(data, layers, ": ".join(filter(None, [title, shown])), height=600)
+        shown = say("some rows", len(data), total) if total > len(data) else say("rows", total)
+        return style.panel(data, layers, say("colon").join(filter(None, [title, shown])), height=600)
 
     def _texts(self, rows: pl.DataFrame, limits: list[pl.Series]) -> tuple[dict[str, str], dict[str, list[str]]]:
         """The headings of the printed columns, and their text."""
         figures = zip(rows[self.estimate], *limits, strict=True)
         headings = {
-            "figure": say(self.short_name) + f" ({formatting.interval_name(self.level)})" * ("ci_low" in rows.columns)
+            "figure": self.short_name + f" ({formatting.interval_name(self.level)})" * ("ci_low" in rows.columns)
         }
         texts = {
             "figure": [
@@ -100,11 +102,11 @@ class Forest:
             ]
         }
         if {"n_pos", "n_neg"} <= set(rows.columns):
-            headings["counts"] = say("Positive / negative")
+            headings["counts"] = say("timed counts" if "n_censored" in rows.columns else "counts")
             texts["counts"] = ["" if m is None else f"{m:,} / {n:,}" for m, n in rows.select("n_pos", "n_neg").rows()]
-        for name, heading in self.p_values.items():
+        for name in self.p_values:
             if name in rows.columns:
-                headings[name], texts[name] = say(heading), list(map(formatting.p_value, rows[name]))
+                headings[name], texts[name] = say(name), list(map(formatting.p_value, rows[name]))
         return headings, texts
 
 

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from rocframe.core.segments import Segments
+from rocframe import formatting
 from rocframe.errors import RocError, listed
 from rocframe.frames.tidy import AnyFrame, read_result
-from rocframe.frames.values import is_text
-from rocframe.metrics.curve import evenly_spaced
+from rocframe.language.phrases import chart_words as say
 from rocframe.plot import style
 
 MAX_PANELS = 60
@@ -63,16 +62,22 @@ class Table:
     def label(self, rows: pl.DataFrame, keys: Sequence[str]) -> list[str]:
         """Each row's name. Text speaks for itself; a number or a null needs its column's name."""
         words = [
-            [str(value) if value and is_text(column) else _named(column.name, value) for value in column.to_list()]
+            [
+                str(value) if value and isinstance(value, str) else _named(column.name, value)
+                for value in column.to_list()
+            ]
             for column in map(rows.get_column, keys)
         ]
-        return [style.as_text(", ".join(filter(None, each))) for each in zip(*words, strict=True)] or [""] * len(rows)
+        return [style.as_text(say("comma").join(filter(None, each))) for each in zip(*words, strict=True)] or [
+            ""
+        ] * len(rows)
 
 
 def _named(column: str, value: object) -> str:
     if column in ("model", "label"):
         return "" if value is None else str(value)
-    return f"{column}: {'missing' if value is None else f'{value:g}' if isinstance(value, float) else value}"
+    text = say("missing") if value is None else formatting.brief(value)
+    return say("at horizon", text) if column == "horizon" else column + say("colon") + text
 
 
 def distinct(labels: Sequence[str]) -> list[str]:
@@ -104,7 +109,7 @@ class Panel:
         """With a figure after each line's name."""
         named = zip(self.lines, figures, strict=True)
         return replace(
-            self, lines=[replace(line, name=": ".join(filter(None, [line.name, text]))) for line, text in named]
+            self, lines=[replace(line, name=say("colon").join(filter(None, [line.name, text]))) for line, text in named]
         )
 
     def thinned(self, rows: pl.DataFrame, along: pl.Expr) -> pl.DataFrame:
@@ -114,7 +119,9 @@ class Panel:
         order = np.argsort(position, kind="stable")
         if len(rows) > most:
             share = (position[order] - position.min()) / (np.ptp(position) or 1)
-            order = order[evenly_spaced(share, Segments.whole(len(rows)), most)]
+            # Keep both ends, and the points nearest to even steps along the line.
+            steps_passed = np.minimum((share[1:] + share[:-1]) * (most - 1) // 2, most - 2)
+            order = order[np.r_[True, np.diff(steps_passed) > 0, True]]
         return rows[order]
 
 

@@ -1,13 +1,14 @@
 """The line chart that ROC, precision-recall, gains, calibration and decision curves all are."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
 import polars as pl
 
 from rocframe import formatting
+from rocframe.language.phrases import chart_words as say
 from rocframe.plot import layout, style
 
 
@@ -15,14 +16,15 @@ from rocframe.plot import layout, style
 class Axis:
     field: str
     title: str
+    """The code of its words."""
     span: Sequence[float]
     format: str = "~f"
 
     def x(self, field: str | None = None) -> alt.X:
-        return style.x(field or self.field, self.title, self.span, format=self.format)
+        return style.x(field or self.field, say(self.title), self.span, format=self.format)
 
     def y(self, field: str | None = None) -> alt.Y:
-        return style.y(field or self.field, self.title, self.span, format=self.format)
+        return style.y(field or self.field, say(self.title), self.span, format=self.format)
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Lines:
     corner: str
     guide: Sequence[tuple[float, float]] = ()
     """The ends of a line for reference."""
-    tooltips: Mapping[str, str] = field(default_factory=dict)
-    """Further columns to show, with their titles."""
+    tooltips: Sequence[str] = ()
+    """Further columns to show."""
     interpolate: Any = "linear"
     shows_points: bool = False
     width: int = style.PANEL
@@ -44,9 +46,9 @@ class Lines:
         self, panel: layout.Panel, legend_title: str | None = None, bands: Sequence[pl.DataFrame] | None = None
     ) -> alt.LayerChart:
         """A line's band is in its own rows, unless `bands` has it."""
-        names = layout.distinct([line.name or "Model" for line in panel.lines])
+        names = layout.distinct([line.name or say("model") for line in panel.lines])
         points = [panel.thinned(line.rows.drop_nulls([self.x.field, self.y.field]), self.along) for line in panel.lines]
-        extras = {name: title for name, title in self.tooltips.items() if name in points[0].columns}
+        extras = [name for name in self.tooltips if name in points[0].columns]
         data = pl.concat(
             rows.select(self.x.field, self.y.field, *(_as_text(rows[extra]) for extra in extras), series=pl.lit(name))
             for name, rows in zip(names, points, strict=True)
@@ -57,9 +59,9 @@ class Lines:
             legend_title,
         )
         tooltip = [
-            alt.Tooltip("series:N", title="Line"),
-            *(alt.Tooltip(f"{name}:N", title=title) for name, title in extras.items()),
-            *(alt.Tooltip(f"{axis.field}:Q", title=axis.title, format=".4~f") for axis in (self.x, self.y)),
+            alt.Tooltip("series:N", title=say("line")),
+            *(alt.Tooltip(f"{name}:N", title=say(name)) for name in extras),
+            *(alt.Tooltip(f"{axis.field}:Q", title=say(axis.title), format=".4~f") for axis in (self.x, self.y)),
         ]
         base, is_dotted = alt.Chart().encode(self.x.x(), self.y.y()), self.shows_points or max(map(len, points)) == 1
         clips = any(not data[axis.field].is_between(axis.span[0], axis.span[1]).all() for axis in (self.x, self.y))
@@ -106,7 +108,9 @@ class Lines:
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    return pl.Series(column.name, [style.as_text(formatting.score(value)) or "none" for value in column], pl.String)
+    return pl.Series(
+        column.name, [style.as_text(formatting.brief(value)) or say("none") for value in column], pl.String
+    )
 
 
 def padded(

@@ -6,9 +6,9 @@ import polars as pl
 
 from rocframe import formatting
 from rocframe.frames.tidy import AnyFrame
+from rocframe.language.phrases import chart_words as say
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
-from rocframe.plot.wording import say
 
 
 def pr_curve(result: AnyFrame, *, average_precision: AnyFrame | None = None, level: float | None = None) -> style.Chart:
@@ -35,22 +35,22 @@ def pr_curve(result: AnyFrame, *, average_precision: AnyFrame | None = None, lev
             formatting.number(rows.select(area).item(), 3) if any(rows is each for each in whole) else ""
             for rows in curves
         ]
-        title = say("Average precision") if whole else None
+        title = say("average_precision") if whole else None
         if given is not None:
             rows = [given.matching(line.rows).row(0, named=True) for line in panel.lines]
             areas = [
                 formatting.with_interval(row["average_precision"], row.get("ci_low"), row.get("ci_high"), 3)
                 for row in rows
             ]
-            title = say("Average precision") + f" ({formatting.interval_name(level)})" * ("ci_low" in rows[0])
+            title = say("average_precision") + f" ({formatting.interval_name(level)})" * ("ci_low" in rows[0])
         prevalences = {round(rows["precision"][-1], 2): rows["precision"][-1] for rows in whole}
         lines = Lines(
-            Axis("recall", "Recall (sensitivity)", (0, 1)),
-            Axis("precision", "Precision (positive predictive value)", (0, 1)),
+            Axis("recall", "recall", (0, 1)),
+            Axis("precision", "precision", (0, 1)),
             pl.col("recall") + pl.col("precision").diff().abs().fill_null(0).cum_sum() / 4,
             "top-right" if max(areas) < "0.6" else "bottom-left",
             guide=[(x, each) for each in prevalences.values() for x in (0, 1)] if len(prevalences) == 1 else (),
-            tooltips={"threshold": "Threshold"},
+            tooltips=["threshold"],
             interpolate="step-before",
         )
         started = [pl.concat([rows.head(1).with_columns(recall=0.0), rows]) for rows in curves]
@@ -63,12 +63,12 @@ def gains(result: AnyFrame) -> style.Chart:
     others = ["score_min", "score_max", "n", "rate", "lift", "ks"]
     table = layout.Table(result, "gains", ["bin", "share", "captured"], others)
     lines = Lines(
-        Axis("taken", "Share of all, from the most positive score", (0, 1), "~%"),
-        Axis("captured", "Share of the positives found", (0, 1), "~%"),
+        Axis("taken", "taken", (0, 1), "~%"),
+        Axis("captured", "captured", (0, 1), "~%"),
         pl.col("taken"),
         "bottom-right",
         guide=[(0, 0), (1, 1)],
-        tooltips={"bin": "Bin", "lift": "Lift"},
+        tooltips=["bin", "lift"],
     )
 
     def cumulative(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,14 +1,16 @@
 """Calibration curves, and the spread of the scores."""
 
+from typing import Any
+
 import altair as alt
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from rocframe.core.arrays import Array
 from rocframe.frames.tidy import AnyFrame
+from rocframe.language.phrases import chart_words as say
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
-from rocframe.plot.wording import say
 
 _SPREAD_HEIGHT = 80
 _SPREAD_BINS = 40
@@ -27,29 +29,29 @@ def _panel(panel: layout.Panel) -> alt.VConcatChart:
         pl.max_horizontal(pl.max("bin_high" if is_binned else "predicted"), pl.max("observed"), 0.001)
     ).item()
     top = 1 if highest > 0.7 else 1.1 * highest
-    risk = Axis("predicted", "Predicted risk", (0, top))
+    risk = Axis("predicted", "predicted", (0, top))
     lines = Lines(
         risk,
-        Axis("observed", "Observed risk", (0, top)),
+        Axis("observed", "observed", (0, top)),
         pl.col("predicted"),
         "top-left",
         guide=[(0, 0), (1, 1)],
-        tooltips={"n": "Rows"},
+        tooltips=["n"],
         shows_points=is_binned,
     )
-    names = layout.distinct([line.name or "Model" for line in panel.lines])
+    names = layout.distinct([line.name or say("model") for line in panel.lines])
     key = style.Key({name: line.look for name, line in zip(names, panel.lines, strict=True)}, None)
     edges = np.linspace(0, top, _SPREAD_BINS + 1)
     spread = pl.concat(
         _steps(edges, _shares(line.rows.drop_nulls("predicted"), edges, is_binned), name).rename({"score": "predicted"})
         for name, line in zip(names, panel.lines, strict=True)
     )
-    share = alt.Y("share:Q", axis=style.axis("Share", format="~%", tickCount=2))
+    share = alt.Y("share:Q", axis=style.axis(say("share"), format="~%", tickCount=2))
     outlines = _outlined(alt.Chart().encode(risk.x(), share), key, len(names))
     return alt.vconcat(lines.draw(panel), style.panel(spread, outlines, height=_SPREAD_HEIGHT), spacing=12)
 
 
-def _shares(rows: pl.DataFrame, edges: Array, is_binned: bool) -> Array:
+def _shares(rows: pl.DataFrame, edges: NDArray[Any], is_binned: bool) -> NDArray[Any]:
     """The share of the rows between each pair of edges, as if each bin's rows were spread evenly over it."""
     centres, counts = rows["predicted"].to_numpy(), rows["n"].to_numpy()
     half_step = np.ptp(centres) / (len(rows) - 1) / 2 if len(rows) > 1 else 0
@@ -62,7 +64,7 @@ def _shares(rows: pl.DataFrame, edges: Array, is_binned: bool) -> Array:
     return np.asarray(np.diff(below, prepend=0, append=min(counts.sum(), 1)))
 
 
-def _steps(edges: Array, shares: Array, name: str) -> pl.DataFrame:
+def _steps(edges: NDArray[Any], shares: NDArray[Any], name: str) -> pl.DataFrame:
     return pl.DataFrame({"score": edges, "share": np.append(shares, shares[-1]), "series": name}, nan_to_null=True)
 
 
@@ -78,7 +80,8 @@ def _outlined(base: alt.Chart, key: style.Key, count: int) -> list[alt.Chart]:
 def distribution(result: AnyFrame) -> style.Chart:
     """Draw the result of `roc.distribution`: a panel for each group and model, with the histogram of each class."""
     table = layout.Table(result, "distribution", ["bin_low", "bin_high", "share_pos", "share_neg"])
-    classes = dict(zip((say("Negative"), say("Positive")), style.looks(2), strict=True))
+    names = ("controls", "cases") if "horizon" in table.keys else ("negative", "positive")
+    classes = dict(zip(map(say, names), style.looks(2), strict=True))
     charts = []
     for panel in layout.panels(table, overlay=False):
         for line in panel.lines:
@@ -93,15 +96,15 @@ def distribution(result: AnyFrame) -> style.Chart:
                 for name, share in zip(classes, ("share_neg", "share_pos"), strict=True)
             )
             base = alt.Chart().encode(
-                style.x("score", "Score", edges[[0, -1]].tolist()),
-                alt.Y("share:Q", axis=style.axis("Share of the class", format="~%")),
+                style.x("score", say("score"), edges[[0, -1]].tolist()),
+                alt.Y("share:Q", axis=style.axis(say("class share"), format="~%")),
                 tooltip=[
-                    alt.Tooltip("series:N", title="Class"),
-                    alt.Tooltip("score:Q", title="From"),
+                    alt.Tooltip("series:N", title=say("class")),
+                    alt.Tooltip("score:Q", title=say("from")),
                     alt.Tooltip("share:Q", format=".1%"),
                 ],
             )
-            title = ", ".join(filter(None, [panel.title, line.name]))
+            title = say("comma").join(filter(None, [panel.title, line.name]))
             charts.append(style.panel(data, _outlined(base, style.Key(classes, "top"), 2), title, height=260))
     layout.check_count(len(charts), layout.MAX_PANELS, "panels", [*table.keys, "model"])
     return style.arrange(charts)

@@ -10,20 +10,20 @@ import polars as pl
 from rocframe import formatting
 from rocframe.errors import RocError
 from rocframe.frames.tidy import AnyFrame, read_result
+from rocframe.language.phrases import chart_words as say
 from rocframe.options import as_list, is_number
 from rocframe.plot import layout, style
 from rocframe.plot.lines import Axis, Lines
-from rocframe.plot.wording import say
 
 _AUC_COLUMNS = ("auc", "se", "p_value")
 _CUTOFF_COLUMNS = ("ppv", "npv", "tp", "fp", "fn", "tn", "n_optimal", "threshold_low", "threshold_high")
 _ROC = Lines(
-    Axis("fpr", "False positive rate (1 - specificity)", (0, 1)),
-    Axis("tpr", "True positive rate (sensitivity)", (0, 1)),
+    Axis("fpr", "fpr", (0, 1)),
+    Axis("tpr", "tpr", (0, 1)),
     pl.col("fpr") + pl.col("tpr"),
     "bottom-right",
     guide=[(0, 0), (1, 1)],
-    tooltips={"threshold": "Threshold"},
+    tooltips=["threshold"],
 )
 
 
@@ -70,7 +70,7 @@ def curve_band(result: AnyFrame) -> style.Chart:
 def multiclass_curve(result: AnyFrame) -> style.Chart:
     """Draw the result of `roc.multiclass_curve`, with the area under each curve in the legend."""
     table = layout.Table(result, "multiclass_curve", ["label", "fpr", "tpr"], ["threshold"])
-    name = pl.when(pl.col("label").is_null()).then(pl.col("model") + " average").otherwise("label")
+    name = pl.when(pl.col("label").is_null()).then(pl.format(say("average", "{}"), "model")).otherwise("label")
     table.frame = table.frame.with_columns(model=name)
     return style.arrange([_ROC.draw(*_with_areas(panel, None, None)) for panel in layout.panels(table, overlay=False)])
 
@@ -110,7 +110,7 @@ def _with_areas(
     """The lines with their AUCs in their names, and the legend's title."""
     figures = [_area(line.rows, areas) for line in panel.lines]
     texts = [
-        formatting.with_interval(*figure, 3) if len(line.rows.drop_nulls(["fpr", "tpr"])) else "undefined"
+        formatting.with_interval(*figure, 3) if len(line.rows.drop_nulls(["fpr", "tpr"])) else say("undefined")
         for line, figure in zip(panel.lines, figures, strict=True)
     ]
     if any(low is not None for _, low, _ in figures):
@@ -136,6 +136,8 @@ def _cutoffs(result: AnyFrame) -> layout.Table:
         frame = sensitivity.drop("metric", "ci_low", "ci_high", strict=False).rename({"estimate": "sensitivity"})
         frame = frame.with_columns(specificity=specificity["estimate"])
     table = layout.Table(frame, "cutoff", ["threshold", "sensitivity", "specificity"], _CUTOFF_COLUMNS)
+    if frame["threshold"].dtype == pl.Float32:  # so that 0.7 reads 0.7
+        table.frame = table.frame.with_columns(pl.col("threshold").cast(pl.String).cast(pl.Float64))
     table.frame = table.frame.with_columns(fpr=1 - pl.col("specificity"), tpr="sensitivity")
     return table
 
@@ -149,7 +151,7 @@ def _marks(marked: Sequence[layout.Line], lines: Lines) -> list[alt.Chart]:
                 tpr,
                 fpr,
                 line.look.colour,
-                say("{}: sens {:.2f}, spec {:.2f}").format(style.as_text(formatting.score(threshold)), tpr, 1 - fpr),
+                say("mark", style.as_text(formatting.brief(threshold)), tpr, 1 - fpr),
             )
             for line in marked
             for threshold, fpr, tpr in line.rows.select("threshold", "fpr", "tpr").drop_nulls().rows()
@@ -170,7 +172,7 @@ def _marks(marked: Sequence[layout.Line], lines: Lines) -> list[alt.Chart]:
     return [
         dots.mark_rule().encode(x2="left:Q", y2="middle:Q", color=own_colour),
         dots.mark_circle(size=130, opacity=1, stroke="white").encode(
-            color=own_colour, tooltip=alt.Tooltip("label:N", title="Cutoff")
+            color=own_colour, tooltip=alt.Tooltip("label:N", title=say("cutoff"))
         ),
         labels.mark_text(align="left", dx=2, fontSize=style.LEGEND_TEXT, stroke="white", strokeWidth=4, aria=False),
         labels.mark_text(align="left", dx=2, fontSize=style.LEGEND_TEXT, color=style.INK),

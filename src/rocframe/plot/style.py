@@ -11,7 +11,6 @@ import altair as alt
 import polars as pl
 
 from rocframe.formatting import printable
-from rocframe.plot.wording import say
 
 Chart: TypeAlias = alt.LayerChart | alt.ConcatChart | alt.VConcatChart
 
@@ -43,7 +42,7 @@ def axis(title: str | None, **changes: Any) -> alt.Axis:
         "gridColor": GRID,
         "tickCount": 6,
     }
-    return alt.Axis(title=title and say(title), **settings | changes)
+    return alt.Axis(title=title, **settings | changes)
 
 
 def x(field: str, title: str, domain: Sequence[float], **changes: Any) -> alt.X:
@@ -81,7 +80,7 @@ class Key:
         is_inside = "-" in (corner or "")
         corner = "right" if corner == "top" and len(series) > 4 else corner
         self._legend = corner and alt.Legend(
-            title=title and say(title),
+            title=title,
             orient=corner,  # type: ignore[arg-type]
             labelFontSize=LEGEND_TEXT,
             titleFontSize=LEGEND_TEXT,

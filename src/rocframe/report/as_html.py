@@ -1,10 +1,11 @@
 """One page with its charts drawn in, which needs no script and no network."""
 
+from html import escape
 from importlib.resources import files
 from pathlib import Path
 
 import polars as pl
-from great_tables import GT
+from great_tables import GT, html
 from jinja2 import Environment
 
 from rocframe.report import figures
@@ -26,8 +27,9 @@ def render(report: Report, path: Path) -> dict[Path, bytes]:
 
 
 def _table(table: pl.DataFrame, name: str) -> str:
-    """Under plain column names, because great-tables makes ids of them."""
+    """Under plain column names, because great-tables makes ids of them. It would read {{this}} label as units."""
     labels = {f"c{place}": label for place, label in enumerate(table.columns)}
     plain = table.rename(dict(zip(table.columns, labels, strict=True)))
-    styled = GT(plain, id=name).cols_label(dict(labels)).tab_options(table_font_size="14px", table_margin_left="0")
+    headers = {name: html(escape(label).replace("{", "&#123;")) for name, label in labels.items()}
+    styled = GT(plain, id=name).cols_label(dict(headers)).tab_options(table_font_size="14px", table_margin_left="0")
     return str(styled.as_raw_html())

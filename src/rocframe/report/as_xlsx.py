@@ -33,7 +33,7 @@ def render(report: Report, path: Path) -> dict[Path, bytes]:
                 )
             sheet = _add_sheet(book, str(name))
             for place, column in enumerate(frame):
-                sheet.write_string(0, place, column.name, bold)
+                _write_text(sheet, 0, place, column.name, bold)
                 for row, value in enumerate(column, 1):
                     _write(sheet, row, place, value, moment if isinstance(value, datetime) else day)
             sheet.freeze_panes(1, 0)
@@ -48,12 +48,25 @@ def render(report: Report, path: Path) -> dict[Path, bytes]:
 
 def _add_sheet(book: Any, name: str) -> Any:
     """Under the nearest name that Excel allows."""
-    stem = re.sub(r"[\[\]:*?/\\]", "_", printable(name))[:_MAX_NAME].strip("' ") or "table"
+    stem = re.sub(r"[\[\]:*?/\\]", "_", printable(name))
+    stem = _shortened(stem, _MAX_NAME).strip("' ") or "table"
     taken, title, number = {"history", *(sheet.name.lower() for sheet in book.worksheets())}, stem, 1
     while title.lower() in taken:
         number += 1
-        title = f"{stem[: _MAX_NAME - len(str(number)) - 1]} {number}"
+        title = f"{_shortened(stem, _MAX_NAME - len(str(number)) - 1)} {number}"
     return book.add_worksheet(title)
+
+
+def _shortened(text: str, most: int) -> str:
+    """Excel counts in UTF-16, where an emoji takes two places."""
+    return text.encode("utf-16-le")[: 2 * most].decode("utf-16-le", "ignore")
+
+
+class _Exact(float):
+    """xlsxwriter writes 16 digits, but a float may need 17, and a threshold that loses one flags other rows."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(self).upper().removesuffix(".0")
 
 
 def _write(sheet: Any, row: int, column: int, value: object, date_format: Any) -> None:
@@ -67,14 +80,17 @@ def _write(sheet: Any, row: int, column: int, value: object, date_format: Any) -
         and math.isfinite(value)
         and not (isinstance(value, int) and abs(value) > 2**53)
     ):
-        sheet.write_number(row, column, value)
+        sheet.write_number(row, column, _Exact(value))
     elif isinstance(value, date) and getattr(value, "tzinfo", None) is None and value.year > 1900:
         sheet.write_datetime(row, column, value, date_format)
-    elif len(text := str(value)) > _MAX_TEXT:
-        raise RocError(f"A text of {len(text):,} characters does not fit a cell ({_MAX_TEXT:,}). Shorten it.")
-    elif text.startswith("<r>") and text.endswith("</r>"):
-        sheet.write_rich_string(
-            row, column, text[:1], text[1:2], text[2:]
-        )  # xlsxwriter would take it for its own markup
     else:
-        sheet.write_string(row, column, text)
+        _write_text(sheet, row, column, str(value))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *cell_format: Any) -> None:
+    if _shortened(text, _MAX_TEXT) != text:
+        raise RocError(f"A text of {len(text):,} characters does not fit a cell ({_MAX_TEXT:,}). Shorten it.")
+    if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own markup
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *cell_format)
+    else:
+        sheet.write_string(row, column, text, *cell_format)

@@ -17,7 +17,7 @@ import polars as pl
 from rocframe import formatting
 from rocframe.errors import RocError, listed, needing
 from rocframe.frames.tidy import AnyFrame, read_result
-from rocframe.language import LanguageCode
+from rocframe.language import LanguageCode, speaking
 from rocframe.language.phrases import Language
 from rocframe.tables import format_table
 
@@ -87,7 +87,7 @@ class Report:
         return [*([Section("", self.text)] if self.text else []), *tables, *charts]
 
     def _render(self, path: Path) -> dict[Path, bytes]:
-        with needing("report", "Saving or showing a report"):
+        with needing("report", "Saving or showing a report"), speaking(self.language):
             files: dict[Path, bytes] = import_module(f"rocframe.report.{_FORMATS[path.suffix.lower()]}").render(
                 self, path
             )

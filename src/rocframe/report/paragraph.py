@@ -49,7 +49,7 @@ class Paragraph:
     def _cohort(self) -> Iterator[str]:
         say, described = self.say, []
         for row in self._rows("cohort"):
-            counts = {name: formatting.score(float(value)) for name, value in row.items() if name != "model"}
+            counts = {name: f"{value:,}".removesuffix(".0") for name, value in row.items() if name != "model"}
             sentences = [say("cohort censored" if "horizon" in row else "cohort", **counts)]
             sentences += [
                 say(phrase, **counts)

@@ -9,8 +9,8 @@ import polars as pl
 
 from rocframe import formatting, plot
 from rocframe.frames.tidy import read_result
-from rocframe.language.phrases import Language
-from rocframe.plot.wording import speaking
+from rocframe.language import speaking
+from rocframe.language.phrases import Language, heading
 from rocframe.report.analysis import Analysis, Request
 from rocframe.report.document import Report, Section, printed
 from rocframe.report.paragraph import Paragraph
@@ -89,10 +89,10 @@ class ValidationReport(Report):
         text = printed(name, frame)
         kept = [each for each in ("model", "horizon", *columns) if each in text.columns and (text[each] != "").any()]
         text = text.select(kept).with_columns(
-            pl.Series(each, list(map(say.heading, text[each]))) for each in ("metric", "severity") if each in kept
+            pl.Series(each, list(map(heading, text[each]))) for each in ("metric", "severity") if each in kept
         )
         suffix = f" ({formatting.interval_name(self.level)})"
-        return text.rename({each: say.heading(each) + suffix * (each in _WITH_INTERVALS) for each in kept})
+        return text.rename({each: heading(each) + suffix * (each in _WITH_INTERVALS) for each in kept})
 
 
 def validation_report(analysis: Analysis) -> Report:

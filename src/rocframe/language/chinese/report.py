@@ -1,5 +1,8 @@
 """Everything that a report or a check says, in Chinese."""
 
+UNSPACED = "[，。；：、（）“”]", "[\u4e00-\u9fff]"
+"""The marks that take no space beside them, and the letters that take none between them."""
+
 PHRASES = {
     # Joining
     "space": "",
@@ -156,54 +159,4 @@ PHRASES = {
         "查明原因后再用于该人群。"
     ),
     "missing_data": "{value} 的样本因数据缺失而排除。若其与其余样本不同，结果会有偏倚，请查明缺失原因。",
-}
-
-HEADINGS = {
-    "model": "模型",
-    "horizon": "时点",
-    "n": "样本量",
-    "n_pos": "阳性",
-    "n_neg": "阴性",
-    "n_clusters": "整群数",
-    "n_censored": "删失",
-    "n_missing": "缺失",
-    "p_value": "P 值",
-    "p_adjusted": "校正 P 值",
-    "p_heterogeneity": "异质性 P 值",
-    "reference": "参照模型",
-    "difference": "差值",
-    "threshold": "截断值",
-    "threshold_low": "阈值下限",
-    "threshold_high": "阈值上限",
-    "metric": "指标",
-    "estimate": "估计值",
-    "prevalence": "阳性率",
-    "variable": "变量",
-    "level": "亚组",
-    "n_groups": "中心数",
-    "i2": "I²",
-    "prediction_low": "预测下限",
-    "prediction_high": "预测上限",
-    "severity": "级别",
-    "message": "发现",
-    "note": "备注",
-    "info": "提示",
-    "warning": "警告",
-    "error": "错误",
-    "average_precision": "平均精确率",
-    "brier": "Brier 评分",
-    "scaled_brier": "标化 Brier 评分",
-    "log_loss": "对数损失",
-    "calibration_intercept": "校准截距",
-    "calibration_slope": "校准斜率",
-    "oe_ratio": "实际 / 预期",
-    "sensitivity": "灵敏度",
-    "specificity": "特异度",
-    "ppv": "阳性预测值",
-    "npv": "阴性预测值",
-    "accuracy": "准确率",
-    "lr_positive": "阳性似然比",
-    "lr_negative": "阴性似然比",
-    "false_alarms_per_1000": "每千例误报数",
-    "concordance": "C 指数",
 }

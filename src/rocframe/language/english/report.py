@@ -1,5 +1,7 @@
 """Everything that a report or a check says, in English."""
 
+UNSPACED = None
+
 PHRASES = {
     # Joining
     "space": " ",
@@ -205,35 +207,4 @@ PHRASES = {
         "{value} of the rows have missing values and were left out. If they differ from the rest the results are "
         "biased: find out why they are missing."
     ),
-}
-
-HEADINGS = {
-    "model": "Model",
-    "horizon": "Horizon",
-    "n": "Observations",
-    "n_pos": "Positive",
-    "n_neg": "Negative",
-    "n_clusters": "Clusters",
-    "n_censored": "Censored",
-    "n_missing": "Missing",
-    "p_value": "p",
-    "p_adjusted": "Adjusted p",
-    "p_heterogeneity": "Levels differ, p",
-    "reference": "Reference",
-    "difference": "Difference",
-    "threshold": "Threshold",
-    "threshold_low": "From threshold",
-    "threshold_high": "To threshold",
-    "metric": "Metric",
-    "estimate": "Estimate",
-    "prevalence": "Prevalence",
-    "variable": "Variable",
-    "level": "Level",
-    "n_groups": "Sites",
-    "i2": "I²",
-    "prediction_low": "Predicted from",
-    "prediction_high": "Predicted to",
-    "severity": "Severity",
-    "message": "Finding",
-    "note": "Note",
 }
