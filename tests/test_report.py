@@ -7,16 +7,18 @@ from io import BytesIO
 from pathlib import Path
 
 import docx
+import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
 from markdown_it import MarkdownIt
-from oracles import TIMED, cohort
+from oracles import TIMED, assert_same, cohort
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import rocframe
+from conftest import from_pandas
 from rocframe import Report, RocError
 
 ODD = ["=1+1", "</script><b>", "a|b", "北区 *x*"]
@@ -46,15 +48,31 @@ def test_the_tables_are_the_verbs_results(roc):
     expected = {
         **{
             verb: getattr(frame.roc, verb)("died", MODELS, **shared)
-            for verb in ("auc", "compare", "cutoff", "average_precision", "calibration", "dca", "dca_range")
+            for verb in ("auc", "compare", "cutoff", "average_precision")
         },
         "metrics": frame.roc.metrics("died", MODELS, threshold=0.2, **shared),
         "sensitivity_at_specificity": frame.roc.cutoff("died", MODELS, min_specificity=0.9, **shared),
-        "subgroups": frame.roc.subgroups("died", MODELS, ["site", "age"], bins={"age": 3}, **shared),
         "checks": frame.roc.check("died", MODELS, subgroups=["site", "age"], cluster="patient"),
     }
     for name, table in expected.items():
         assert tables[name].equals(table if isinstance(table, pd.DataFrame) else table.lazy().collect()), name
+    polars = visits().roc
+    own = {name: from_pandas(each) if isinstance(each, pd.DataFrame) else each for name, each in tables.items()}
+    levels = polars.subgroups("died", MODELS, ["site", "age"], bins={"age": 3}, **shared)
+    assert_same(own["subgroups"].drop("level", "note"), levels.drop("level", "note"))
+    assert levels["level"][-2] == "[58, 70)"
+    assert own["subgroups"]["level"][-3:].to_list() == ["< 58", "[58, 70)", "≥ 70"]
+    benefit = polars.dca("died", MODELS, **shared)
+    assert len(own["dca"]) > 0.85 * len(benefit)
+    assert_same(
+        own["dca"],
+        benefit.join(own["dca"], ["strategy", "threshold", "net_benefit"], how="semi", maintain_order="left"),
+    )
+    for name in MODELS:
+        exact, shown = polars.calibration("died", name, **shared), own["calibration"].filter(model=name)
+        assert shown["observed"].to_numpy() == pytest.approx(
+            np.interp(shown["predicted"], exact["predicted"], exact["observed"]), rel=0.005
+        )
 
 
 def test_every_number_in_the_text_is_in_a_table(report):
@@ -115,7 +133,7 @@ def test_a_censored_outcome(tmp_path, horizon):
 @pytest.mark.parametrize("y", [[0, 0, 0], [0, 1, 0]])
 def test_hardly_any_data(tmp_path, y):
     report = pl.DataFrame({"y": y, "p": [0.1, 0.2, 0.7], "g": list("aab")}).roc.report(
-        "y", "p", subgroups="g", over="g"
+        "y", "p", subgroups="g", over="g", min_rows=1
     )
     report.save(tmp_path / "tiny.html")
     assert ("could not be estimated" in report.text) == (1 not in y)
@@ -186,7 +204,7 @@ def test_a_report_holds_no_row_and_no_cluster(tmp_path):
     everything = (tmp_path / "report.html").read_text() + "".join(each.write_csv() for each in report.tables.values())
     everything += "".join(chart.to_json() for chart in report.charts.values())
     assert "id77" not in everything
-    assert sum(f"{score:.12f}"[:10] in everything for score in frame["s"]) <= 4  # the two cutoffs and the two extremes
+    assert sum(f"{score:.12f}"[:10] in everything for score in frame["s"]) <= 2  # the two cutoffs
     with pytest.raises(RocError, match="names no cluster"):
         frame.roc.report("y", "s", cluster="unit", subgroups="unit")
 

@@ -21,7 +21,7 @@ def dca(result: AnyFrame) -> style.Chart:
     table.frame = table.frame.with_columns(pl.when(pl.col("strategy") == "model").then("model"))
     table.frame = table.frame.unique(
         pl.selectors.by_name(*table.keys, "model", "strategy", "threshold"), keep="first", maintain_order=True
-    )
+    ).sort(pl.col("model").is_null(), maintain_order=True)  # the models take the first colours
     return style.arrange([_panel(panel) for panel in layout.panels(table, overlay=False)])
 
 

@@ -14,15 +14,21 @@ from rocframe.plot.lines import Axis, Lines
 
 _SPREAD_HEIGHT = 80
 _SPREAD_BINS = 40
+_BIN_COLUMNS = ("observed", "n", "bin_low", "bin_high")
 
 
-def calibration(result: AnyFrame) -> style.Chart:
-    """Draw the result of `roc.calibration` against the line of perfect calibration, with the risks' spread under it."""
-    table = layout.Table(result, "calibration", ["predicted", "observed", "n"], ["bin_low", "bin_high"])
-    return style.arrange([_panel(panel) for panel in layout.panels(table, overlay=True)])
+def calibration(result: AnyFrame, *, spread: AnyFrame | None = None) -> style.Chart:
+    """Draw the result of `roc.calibration` against the line of perfect calibration, with the risks' spread under it.
+
+    Args:
+        spread: Another result of that verb, from whose `n` to draw the spread instead.
+    """
+    table = layout.Table(result, "calibration", ["predicted", "observed", *["n"] * (spread is None)], _BIN_COLUMNS)
+    counts = None if spread is None else layout.Table(spread, "calibration", ["predicted", "n"], _BIN_COLUMNS)
+    return style.arrange([_panel(panel, counts) for panel in layout.panels(table, overlay=True)])
 
 
-def _panel(panel: layout.Panel) -> alt.VConcatChart:
+def _panel(panel: layout.Panel, counts: layout.Table | None) -> alt.VConcatChart:
     rows = pl.concat(line.rows for line in panel.lines)
     is_binned = "bin_low" in rows.columns
     highest = rows.select(
@@ -42,26 +48,27 @@ def _panel(panel: layout.Panel) -> alt.VConcatChart:
     names = layout.distinct([line.name or say("model") for line in panel.lines])
     key = style.Key({name: line.look for name, line in zip(names, panel.lines, strict=True)}, None)
     edges = np.linspace(0, top, _SPREAD_BINS + 1)
+    counted = (line.rows if counts is None else counts.matching(line.rows) for line in panel.lines)
     spread = pl.concat(
-        _steps(edges, _shares(line.rows.drop_nulls("predicted"), edges, is_binned), name).rename({"score": "predicted"})
-        for name, line in zip(names, panel.lines, strict=True)
+        _steps(edges, _shares(rows.drop_nulls("predicted"), edges), name).rename({"score": "predicted"})
+        for name, rows in zip(names, counted, strict=True)
     )
     share = alt.Y("share:Q", axis=style.axis(say("share"), format="~%", tickCount=2))
     outlines = _outlined(alt.Chart().encode(risk.x(), share), key, len(names))
     return alt.vconcat(lines.draw(panel), style.panel(spread, outlines, height=_SPREAD_HEIGHT), spacing=12)
 
 
-def _shares(rows: pl.DataFrame, edges: NDArray[Any], is_binned: bool) -> NDArray[Any]:
+def _shares(rows: pl.DataFrame, edges: NDArray[Any]) -> NDArray[Any]:
     """The share of the rows between each pair of edges, as if each bin's rows were spread evenly over it."""
     centres, counts = rows["predicted"].to_numpy(), rows["n"].to_numpy()
     half_step = np.ptp(centres) / (len(rows) - 1) / 2 if len(rows) > 1 else 0
     low, high = (
         (rows["bin_low"].to_numpy(), rows["bin_high"].to_numpy())
-        if is_binned
+        if "bin_low" in rows.columns
         else (centres - half_step, centres + half_step)
     )
-    below = np.clip((edges[1:-1, None] - low) / np.maximum(high - low, 1e-12), 0, 1) @ counts / max(counts.sum(), 1)
-    return np.asarray(np.diff(below, prepend=0, append=min(counts.sum(), 1)))
+    below = np.clip((edges[1:, None] - low) / np.maximum(high - low, 1e-12), 0, 1) @ counts / max(counts.sum(), 1)
+    return np.asarray(np.diff(below, prepend=0))
 
 
 def _steps(edges: NDArray[Any], shares: NDArray[Any], name: str) -> pl.DataFrame:
@@ -88,16 +95,19 @@ def distribution(result: AnyFrame) -> style.Chart:
             rows = line.rows.sort("bin_low")
             layout.check_count(len(rows), style.MAX_ROWS // 2 - 1, "bars", ["bins"])
             edges = np.append(rows["bin_low"], rows["bin_high"][-1])
-            finite = edges[np.isfinite(edges)]
-            step = np.ptp(finite) / max(len(finite) - 1, 1) or 1
+            finite = edges[np.isfinite(edges)] if np.isfinite(edges).any() else np.zeros(1)
+            step = np.diff(finite).min() if len(finite) > 1 else 1
             edges = np.clip(edges, finite[0] - step, finite[-1] + step)
+            # Where bins differ in width, it is a bar's area that shows its share.
+            heights = step / np.diff(edges)
+            axis = say("class share") if np.allclose(heights, 1) else say("class density", f"{step:.6g}")
             data = pl.concat(
-                _steps(edges, rows[share].to_numpy(), name)
+                _steps(edges, rows[share].to_numpy() * heights, name)
                 for name, share in zip(classes, ("share_neg", "share_pos"), strict=True)
             )
             base = alt.Chart().encode(
                 style.x("score", say("score"), edges[[0, -1]].tolist()),
-                alt.Y("share:Q", axis=style.axis(say("class share"), format="~%")),
+                alt.Y("share:Q", axis=style.axis(axis, format="~%")),
                 tooltip=[
                     alt.Tooltip("series:N", title=say("class")),
                     alt.Tooltip("score:Q", title=say("from")),

@@ -1,33 +1,59 @@
 """The results paragraph. Every figure in it comes from the report's tables, and its wording follows the tests."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from rocframe import formatting
-from rocframe.language.phrases import DIGITS, Language
+from rocframe.language.phrases import DIGITS
+from rocframe.report.analysis import Analysis
 
 Row: TypeAlias = dict[str, Any]
 _MOST_NAMED_LEVELS = 5
+_RATES = ("sensitivity", "specificity")
 
 
-@dataclass(frozen=True)
 class Paragraph:
-    tables: Mapping[str, pl.DataFrame]
-    say: Language
-    level: float
-    min_specificity: float
-    is_threshold_given: bool
+    def __init__(self, tables: Mapping[str, pl.DataFrame], analysis: Analysis) -> None:
+        """`tables` are those of the analysis, with their thresholds as they are printed."""
+        self.tables, self._yes_or_no, self._study, self._request = (
+            tables,
+            analysis.yes_or_no,
+            analysis.study,
+            analysis.request,
+        )
+        self.say, self.level = analysis.request.say, analysis.request.inference.level
 
     def text(self) -> str:
         aucs = self._rows("auc")
-        sentences = [*self._cohort(), *map(self._auc, aucs), *self._comparisons()]
+        sentences = [*self._cohort(), *self._competing(), *self.weighting(), *self.directions()]
+        sentences += [*map(self._auc, aucs), *self._comparisons()]
         for row in aucs:
             if row["auc"] is not None:
                 sentences += [*self._cutoffs(row), *self._probabilities(row), *self._subgroups(row), *self._pooled(row)]
-        return self.say("space").join(sentences)
+        return self.say("space").join([*sentences, *self.levels()])
+
+    def weighting(self) -> list[str]:
+        return [self.say("weighted", name=name) for name in self._study.columns["weights"]]
+
+    def directions(self) -> list[str]:
+        names = [name for name, score in self._study.scores.items() if score.lower]
+        return [self.say("lower scores", models=self.say.listed(names))] if names else []
+
+    def censoring(self) -> list[str]:
+        return [self.say("about time"), *self._competing()] if self._request.data.timing else []
+
+    def levels(self) -> list[str]:
+        say, merged = self.say, self._study.merged
+        sentences = [say("merged", variables=say.listed(merged), min_rows=self._request.min_rows)] if merged else []
+        return sentences + [say("shared rows")] * self._study.on_shared_rows
+
+    def _competing(self) -> list[str]:
+        timing = self._request.data.timing
+        return (
+            [self.say(f"competing {timing.controls}")] if timing and self.tables["cohort"]["n_competing"].sum() else []
+        )
 
     def _rows(self, table: str, like: Row | None = None, **values: object) -> list[Row]:
         """Those with these values, and with the model and horizon of another row."""
@@ -47,23 +73,21 @@ class Paragraph:
         return p_value is not None and p_value < 1 - self.level
 
     def _cohort(self) -> Iterator[str]:
-        say, described = self.say, []
-        for row in self._rows("cohort"):
-            counts = {name: f"{value:,}".removesuffix(".0") for name, value in row.items() if name != "model"}
-            sentences = [say("cohort censored" if "horizon" in row else "cohort", **counts)]
-            sentences += [
-                say(phrase, **counts)
-                for phrase, name in (("clusters", "n_clusters"), ("left out", "n_missing"))
-                if row.get(name)
-            ]
-            described.append((row["model"], say("space").join(sentences)))
-        texts = list(dict.fromkeys(text for _, text in described))
-        for text in texts:
-            models = list(dict.fromkeys(model for model, own in described if own == text))
-            is_common = len(models) == self.tables["cohort"]["model"].n_unique()
-            yield (
-                text if is_common else say("cohort of", subject=say.listed(models), sentence=text[0].lower() + text[1:])
+        say, described = self.say, {}
+        for name in self._study.scores:
+            rows = self._rows("cohort", model=name)
+            said = [("cohort timed" if "horizon" in rows[0] else "cohort", rows[0])]
+            said += [("clusters", rows[0])] if rows[0].get("n_clusters") else []
+            said += [("by horizon" + " competing" * bool(row["n_competing"]), row) for row in rows if "horizon" in row]
+            said += [(each, rows[0]) for each in ("n_missing", "n_withheld") if rows[0][each]]
+            described[name] = say("space").join(
+                say(phrase, **{key: _count(value) for key, value in row.items()}, min_rows=self._request.min_rows)
+                for phrase, row in said
             )
+        for text in dict.fromkeys(described.values()):
+            models = [model for model, own in described.items() if own == text]
+            own = say("cohort of", subject=say.listed(models), sentence=text[0].lower() + text[1:])
+            yield text if len(models) == len(described) else own
 
     def _auc(self, row: Row) -> str:
         if row["auc"] is None or row["p_value"] is None:
@@ -93,51 +117,38 @@ class Paragraph:
                 difference=say.interval(row, "difference", self.level, p if self._is_shown(p_value) else ""),
                 p=p,
             )
+        if self._study.rows_differ and "compare" in self.tables:
+            yield say("compared on")
 
     def _cutoffs(self, model: Row) -> Iterator[str]:
-        say, subject = self.say, self._subject(model)
-        pairs = zip(
-            *(self._rows("metrics", model, metric=name) for name in ("sensitivity", "specificity")), strict=True
-        )
-        sentences = [
-            say(
-                "given cutoff" if self.is_threshold_given else "chosen cutoff",
-                subject=subject,
-                threshold=formatting.score(sensitivity["threshold"]),
-                sensitivity=self._figure(sensitivity),
-                specificity=self._figure(specificity),
-            )
-            for sensitivity, specificity in pairs
-        ]
-        for row in [] if sentences else self._rows("cutoff", model):  # a score whose thresholds are not numbers
-            rates = {name: formatting.number(row[name], DIGITS) for name in ("sensitivity", "specificity")}
-            threshold = formatting.score(row["threshold"])
-            sentences.append(
-                say("chosen cutoff" if threshold else "no cutoff", subject=subject, threshold=threshold, **rates)
-            )
-        yield from sentences
+        say, name, is_given = self.say, model["model"], self._request.threshold is not None
+        side = say("at or below" if self._study.scores[name].lower else "at or above")
+        words = {"subject": self._subject(model), "side": side, "min_rows": self._request.min_rows}
+        kind = "given" if is_given else "yes or no" if name in self._yes_or_no else "chosen"
+        pairs = zip(*(self._rows("metrics", model, metric=each) for each in _RATES), strict=True)
+        found = [(pair[0]["threshold"], *map(self._figure, pair)) for pair in pairs]
+        for row in [] if found else self._rows("cutoff", model):  # a score whose thresholds are not numbers
+            found.append((row["threshold"], *(formatting.number(row[each], DIGITS) for each in _RATES)))
+        for threshold, sensitivity, specificity in found:
+            phrase = f"{kind} withheld" if not sensitivity else f"{kind} cutoff" if threshold else "no cutoff"
+            yield say(phrase, threshold=threshold, sensitivity=sensitivity, specificity=specificity, **words)
         for row in self._rows("sensitivity_at_specificity", model):
-            threshold, sensitivity = formatting.score(row["threshold"]), formatting.number(row["sensitivity"], DIGITS)
-            yield say(
-                "limited" if threshold else "not limited",
-                least=f"{self.min_specificity:g}",
-                threshold=threshold,
-                sensitivity=sensitivity,
-            )
+            sensitivity, least = formatting.number(row["sensitivity"], DIGITS), f"{self._request.min_specificity:g}"
+            phrase = "limited withheld" if not sensitivity else "limited" if row["threshold"] else "not limited"
+            yield say(phrase, least=least, threshold=row["threshold"], sensitivity=sensitivity, **words)
 
     def _probabilities(self, model: Row) -> Iterator[str]:
         say = self.say
-        for slope, ratio in zip(
-            *(self._rows("summary", model, metric=name) for name in ("calibration_slope", "oe_ratio")), strict=True
-        ):
-            if slope["estimate"] is not None:
-                yield say("calibration", slope=self._figure(slope), ratio=self._figure(ratio))
-        if self._rows("dca", model):
-            runs = self._rows("dca_range", model, supported=True)
-            spans = [
-                say("span", low=f"{row['threshold_low']:.2f}", high=f"{row['threshold_high']:.2f}") for row in runs
-            ]
-            yield say("useful", spans=say.listed(spans)) if spans else say("not useful")
+        figures = {row["metric"]: self._figure(row) for row in self._rows("summary", model)}
+        if ratio := figures.get("oe_ratio"):
+            slope = figures["calibration_slope"]
+            yield say("calibration" if slope else "no slope", slope=slope, ratio=ratio)
+        runs = self._rows("dca_range", model)
+        ends = [[f"{row[f'threshold_{end}']:.2f}" for end in ("low", "high")] for row in runs if row["threshold_low"]]
+        if spans := [low if low == high else say("span", low=low, high=high) for low, high in ends]:
+            yield say("useful", spans=say.listed(spans))
+        elif not runs and self._rows("dca", model):
+            yield say("not useful")
 
     def _subgroups(self, model: Row) -> Iterator[str]:
         say, rows = self.say, self._rows("subgroups", model)
@@ -159,8 +170,15 @@ class Paragraph:
             yield say("not heterogeneous", variables=say.listed(quiet, "or"))
 
     def _pooled(self, model: Row) -> Iterator[str]:
+        say = self.say
         for row in self._rows("pooled", model, metric="auc"):
-            if row["ci_low"] is not None:
-                yield self.say("pooled", n_groups=f"{row['n_groups']:,}", auc=self._figure(row))
+            counts = {"n_groups": _count(row["n_groups"]), "total": _count(row["n_groups"] + row["n_undefined"])}
+            over = say.listed(self._study.columns["over"])
+            phrase = "not pooled" if row["ci_low"] is None else "partly pooled" if row["n_undefined"] else "pooled"
+            yield say(phrase, auc=self._figure(row), over=over, **counts)
             if row["prediction_low"] is not None:
-                yield self.say("predicted", span=self.say.span(row["prediction_low"], row["prediction_high"]))
+                yield say("predicted", over=over, span=say.span(row["prediction_low"], row["prediction_high"]))
+
+
+def _count(value: object) -> str:
+    return f"{value:,}" if isinstance(value, int) else formatting.score(value)

@@ -12,6 +12,7 @@ WORDS = {
     "observed": "实际风险",
     "share": "占比",
     "class share": "占本类的比例",
+    "class density": "占本类的比例（每 {}）",
     "score": "评分",
     "threshold risk": "阈值概率",
     "best thresholds": "模型为最佳策略的阈值概率",

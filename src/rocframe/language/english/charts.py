@@ -12,6 +12,7 @@ WORDS = {
     "observed": "Observed risk",
     "share": "Share",
     "class share": "Share of the class",
+    "class density": "Share of the class per {}",
     "score": "Score",
     "threshold risk": "Threshold probability",
     "best thresholds": "Thresholds at which the model is the best strategy",

@@ -14,15 +14,36 @@ PHRASES = {
     "at horizon": "{model} at time {horizon}",
     "span": "{low} to {high}",
     "missing level": "missing",
+    "other levels": "other levels",
+    "level of": "{name}: {level}",
+    "at or above": "at or above",
+    "at or below": "at or below",
+    "withheld": "withheld: it would single out fewer than {min_rows} observations",
     # The results paragraph
     "cohort": "The analysis included {n} observations, {n_pos} with the outcome and {n_neg} without.",
-    "cohort censored": (
-        "The analysis included {n} observations; by time {horizon}, {n_pos} had had the event and {n_censored} had "
+    "cohort timed": "The analysis included {n} observations.",
+    "by horizon": "By time {horizon}, {n_pos} had had the event and {n_censored} had been censored.",
+    "by horizon competing": (
+        "By time {horizon}, {n_pos} had had the event, {n_competing} had had a competing event and {n_censored} had "
         "been censored."
     ),
     "cohort of": "For {subject}, {sentence}",
     "clusters": "They came from {n_clusters} clusters.",
-    "left out": "A further {n_missing} with missing values were left out.",
+    "n_missing": "A further {n_missing} with missing values were left out.",
+    "n_withheld": (
+        "Another {n_withheld} were left out because their figures would have rested on fewer than {min_rows} "
+        "observations (see min_rows=)."
+    ),
+    "competing all": "Those with a competing event count as controls, since they cannot go on to have the event.",
+    "competing event_free": "Those with a competing event by the horizon are neither cases nor controls.",
+    "weighted": "All estimates are weighted by {name}; the counts of observations are not.",
+    "lower scores": "Lower values of {models} indicate the outcome, so a value at or below a threshold tests positive.",
+    "merged": "Levels of {variables} that would have singled out fewer than {min_rows} observations were merged.",
+    "shared rows": (
+        "The figures for separate levels, and those pooled from them, use only the observations that have every "
+        "model's score."
+    ),
+    "own rows": "The models have scores for different observations, so each is drawn on its own.",
     "auc above": "The AUC of {subject} was {auc}, better than chance ({p}).",
     "auc below": "The AUC of {subject} was {auc}, worse than chance ({p}).",
     "auc unclear": "The AUC of {subject} was {auc}, which these data cannot tell from chance ({p}).",
@@ -35,22 +56,46 @@ PHRASES = {
         "({p}), which does not rule out a difference within that interval."
     ),
     "adjusted": "Holm-adjusted {p}",
+    "compared on": "The models were compared on the observations that have every model's score.",
     "given cutoff": (
-        "At the given threshold of {threshold}, {subject} had a sensitivity of {sensitivity} and a specificity of "
-        "{specificity}."
+        "At the given threshold of {threshold} (positive {side} it), {subject} had a sensitivity of {sensitivity} and "
+        "a specificity of {specificity}."
     ),
     "chosen cutoff": (
-        "At a threshold of {threshold}, chosen on the same data to maximise Youden's index and so likely to be "
-        "optimistic, {subject} had a sensitivity of {sensitivity} and a specificity of {specificity}."
+        "At a threshold of {threshold} (positive {side} it), chosen on the same data to maximise Youden's index and so "
+        "likely to be optimistic, {subject} had a sensitivity of {sensitivity} and a specificity of {specificity}."
+    ),
+    "yes or no cutoff": (
+        "As a test with two results, of which {threshold} is the positive one, {subject} had a sensitivity of "
+        "{sensitivity} and a specificity of {specificity}."
+    ),
+    "given withheld": (
+        "The figures of {subject} at the given threshold of {threshold} are withheld, since they would single out "
+        "fewer than {min_rows} observations."
+    ),
+    "chosen withheld": (
+        "The best threshold of {subject} is withheld, since it would single out fewer than {min_rows} observations."
+    ),
+    "yes or no withheld": (
+        "The sensitivity and specificity of {subject} are withheld, since they would single out fewer than {min_rows} "
+        "observations."
     ),
     "no cutoff": "No threshold of {subject} did better than calling everyone negative.",
     "limited": (
         "With specificity held at {least} or more, its sensitivity was {sensitivity}, at a threshold of {threshold} "
         "chosen on the same data."
     ),
+    "limited withheld": (
+        "Its sensitivity with specificity at {least} or more is withheld, since beside the other figures it would "
+        "single out fewer than {min_rows} observations."
+    ),
     "not limited": "No threshold found a positive with specificity at {least} or more.",
     "calibration": "Its calibration slope was {slope}, and the ratio of observed to expected events was {ratio}.",
-    "useful": "Its net benefit exceeded that of both treating all and treating none at threshold risks of {spans}.",
+    "no slope": "Its ratio of observed to expected events was {ratio}; its calibration slope could not be estimated.",
+    "useful": (
+        "Its net benefit exceeded that of both treating all and treating none, by more than chance would explain, at "
+        "threshold risks of {spans}."
+    ),
     "not useful": "These data do not establish a net benefit over both treating all and treating none.",
     "heterogeneous": "Its AUC varied with {variable} (heterogeneity {p}).",
     "not heterogeneous": (
@@ -59,8 +104,13 @@ PHRASES = {
     "variable": "{variable} (heterogeneity {p})",
     "weak level": "Where {variable} was {level}, its AUC was {auc}, lower than in the remaining observations ({p}).",
     "more weak levels": "It was lower in further subgroups too (see the table).",
-    "pooled": "Pooled over {n_groups} sites with random effects, its AUC was {auc}.",
-    "predicted": "The prediction interval for a new site was {span}.",
+    "pooled": "Pooled with random effects over the {n_groups} levels of {over}, its AUC was {auc}.",
+    "partly pooled": (
+        "Pooled with random effects over {n_groups} of the {total} levels of {over} (it could not be estimated in the "
+        "rest), its AUC was {auc}."
+    ),
+    "not pooled": "Its AUC could be estimated in {n_groups} of the {total} levels of {over}, too few to pool.",
+    "predicted": "The prediction interval for a new level of {over} was {span}.",
     # Sections, each with one plain sentence
     "title": "Model validation report",
     "text": "Results",
@@ -74,6 +124,10 @@ PHRASES = {
         "The AUC is how often someone with the outcome scores as riskier than someone without it: 0.5 is a coin "
         "toss, 1 is perfect, and the better the model, the nearer its curve comes to the top left corner."
     ),
+    "about time": (
+        "Here the outcome is the event by the horizon. Concordance asks instead whether those who have it sooner score "
+        "as riskier, and also counts events up to the horizon only."
+    ),
     "section compare": "Comparison of models",
     "about compare": "If the interval of a difference includes 0, these data do not show which model ranks better.",
     "section cutoff": "Cutoffs",
@@ -83,7 +137,7 @@ PHRASES = {
     ),
     "section limit": "Sensitivity with few false alarms",
     "about limit": (
-        "This is the largest share of those with the outcome that can be found within the limit on false alarms."
+        "This is the largest share of those with the outcome that can be found with a specificity of {least} or more."
     ),
     "section precision": "Precision and recall",
     "about precision": (
@@ -98,7 +152,8 @@ PHRASES = {
     "section dca": "Decision curve",
     "about dca": (
         "For someone who would act at a given risk, the highest line is the best policy, so a model helps only where "
-        "it is above both treating everyone and treating no one."
+        "it is above both treating everyone and treating no one. Any thresholds listed are those at which the "
+        "confidence limits bear that out."
     ),
     "section distribution": "Spread of the scores",
     "about distribution": "The less the two histograms overlap, the better the model tells the two outcomes apart.",
@@ -107,17 +162,18 @@ PHRASES = {
         "Each row is the AUC in one subgroup with its uncertainty, and a small adjusted p means that it differs from "
         "everyone else's by more than chance would explain."
     ),
-    "section pooled": "Pooling over sites",
+    "section pooled": "Pooling",
     "about pooled": (
-        "The diamond is the typical AUC across sites, and the row below it the range to expect at a new site."
+        "The diamond is the typical AUC across the levels of {over}. With three or more, the row below it is the range "
+        "to expect in a new one."
     ),
     "section methods": "Methods",
     # The methods note
     "method version": "The analysis used rocframe {version}.",
     "method basics": (
-        "The AUC is the Mann-Whitney statistic, with ties counting one half. Each model was judged on its own "
-        "complete observations; comparisons and decision curves used those complete for all the models in them. A "
-        "score equal to a threshold tests positive. Intervals are at the {level} level and tests are two-sided."
+        "The AUC is the Mann-Whitney statistic, with ties counting one half. Each model was judged on its own complete "
+        "observations, and comparisons used those complete for all the models. A score equal to a threshold tests "
+        "positive. Intervals are at the {level} level and tests are two-sided."
     ),
     "method auto": (
         "The interval of the AUC uses DeLong's variance on the logit scale, widened to Newcombe's score interval "
@@ -128,7 +184,10 @@ PHRASES = {
     "method bca": (
         "Intervals are bias-corrected and accelerated bootstrap intervals, from {n_boot} replicates with seed {seed}."
     ),
-    "method cutoff": "Intervals at a threshold take it as fixed, even where it was chosen on the same data.",
+    "method cutoff": (
+        "Intervals at a threshold take it as fixed, even where it was chosen on the same data. A threshold is printed "
+        "with enough digits to flag the same observations as the exact one."
+    ),
     "method differences": "Differences in AUC use DeLong's test, or the MOVER interval where data are few.",
     "method compare": "Models were compared on the same observations, with Holm's adjustment.",
     "method subgroups": (
@@ -141,17 +200,34 @@ PHRASES = {
         "of the risk, and the curve and ICI from a restricted cubic spline of it with four knots."
     ),
     "method dca": (
-        "Net benefit follows Vickers and Elkin{interval}. A range of thresholds is reported only if, somewhere in "
-        "it, the lower limits against both treating all and treating none exceed 0."
+        "Net benefit follows Vickers and Elkin{estimator}{interval}. A range of thresholds is reported only if, at "
+        "each step of 0.01 in it, the pointwise lower limits against both treating all and treating none exceed 0."
     ),
+    "method dca time": ", on {name} estimates of risk",
     "method dca auto": ", with the MOVER interval on Wilson limits",
-    "method pooled": "Sites were pooled by random effects (REML, Hartung-Knapp), the AUC on the logit scale.",
+    "method pooled": (
+        "The levels of {over} were pooled by random effects (REML, Hartung-Knapp), the AUC on the logit scale."
+    ),
     "method weights": "Estimates use sampling weights, and intervals the effective sample size.",
     "method counts": "Rows were counted as many times as their frequency counts.",
     "method cluster": "Uncertainty allows for clustering, by Obuchowski's variance or by resampling whole clusters.",
     "method time": (
-        "Censoring was handled by inverse probability weights from a Kaplan-Meier curve, whose estimation the "
-        "intervals allow for, and net benefit by Kaplan-Meier or Aalen-Johansen estimates. Concordance is Harrell's."
+        "The AUC is cumulative/dynamic: cases had the event by the horizon. Censoring was handled by inverse "
+        "probability weights from a Kaplan-Meier curve, whose estimation the intervals allow for."
+    ),
+    "method no competing": "Concordance is Harrell's C, for events up to the horizon.",
+    "method competing all": (
+        "Other events were treated as competing risks, not as censoring, and those who had one are controls. "
+        "Concordance is Wolbers's C for competing risks, without censoring weights, for events up to the horizon."
+    ),
+    "method competing event_free": (
+        "Other events were treated as competing risks, and those who had one by the horizon are not controls. "
+        "Concordance is the cause-specific C, which compares them with earlier events only, for events up to the "
+        "horizon."
+    ),
+    "method min_rows": (
+        "So that nobody can be singled out, each level, bin and step of a curve rests on {min_rows} or more "
+        "observations. AUCs and other summary figures come from the exact scores."
     ),
     # Findings
     "undefined": "The AUC cannot be computed, because one class has no usable rows. Check positive= and your filters.",
@@ -183,6 +259,9 @@ PHRASES = {
         "Positives are rare ({value}), so the AUC can flatter. Read average precision ({precision}) and false alarms "
         "too: finding 80% of the positives costs {alarms} per 1,000 tested."
     ),
+    "rare_positives briefly": (
+        "Positives are rare ({value}), so the AUC can flatter. Read average precision and false alarms too."
+    ),
     "few_events": (
         "The smaller class has only {value} rows, too few events for a precise result: the interval of the AUC is "
         "{span}. Aim for 100 or more, and report the interval."
@@ -196,8 +275,8 @@ PHRASES = {
         "Recalibrate, or keep the risks off 0 and 1."
     ),
     "not_probabilities": (
-        "The score cannot be read as a probability of the outcome, so calibration and net benefit were not judged. "
-        "If it is a percentage, divide by 100; otherwise recalibrate it."
+        "Calibration and net benefit were not judged. They need a probability of the outcome, from 0 to 1, and under "
+        "time= one horizon and controls='all'. Divide a percentage by 100; recalibrate any other score."
     ),
     "weak_subgroup": (
         "The AUC is {value} in the subgroup where {name} is {level}, lower than in the remaining rows by {gap} "

@@ -1,0 +1,94 @@
+"""Disclosure control: dividing rows into parts such that no part, and no difference of parts, is a few rows.
+
+A partition is an array of each row's part. A row's `size` is how much it counts toward `min_rows`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rocframe.core.arrays import Array
+
+UNKNOWN_OUTCOME = 2.0**-26
+"""The size of a row that was censored too soon: it needs hiding, but hides no other. Sums of it are exact."""
+
+
+def crosstab(first: Array, second: Array, size: Array, n_first: int = 0) -> Array:
+    height, width = max(int(first.max()) + 1, n_first), int(second.max()) + 1
+    return np.bincount(first.astype(np.int64) * width + second, size, height * width).reshape(height, width)
+
+
+def is_few(size: Array, min_rows: int) -> Array:
+    return (size > 0) & (size < min_rows) & (min_rows > 1)
+
+
+def singles_out(sets: Array, totals: Array, min_rows: int) -> Array:
+    """Which sets differ by only a few rows from some union of a partition's parts.
+
+    `sets` has the size of each set within each part, and `totals` that of the parts.
+    """
+    return is_few(np.minimum(sets, totals - sets).sum(axis=1), min_rows)
+
+
+def levels_to_merge(levels: Array, shown: Sequence[Array], size: Array, min_rows: int) -> Array:
+    """Mark the levels that must become one, if they are to be shown beside the partitions `shown`."""
+    tables = [crosstab(levels, each, size) for each in shown]
+    merged = np.any([singles_out(each, each.sum(axis=0), min_rows) for each in tables], axis=0)
+    sizes = tables[0].sum(axis=1)
+    # The merged level is the whole less the others, so it too must be large enough. The smallest join it first.
+    for level in np.argsort(np.where(sizes > 0, sizes, np.inf), kind="stable"):
+        if not any(singles_out(each[merged].sum(axis=0)[None], each.sum(axis=0), min_rows) for each in tables):
+            break
+        merged[level] = True
+    return np.asarray(merged)
+
+
+class Scale:
+    """One model's distinct scores, and the places between them at which a report divides the rows.
+
+    Place p lies just below `values[p]`. Every curve, bin and cutoff of the model keeps to the places granted here.
+    """
+
+    def __init__(self, scores: Array, size: Array) -> None:
+        used = size > 0
+        self.values, ranks = np.unique(scores[used], return_inverse=True)
+        self._ranks = np.zeros(len(scores), np.min_scalar_type(len(self.values)))
+        self._ranks[used] = ranks + 1
+        self._below = np.append(0, np.bincount(ranks, size[used]).cumsum())
+        self._places = {0, len(self.values)}
+        self._round: dict[int, float | None] = dict.fromkeys(self._places)
+
+    def cells(self, places: Sequence[int] | None = None) -> Array:
+        """Each row's part, counted from 1 by rising score. It is 0 for rows that the model does not use."""
+        ends = sorted(self._places) if places is None else places
+        return np.searchsorted(ends, np.arange(len(self.values) + 1)).astype(np.int32)[self._ranks]
+
+    def bulk(self, min_rows: int) -> Array:
+        """The range of the scores without the few at either end."""
+        ends = np.searchsorted(self._below[1:], [min_rows, self._below[-1] - min_rows + 1])
+        return np.sort(self.values[np.minimum(ends, len(self.values) - 1)]).astype(float)
+
+    def grant(
+        self, places: Sequence[int], shown: Sequence[Array], size: Array, min_rows: int, at: Sequence[float] = ()
+    ) -> list[bool]:
+        """Grant, in turn, each place that singles out nobody beside those granted and the partitions `shown`.
+
+        `at` has the round numbers that stand for the places. Two in one gap would tell where the scores around it
+        lie, so a place gets only one, unless each of those scores is shared by many.
+        """
+        ends = sorted({0, *places, len(self.values)})
+        cells, exposes = self.cells(ends), np.zeros(len(ends), bool)
+        for partition in shown:
+            table = crosstab(cells, partition, size, len(ends))
+            below = table.cumsum(axis=0) - table[0]
+            for side in (below, below[-1] - below):
+                exposes |= singles_out(side, table.sum(axis=0), min_rows)
+        refused, granted = set(np.array(ends)[exposes].tolist()) - self._places, []
+        for number, place in enumerate(places):
+            is_safe = place not in refused
+            is_safe &= not is_few(abs(self._below[list(self._places)] - self._below[place]), min_rows).any()
+            if is_safe and at and self._round.setdefault(place, at[number]) != at[number]:
+                is_safe = not is_few(np.diff(self._below[max(place - 1, 0) : place + 2]), min_rows).any()
+            self._places |= {place} if is_safe else set()
+            granted.append(is_safe)
+        return granted
