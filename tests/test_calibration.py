@@ -181,14 +181,16 @@ def test_folds_keep_clusters_whole():
 
 
 @pytest.mark.parametrize("options", [{"truth": "y", "weights": "w"}, {"truth": "y", "method": "isotonic"}, TIMED])
-def test_out_of_fold_values_ignore_row_order_other_groups_and_frame_kind(roc, options):
-    frame, options = cohort(11).with_row_index(), options | {"score": "s", "by": "g"}
-    expected = frame.roc.recalibrate(**options)
-    assert_same(roc(frame.reverse()).recalibrate(**options).reverse(), expected)
-    assert_same(frame.filter(g="b").roc.recalibrate(**options), expected.filter(g="b"))
+def test_out_of_fold_values_ignore_other_groups_frame_kind_and_the_order_of_untied_rows(roc, options):
+    frame, options = cohort(11), options | {"score": "s", "by": "g"}
+    assert_same(roc(frame.filter(g="b")).recalibrate(**options), frame.roc.recalibrate(**options).filter(g="b"))
+    frame = cohort(11, ties=False).with_row_index()
+    assert_same(roc(frame.reverse()).recalibrate(**options).reverse(), frame.roc.recalibrate(**options))
     counted = frame.filter(pl.col("k") > 0)
     repeated = counted.select(pl.all().repeat_by("k").explode(empty_as_null=False)).roc.recalibrate(**options)
-    assert_same(counted.roc.recalibrate(counts="k", **options), repeated.unique("index", maintain_order=True))
+    pairs = repeated.join(counted.roc.recalibrate(counts="k", **options), "index")
+    gaps = pairs.group_by("index").agg((pl.col("s_calibrated") - pl.col("s_calibrated_right")).abs().min())
+    assert gaps["s_calibrated"].max() < 1e-7  # a counted row gets the value of one of its copies
 
 
 def test_rows_without_an_outcome_a_score_or_a_fit(roc):

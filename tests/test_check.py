@@ -3,6 +3,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from oracles import assert_same
 from scipy.special import expit
 
 from rocframe import RocError
@@ -76,3 +77,36 @@ def test_unclear_requests():
 
 def test_findings_in_chinese():
     assert "颠倒" in clean().roc.check("y", "p", direction="lower", language="zh")["message"][0]
+
+
+def test_counts_equal_repeated_rows(roc):
+    table = pl.DataFrame(
+        {
+            "y": [1, 0, 1, 0, 1, 0],
+            "p": [0.2, 0.2, 0.7, 0.7, 0.2, 0.7],
+            "ward": list("aabbcc"),
+            "k": [1, 400, 300, 2, 90, 1],
+            "split": list("xxxyyy"),
+            "day": [1, 2, 4, 3, 5, 6],
+        }
+    )
+    options = {"features": "ward", "split": "split", "date": "day"}
+    findings = roc(table).check("y", "p", counts="k", **options)
+    assert {"feature_leakage", "date_overlap"} <= set(findings["check"])
+    assert_same(
+        findings, table.select(pl.all().repeat_by("k").explode(empty_as_null=False)).roc.check("y", "p", **options)
+    )
+    two_rows = roc(table[1:3]).check("y", "p", counts="k")
+    assert "hard_predictions" in two_rows["check"]
+
+
+def test_a_category_is_judged_under_the_weights():
+    frame = pl.DataFrame({"y": [1, 0, 1, 0] * 200, "p": NOISE[:800], "ward": list("aabb") * 200})
+    weighted = frame.with_columns(w=pl.Series([99, 1, 1, 99] * 200)).roc.check("y", "p", features="ward", weights="w")
+    assert weighted.filter(check="feature_leakage")["value"].to_list() == pytest.approx([0.99])
+    assert "feature_leakage" not in frame.roc.check("y", "p", features="ward")["check"]
+
+
+def test_a_category_needs_enough_rows_in_each_group():
+    frame = clean(3000).with_columns(run=pl.int_range(3000) // 200, code=(pl.int_range(3000) % 200).cast(pl.String))
+    assert "feature_leakage" not in frame.roc.check("y", "p", by="run", features="code")["check"]

@@ -79,6 +79,122 @@ def test_other_types_and_directions():
     assert_equal(partitioned(frame, 2, 450), frame, "auc", "y", "s", weights="tiny")
 
 
+def from_files(folder, *parts):
+    for number, part in enumerate(parts):
+        (part.to_parquet if isinstance(part, pd.DataFrame) else part.write_parquet)(folder / f"{number}.parquet")
+    return dd.read_parquet(folder)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt8, pl.Boolean])
+@pytest.mark.parametrize("verb", ["auc", "curve", "cutoff", "metrics"])
+def test_whole_scores_with_a_null_in_one_file(tmp_path, verb, dtype):
+    points = pl.col("s") < 0.5 if dtype == pl.Boolean else 100 - 100 * pl.col("s")
+    frame = cohort(3).select("y", s=pl.when(pl.int_range(pl.len()) != 200).then(points).cast(dtype))
+    options = CALLS[verb] | {"direction": "lower", "missing": "drop"} | ({"threshold": 1} if verb == "metrics" else {})
+    spread = from_files(tmp_path, frame[:120], frame[120:])
+    assert_same(
+        from_pandas(getattr(spread.roc, verb)("y", "s", **options)), getattr(frame.roc, verb)("y", "s", **options)
+    )
+
+
+@pytest.mark.parametrize("verb", ["curve", "pr_curve", "cutoff"])
+def test_ordered_grades_from_files(tmp_path, verb):
+    frame = to_pandas(cohort(3).select("y", "s"))
+    frame["s"] = pd.cut(frame["s"], [0, 0.3, 0.6, 1], labels=["low", "middle", "high"])
+    got = getattr(from_files(tmp_path, frame[:120], frame[120:]).roc, verb)("y", "s")
+    pd.testing.assert_frame_equal(got, getattr(frame.roc, verb)("y", "s"))
+
+
+def stored_as(*parts):
+    return dd.from_map(lambda part: part, parts, meta=parts[0].iloc[:0], enforce_metadata=False)
+
+
+def moments(numbers):
+    return pd.to_datetime(numbers, unit="D", utc=True).dt.tz_convert("Asia/Tokyo").dt.as_unit("ns")
+
+
+def grades(numbers):
+    return numbers.astype(pd.CategoricalDtype(sorted(set(numbers)), ordered=True))
+
+
+@pytest.mark.parametrize(
+    ("whole", "other"),
+    [
+        (lambda x: x, lambda x: x.astype("uint8")),
+        (lambda x: x, lambda x: x.astype(str)),
+        (lambda x: x, lambda x: x.astype(float).astype("category")),
+        (moments, lambda x: moments(x).dt.tz_convert("UTC").dt.as_unit("s")),
+        (
+            lambda x: pd.to_timedelta(x, unit="D").dt.as_unit("us"),
+            lambda x: pd.to_timedelta(x, unit="D").dt.as_unit("s"),
+        ),
+        (grades, grades),
+        (grades, lambda x: x.astype(float)),
+    ],
+)
+def test_partitions_that_store_a_score_differently(whole, other):
+    frame = to_pandas(cohort(3).select("y", s=(pl.col("s") * 6).cast(int)).sort("s"))
+    first, second = frame[frame.index % 2 == 0], frame[(frame.index % 2 == 1) & (frame["s"] > 1)]
+    frame = pd.concat([first, second])
+    nothing = first[:3].assign(s=None)
+    spread = stored_as(first.assign(s=whole(first["s"])), nothing, second.assign(s=other(second["s"])))
+    got = spread.roc.curve("y", "s", direction="lower", missing="drop")
+    expected = frame.assign(s=whole(frame["s"])).roc.curve("y", "s", direction="lower")
+    assert got["threshold"][1:].tolist() == expected["threshold"][1:].tolist()
+    pd.testing.assert_frame_equal(got.drop(columns="threshold"), expected.drop(columns="threshold"))
+
+
+@pytest.mark.parametrize(
+    ("whole", "other"),
+    [
+        (lambda x: x, lambda x: x.astype(float)),
+        (lambda x: x, lambda x: x.astype(str)),
+        (lambda x: x > 0, lambda x: (x > 0).astype(object)),
+        (moments, lambda x: moments(x).dt.tz_convert("UTC").dt.as_unit("s")),
+    ],
+)
+def test_partitions_that_store_a_key_differently(whole, other):
+    frame = to_pandas(cohort(3))
+    first, second = frame[:100], frame[100:]
+    got = stored_as(first.assign(h=whole(first["h"])), second.assign(h=other(second["h"]))).roc.auc("y", "s", by="h")
+    assert_same(from_pandas(got.drop(columns="h")), cohort(3).roc.auc("y", "s", by="h").drop("h"))
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_categories_that_each_partition_knows_in_part(ordered):
+    frame = to_pandas(cohort(3).with_columns(label=pl.col("y").cast(int)))
+    frame["g"] = pd.Categorical(frame["g"], ["c", "a", "b"], ordered=ordered)
+    parts = [frame[frame["g"] != key].iloc[half::2] for half, key in enumerate("bc")]
+    stored = [part.assign(g=part["g"].cat.remove_unused_categories()) for part in parts]
+    stored[1]["label"] = stored[1]["label"].astype(float).astype(str)
+    got = stored_as(*stored).roc.auc("label", "s", by="g")
+    pd.testing.assert_frame_equal(got, pd.concat(parts).roc.auc("label", "s", by="g"))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        (grades(pd.Series([1, 3])), grades(pd.Series([2, 3])), "no single order"),
+        (grades(pd.Series([1, 3])), pd.Series([2, 3]), "has '2', but"),
+        (moments(pd.Series([1, 2])), moments(pd.Series([1, 2])).dt.tz_localize(None), "cannot be compared"),
+        (moments(pd.Series([1, 2])), pd.Series([1, 2]), "cannot be compared"),
+    ],
+)
+def test_partitions_that_share_no_meaning(first, second, message):
+    with pytest.raises(RocError, match=f"'s'.*{message}"):
+        stored_as(*(pd.DataFrame({"y": [0, 1], "s": each}) for each in (first, second))).roc.auc("y", "s")
+
+
+def test_spellings_and_gaps_are_seen_across_partitions():
+    frame = pd.DataFrame({"y": ["250.0", "401", "250.00", "401"], "s": [3, 2, 1, 0], "g": ["a", "a", "A", "A"]})
+    result = partitioned(frame, 2).roc.auc("y", "s", positive="250.0", negative=["250.00", "401"])
+    assert result[["n_pos", "n_neg"]].to_numpy().tolist() == [[1, 3]]
+    with pytest.warns(RocWarning, match="'A', 'a' in 'g'"):
+        partitioned(frame.assign(y=[0, 1, 0, 1]), 2).roc.auc("y", "s", by="g")
+    with pytest.raises(RocError, match="missing in 2 rows of 'y'"):
+        partitioned(frame.assign(y=[0, None, 1, None]), 2).roc.auc("y", "s", missing="raise")
+
+
 def test_no_rows_and_a_score_with_no_values():
     frame = awkward(False).assign(nothing=np.nan)
     assert_equal(partitioned(frame.iloc[:0]), frame.iloc[:0], "auc", "y", "s", by="g")

@@ -139,7 +139,7 @@ def test_a_group_that_is_undefined_does_not_touch_the_others(verb, options):
 @calls([(verb, options) for verb, options in RANKING + OTHERS if "weights" in options])
 def test_rescaling_the_weights(verb, options, factor):
     scaled = run(cohort(6).with_columns(pl.col("w") * factor), verb, options)
-    sums = pl.selectors.by_name("tp", "fp", "fn", "tn", require_all=False)
+    sums = pl.selectors.by_name("tp", "fp", "fn", "tn", "n_weighted", "n_pos_weighted", require_all=False)
     assert_same(scaled.with_columns(sums / factor), run(cohort(6), verb, options))
 
 

@@ -41,6 +41,7 @@ def test_rows_follow_the_keys_and_then_the_models_as_given(roc):
         pl.Series(["z", "b"], dtype=pl.Categorical),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Some groups differ only in case")
 def test_polars_keys_keep_their_type_and_value(keys):
     result = pl.DataFrame({"g": keys.gather([0, 0, 1, 1]), "y": Y, "s": S}).roc.auc("y", "s", by="g")
     assert result["g"].equals(keys.reverse(), check_dtypes=True)

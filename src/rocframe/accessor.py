@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import polars as pl
@@ -38,8 +39,8 @@ class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
     - `missing`: what to do with rows that lack a value: `"warn"` (drop, count and warn), `"drop"` (drop
       and count) or `"raise"`.
     - `ci`, `level`: the interval: `"auto"` (never resamples), `"bootstrap"` (percentile), `"bca"` or `None`.
-    - `n_boot`, `seed`: the bootstrap's replicates. The same call gives the same numbers, whatever the row
-      order, the thread count or the other groups present.
+    - `n_boot`, `seed`: the bootstrap's replicates. With one version of NumPy, the same call gives the same
+      numbers, whatever the row order, the thread count or the other groups present.
     - `progress`: `None` shows a bar after two seconds in a terminal or notebook; `True` always; `False` never.
     """
 
@@ -51,6 +52,22 @@ class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
         return Plots(self)
 
 
-pl.api.register_dataframe_namespace("roc")(Roc)
-pl.api.register_lazyframe_namespace("roc")(Roc)
-pd.api.extensions.register_dataframe_accessor("roc")(Roc)
+class _Uncached:
+    """Makes the namespace anew at each use. Cached on its frame, it would keep the frame alive in a cycle."""
+
+    def __init__(self, namespace: type) -> None:
+        self._namespace = namespace
+
+    def __get__(self, frame: object, owner: type) -> Any:
+        return self._namespace if frame is None else self._namespace(frame)
+
+
+def register(namespace: type, owner: type, registrar: Callable[[str], Callable[[Any], Any]]) -> None:
+    """Give a class its `.roc`, by way of its library's own `registrar`."""
+    registrar("roc")(namespace)
+    owner.roc = _Uncached(namespace)  # type: ignore[attr-defined]
+
+
+register(Roc, pl.DataFrame, pl.api.register_dataframe_namespace)
+register(Roc, pl.LazyFrame, pl.api.register_lazyframe_namespace)
+register(Roc, pd.DataFrame, pd.api.extensions.register_dataframe_accessor)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from rocframe.accessor import Roc
+from rocframe.accessor import Roc, register
 from rocframe.errors import RocError, needing
 from rocframe.frames import pandas_source
 from rocframe.frames.cohort import Cohort
@@ -17,6 +17,7 @@ from rocframe.options import Data
 from rocframe.verbs.driver import Work
 
 with needing("dask", "Working on Dask frames"):
+    from dask.dataframe import DataFrame
     from dask.dataframe.extensions import register_dataframe_accessor
 
     from rocframe.engines.dask.cohort import IN_MEMORY, DistributedCohort
@@ -70,4 +71,4 @@ class DaskRoc(Roc[pd.DataFrame]):
         return pandas_source.build(run(cohort, work), cohort.keys(), cohort.score_dtype)
 
 
-register_dataframe_accessor("roc")(DaskRoc)
+register(DaskRoc, DataFrame, register_dataframe_accessor)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from rocframe.accessor import register
+from rocframe.arguments import PublicMethods
 from rocframe.core.arrays import Array, undefined_as_nan
 from rocframe.core.segments import Segments
 from rocframe.errors import CallSite, RocError
@@ -20,7 +22,7 @@ from rocframe.verbs import notes
 from rocframe.verbs.job import Job
 
 
-class RocExpr:
+class RocExpr(PublicMethods):
     """Statistics of a score as one Float64, in `select`, `over`, `group_by().agg` and `group_by_dynamic().agg`.
 
     `RocExpr(pl.col("p"))` is `pl.col("p").roc`, in a form that type checkers can see. The arguments mean what
@@ -135,4 +137,4 @@ def _expression(role: str, column: object) -> pl.Expr:
     raise RocError(f"{role}= takes a column name or an expression, not a value of type {type(column).__name__}.")
 
 
-pl.api.register_expr_namespace("roc")(RocExpr)
+register(RocExpr, pl.Expr, pl.api.register_expr_namespace)

@@ -141,7 +141,12 @@ _REFUSED = {
     "resampled random effects": "Random effects have their own interval. Use ci='auto', or method='mean'.",
     "lower": (
         "direction='lower' has no meaning for {subject}, which needs the probability of the positive class. "
-        "If the column holds the probability of the negative class, pass 1 - p."
+        "If the column holds the probability of the negative class, pass 1 - p. If it holds points, convert them to "
+        "risks with recalibrate()."
+    ),
+    "lower points": (
+        "direction='lower' has no meaning for {subject}, which needs probabilities. "
+        "Convert the scores to risks with recalibrate()."
     ),
     "several horizons": (
         "A risk is a probability for one horizon only, so {subject} cannot judge one column at several. "
@@ -168,13 +173,16 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
+    """Whether it is a number that a float can hold."""
+    if isinstance(value, int):
+        return not isinstance(value, bool) and value.bit_length() < 1024
+    return isinstance(value, Real) and not math.isnan(value)
 
 
 def check_fraction(name: str, value: float) -> None:
     """Strictly between 0 and 1."""
     if not (is_number(value) and 0 < value < 1):
-        hint = f" For {value:g}%, write {value / 100:g}." if is_number(value) and 1 < value < 100 else ""
+        hint = f" For {value:g}%, write {value / 100:g}." if is_number(value) and 2 <= value < 100 else ""
         raise RocError(f"{name}={value!r} must be a number between 0 and 1.{hint}")
 
 

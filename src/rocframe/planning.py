@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from rocframe.arguments import public
 from rocframe.errors import RocError
 from rocframe.metrics import sample_size as formulas
 from rocframe.options import check_fraction, check_positive
@@ -13,6 +14,7 @@ class SampleSize(NamedTuple):
     n_neg: int
 
 
+@public
 def sample_size(
     auc: float,
     power: float | None = None,
@@ -47,6 +49,7 @@ def sample_size(
     return SampleSize(math.ceil(positives), math.ceil(positives * negatives_per_positive))
 
 
+@public
 def power(auc: float, n_pos: float, n_neg: float, alpha: float = 0.05) -> float:
     """The chance that a two-sided test at `alpha` tells a true AUC of `auc` from 0.5.
 

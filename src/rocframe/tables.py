@@ -8,20 +8,23 @@ import pandas as pd
 import polars as pl
 
 from rocframe import formatting
+from rocframe.arguments import public
 from rocframe.frames.pandas_source import text_array
-from rocframe.frames.tidy import read_result
+from rocframe.frames.polars_source import on_all_rows
+from rocframe.frames.tidy import read_result, with_index_as_columns
 from rocframe.options import check_whole
 from rocframe.verbs.driver import FrameT
 
 _ESTIMATES = ("estimate", "auc", "partial_auc", "average_precision", "concordance", "net_benefit", "observed", "tpr")
 _SCORES = ("threshold", "threshold_low", "threshold_high", "score_min", "score_max", "horizon")
-_CELLS = ("tp", "fp", "fn", "tn")
+_CELLS = ("tp", "fp", "fn", "tn", "n_weighted", "n_pos_weighted")
 
 
+@public
 def format_table(result: FrameT, digits: int = 3) -> FrameT:
     """A verb's result with its figures as text: `0.89 (0.86–0.92)` in one column, and p as `<0.001`.
 
-    Keys and counts stay as they are. Null becomes empty text.
+    Keys and counts stay as they are. Null becomes empty text. Keys in a pandas index become columns again.
 
     Examples:
         >>> result = pl.DataFrame({"auc": [0.891], "ci_low": [0.858], "ci_high": [0.917], "p_value": [1e-9]})
@@ -30,13 +33,17 @@ def format_table(result: FrameT, digits: int = 3) -> FrameT:
     """
     check_whole("digits", digits, 0, 15)
     if isinstance(result, pl.LazyFrame):
-        schema = format_table(pl.DataFrame(schema=result.collect_schema()), digits).schema
-        return result.map_batches(partial(format_table, digits=digits), schema=schema)
-    texts, merged = _texts(read_result(result, "a verb", []), digits)
+        return on_all_rows(result, partial(format_table, digits=digits))
+    frame = read_result(result, "a verb", [])
+    texts, merged = _texts(frame, digits)
     if isinstance(result, pd.DataFrame):
-        columns = {name: text_array(values) for name, values in texts.items()}
-        return result.reset_index(drop=True).assign(**columns).drop(columns=merged)
-    return result.with_columns(pl.Series(name, values, pl.String) for name, values in texts.items()).drop(merged)
+        table = with_index_as_columns(result)
+        for name in table.columns:
+            if str(name) in texts:
+                table[name] = text_array(texts[str(name)])
+        return table.drop(columns=[name for name in table.columns if str(name) in merged or str(name) not in frame])
+    table = result.with_columns(pl.Series(name, values, pl.String) for name, values in texts.items())
+    return table.drop(*merged, *set(result.columns) - set(frame.columns))
 
 
 def _texts(frame: pl.DataFrame, digits: int) -> tuple[dict[str, list[str]], list[str]]:
@@ -47,7 +54,7 @@ def _texts(frame: pl.DataFrame, digits: int) -> tuple[dict[str, list[str]], list
     intervals = {main: "ci"} | {name: name for name in ("difference", "threshold") if f"{name}_low" in own}
     texts: dict[str, list[str]] = {}
     for name in own:
-        if frame[name].dtype.is_float():
+        if frame[name].dtype.is_float() or (name in _SCORES and frame[name].dtype == pl.String):
             texts[name] = list(map(_writer(name, digits), _values(frame[name])))
     merged = []
     for estimate, stem in intervals.items():

@@ -16,11 +16,11 @@ from rocframe.core.segments import Segments
 from rocframe.errors import RocError, counted, listed
 from rocframe.frames.batch import Batch, Shared, union
 from rocframe.frames.grouping import Grouping, group_rows
-from rocframe.frames.keys import read_units
+from rocframe.frames.keys import describe_lookalikes, read_units
 from rocframe.frames.labels import Outcome, read_outcome, read_status
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles
-from rocframe.frames.values import gather, read_counts, read_times, read_weights
+from rocframe.frames.values import gather, is_text, read_counts, read_times, read_weights
 from rocframe.options import Data, as_list, for_each_score, refuse
 
 _SINGLE = ("truth", "weights", "counts", "cluster", "time")
@@ -88,9 +88,13 @@ class Cohort:
         self._shared = Shared(columns, union(list(self._gaps.values())), data.timing, horizons)
         for score in self.scores:
             self._note_gaps(score.name, score.missing)
+        self._refuse_gaps(data)
+        self._group(len(truth), grouping)
+        self.n_rows = int(columns["counts"].sum()) if "counts" in columns else len(truth)
+
+    def _refuse_gaps(self, data: Data) -> None:
         if data.missing == "raise" and (gaps := self.describe_missing()):
             raise RocError(f"{gaps} Fill them in, or pass missing='drop' to leave those rows out.")
-        self._group(len(truth), grouping)
 
     def _read_scores(self, data: Data) -> None:
         names = [column.name for column in self.inputs["score"]]
@@ -152,10 +156,10 @@ class Cohort:
 
     def why_no_risk(self, score: Score) -> str | None:
         """Why a score cannot be judged as a probability, if it cannot."""
-        if score.lower:
-            return "needs the probability of the positive class; pass 1 - p, not direction='lower'"
         if problem := score.why_not_probabilities():
             return f"needs probabilities, but {problem}"
+        if score.lower:
+            return "needs the probability of the positive class; pass 1 - p, not direction='lower'"
         if len(self.horizons[score.name]) > 1:
             return "a risk is a probability for one horizon only; give each horizon its own column"
         return None if self._timing is None or self._timing.controls == "all" else "needs controls='all'"
@@ -175,6 +179,11 @@ class Cohort:
         shown = ", ".join(places[:6]) + (f" and {counted(len(places) - 6, 'more column')}" if places[6:] else "")
         others = f" Labels in neither positive= nor negative= count as missing: {listed(self.other_labels)}."
         return f"Values are missing in {shown}.{others if self.other_labels else ''}"
+
+    def describe_lookalikes(self) -> str | None:
+        keys = [key for role in ("by", "over") for key in self.inputs.get(role, ()) if is_text(key)]
+        others = [key for role in ("variables", "split", "keys") for key in self.inputs.get(role, ())]
+        return describe_lookalikes([*(gather(key, self._firsts) for key in keys), *others])
 
     def allow(self, task: Literal["resampling", "whole curves"]) -> None:
         """Raise if the rows are not at hand for it. Here they are."""

@@ -10,7 +10,9 @@ import polars as pl
 from rocframe.core import arranging, ordering, parallel
 from rocframe.core.arrays import Array
 from rocframe.core.segments import Segments
+from rocframe.errors import RocError, listed
 from rocframe.frames.keys import key_codes
+from rocframe.frames.meaning import keys_alike
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,15 @@ def match_groups(known: list[pl.Series], keys: list[pl.Series], height: int) -> 
     """For each of `height` rows, the place of its keys among the known ones; -1 if they are not there."""
     if not keys:
         return np.zeros(height, np.int64)
-    frames = [pl.DataFrame(each).cast({pl.Enum: pl.String, pl.Categorical: pl.String}) for each in (known, keys)]
-    together = group_rows(pl.concat(frames, how="vertical_relaxed").get_columns(), len(known[0]) + height)
+    together = group_rows(
+        [pl.concat(keys_alike(pair)) for pair in zip(known, keys, strict=True)], len(known[0]) + height
+    )
     codes = together.codes()
+    if len(np.unique(codes[: len(known[0])])) < len(known[0]):
+        raise RocError(
+            f"The keys in {listed(key.name for key in keys)} mix values that print alike, such as 1 and '1'. "
+            "Cast them to one type."
+        )
     place_of_code = np.full(len(together.groups), -1)
     place_of_code[codes[: len(known[0])]] = np.arange(len(known[0]))
     return np.asarray(place_of_code[codes[len(known[0]) :]])

@@ -1,13 +1,18 @@
 """Keys as whole numbers that rise with them, null last. Sorting those is quicker than any grouping by the keys."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
 from rocframe.core import arranging, parallel
 from rocframe.core.arrays import Array, index_type
 from rocframe.core.segments import Segments
-from rocframe.errors import RocError
+from rocframe.errors import RocError, listed
 from rocframe.frames.values import Values, gather, is_text, to_values
+
+_FEW_VALUES = 500
+"""Up to here, Python is quicker than a few calls of polars."""
 
 
 def key_codes(keys: list[pl.Series]) -> Array:
@@ -45,6 +50,40 @@ def read_units(column: pl.Series) -> Values:
     blank = units.alias("").cast(pl.String).str.strip_chars() == "" if is_text(units) else units.is_null()
     missing = blank.fill_null(True).to_numpy()
     return Values(codes, missing[codes] if missing.any() else None)
+
+
+def lookalikes(values: Iterable[object]) -> list[list[str]]:
+    """Among distinct values, the sets of texts that differ only in case or in the spaces around them."""
+    spellings: dict[str, list[str]] = {}
+    for value in values:
+        if isinstance(value, str):
+            spellings.setdefault(value.strip().lower(), []).append(value)
+    return sorted(sorted(each) for each in spellings.values() if len(each) > 1)
+
+
+def describe_lookalikes(keys: Iterable[pl.Series]) -> str | None:
+    """A warning about the keys whose values were probably meant to be one, if there are any."""
+    found = []
+    for key in filter(is_text, keys):
+        if len(key) > _FEW_VALUES:
+            key = key.unique().cast(pl.String)
+        if len(key) > _FEW_VALUES and key.str.strip_chars().str.to_lowercase().n_unique() == len(key):
+            continue
+        found += [f"{listed(each)} in {key.name!r}" for each in lookalikes(set(key.to_list()))]
+    if not found:
+        return None
+    shown = "; ".join(list(dict.fromkeys(found))[:4]) + ("; ..." if found[4:] else "")
+    return (
+        f"Some groups differ only in case or spaces, and were kept apart: {shown}. "
+        "If they are the same, spell them the same."
+    )
+
+
+def as_texts(levels: pl.Series) -> list[str | None]:
+    """Values as they are written in a result's column of text."""
+    if levels.dtype.is_temporal() or levels.dtype == pl.Binary:
+        return [None if each is None else str(each) for each in levels]
+    return levels.cast(pl.String).to_list()
 
 
 def _span(codes: Array) -> int:

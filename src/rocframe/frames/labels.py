@@ -1,5 +1,6 @@
 """Reading the outcome: which rows are positive, which negative, and which neither."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -31,7 +32,8 @@ class Outcome:
 class _Labels:
     """A column's labels by their meaning, and the rows that have any chosen ones."""
 
-    def __init__(self, column: pl.Series, may_be_many: bool) -> None:
+    def __init__(self, column: pl.Series, may_be_many: bool, whole: "_Labels | None" = None) -> None:
+        """If the column is a part of one, `whole` has the labels of all its parts."""
         if column.dtype.is_nested() or column.dtype == pl.Object:
             raise RocError(f"Column {column.name!r} has type {column.dtype}, but an outcome is one label a row.")
         self._column = column
@@ -41,9 +43,25 @@ class _Labels:
             if not may_be_many and len(self._distinct) > _MAX_SPELLINGS:
                 raise _too_many_labels(column, self._distinct.head(7).to_list(), len(self._distinct))
         self._values = self._distinct.to_list() if self._few is None else list(self._few)
-        self._meanings = [meaning_of(value) for value in self._values]
+        self._shared: set[Hashable] = _shared_numbers(self._values) if whole is None else whole._shared
+        self._meanings = [self._meaning(value) for value in self._values]
         self.found = dict(zip(self._meanings, self._values, strict=True))
         self.found.pop(None, None)
+
+    def _meaning(self, label: Any) -> Hashable:
+        return _spelling(label) if (meaning := meaning_of(label)) in self._shared else meaning
+
+    def named(self, label: Any) -> Hashable:
+        """The meaning of a label as the user gives it."""
+        if not self._values and isinstance(label, str):  # before a lazy query's rows show whether codes stay apart
+            return _spelling(label) or None
+        if (number := meaning_of(label)) in self._shared and _spelling(label) not in self.found:
+            both = sorted(value for value in self._values if meaning_of(value) == number)
+            raise RocError(
+                f"The label {label!r} could mean any of {listed(both)} in column {self._column.name!r}. "
+                "Give it as it is written there, or spell them the same if they are one label."
+            )
+        return self._meaning(label)
 
     def rows_of(self, meanings: Collection[Hashable]) -> Array:
         chosen = [meaning in meanings for meaning in self._meanings]
@@ -75,16 +93,17 @@ class _Labels:
 
 def read_outcome(column: pl.Series, positive: Labels, negative: Labels) -> Outcome:
     labels = _Labels(column, may_be_many=negative is not None)
-    positives, negatives = binary_classes(column, labels.found, positive, negative)
+    positives, negatives = binary_classes(column, labels, positive, negative)
     return labels.outcome(labels.rows_of(positives), positives | negatives)
 
 
 def resolve_outcome(labels: pl.Series, positive: Labels, negative: Labels) -> Callable[[pl.Series], Outcome]:
     """A reader for each part of a column, given all its labels: a part alone may have only one."""
-    positives, negatives = binary_classes(labels, _Labels(labels, negative is not None).found, positive, negative)
+    whole = _Labels(labels, negative is not None)
+    positives, negatives = binary_classes(labels, whole, positive, negative)
 
     def read(column: pl.Series) -> Outcome:
-        own = _Labels(column, may_be_many=True)
+        own = _Labels(column, may_be_many=True, whole=whole)
         return own.outcome(own.rows_of(positives), positives | negatives)
 
     return read
@@ -95,14 +114,14 @@ def read_status(column: pl.Series, positive: Labels, censored: Labels) -> Outcom
     labels = _Labels(column, may_be_many=False)
     found, shown = labels.found, listed(sorted(labels.found.values()))
     if censored is None and len(found) > 2:
-        if 0 not in found or (positive is not None and 0 in _named("positive", positive)):
+        if 0 not in found or (positive is not None and 0 in _named("positive", positive, labels)):
             raise RocError(
                 f"Column {column.name!r} has the labels {shown}. Name the one that means censored, with censored=."
             )
         censored = 0
     if positive is None and (len(found) > 2 or censored not in (None, 0)):
         raise RocError(f"Column {column.name!r} has the labels {shown}. Name the event with positive=.")
-    events, unfinished = binary_classes(column, found, positive, None if positive is None else censored, "censored")
+    events, unfinished = binary_classes(column, labels, positive, None if positive is None else censored, "censored")
     if suspect := [value for meaning, value in found.items() if meaning in _NOT_AN_EVENT - events - unfinished]:
         raise RocError(
             f"Column {column.name!r} has the label {listed(suspect)}, which would count as a competing event. "
@@ -115,7 +134,8 @@ def read_status(column: pl.Series, positive: Labels, censored: Labels) -> Outcom
 
 
 def read_classes(column: pl.Series, classes: Sequence[Hashable]) -> Outcome:
-    labels, meanings = _Labels(column, may_be_many=False), [meaning_of(label) for label in classes]
+    labels = _Labels(column, may_be_many=False)
+    meanings = [labels.named(label) for label in classes]
     if None in meanings or len(set(meanings)) < len(meanings):
         raise RocError(f"The classes {listed(classes)} must be distinct labels, whatever their case, and not blank.")
     if unnamed := sorted(value for meaning, value in labels.found.items() if meaning not in meanings):
@@ -151,17 +171,33 @@ def meaning_of(label: Any) -> Hashable:
             label = int(text) if text.isdecimal() else float(text)
         except ValueError:
             return text
-    if isinstance(label, float | Decimal | np.floating):
+    if isinstance(label, Decimal):
+        label = int(label) if label.is_finite() and label == label.to_integral() else float(label)
+    if isinstance(label, float | np.floating):
         return None if label != label else float(f"{label:.7g}") if label % 1 else float(label)
     meaning: Hashable = label
     return meaning
 
 
+def _spelling(label: Any) -> Hashable:
+    return label.strip().casefold() if isinstance(label, str) else label
+
+
+def _shared_numbers(values: Sequence[Any]) -> set[Hashable]:
+    """The numbers that several labels stand for, as the codes "250.0" and "250.00" do. Those labels stay apart.
+
+    In an outcome of 0 and 1, or -1 and 1, they are mere spellings.
+    """
+    times = Counter(meaning_of(each) for each in set(map(_spelling, values)))
+    numbers = {meaning for meaning in times if meaning is not None and not isinstance(meaning, str)}
+    return set() if numbers in ({0, 1}, {-1, 1}) else {number for number in numbers if times[number] > 1}
+
+
 def binary_classes(
-    column: pl.Series, found: dict[Hashable, Any], positive: Labels, negative: Labels, other: str = "negative"
+    column: pl.Series, own: _Labels, positive: Labels, negative: Labels, other: str = "negative"
 ) -> tuple[set[Hashable], set[Hashable]]:
     """The meanings that count as positive, and as negative."""
-    labels = set(found)
+    found, labels = own.found, set(own.found)
     if negative is None and len(labels) > 2:
         raise _too_many_labels(column, list(found.values()), len(labels))
     if positive is None:
@@ -172,8 +208,8 @@ def binary_classes(
             f"Column {column.name!r} has the labels {listed(shown)}, and which is positive is never guessed. "
             f"Name it, as in positive={shown[-1]!r}."
         )
-    positives = _named("positive", positive)
-    negatives = labels - positives if negative is None else _named(other, negative)
+    positives = _named("positive", positive, own)
+    negatives = labels - positives if negative is None else _named(other, negative, own)
     if both := positives & negatives:
         raise RocError(f"{listed(both)} is in both positive= and {other}=. Put each label in one class.")
     # One class may be absent, but not while a label that may be its other spelling is left over.
@@ -188,8 +224,8 @@ def binary_classes(
     return positives, negatives
 
 
-def _named(argument: str, labels: Labels) -> set[Hashable]:
-    meanings = {meaning_of(label) for label in as_list(labels)}
+def _named(argument: str, labels: Labels, own: _Labels) -> set[Hashable]:
+    meanings = {own.named(label) if isinstance(label, Hashable) else None for label in as_list(labels)}
     if not meanings or None in meanings:
         raise RocError(f"{argument}={labels!r} names no label. Blank and null outcomes count as missing.")
     return meanings

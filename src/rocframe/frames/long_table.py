@@ -6,7 +6,7 @@ import polars as pl
 from rocframe.core.arrays import Array
 from rocframe.errors import RocError, listed
 from rocframe.frames.grouping import group_rows
-from rocframe.frames.keys import read_levels
+from rocframe.frames.keys import as_texts, read_levels
 from rocframe.frames.source import Inputs
 from rocframe.frames.values import gather
 
@@ -51,5 +51,5 @@ def widen(inputs: Inputs) -> tuple[Inputs, Array | None]:
                 )
     wide = {role: [gather(each, firsts) for each in columns] for role, columns in (inputs | {"by": by}).items()}
     padded = score.alias("").extend_constant(None, 1)
-    scores = [padded.gather(own).alias(name) for own, name in zip(rows, names.cast(pl.String), strict=True)]
+    scores = [padded.gather(own).alias(str(name)) for own, name in zip(rows, as_texts(names), strict=True)]
     return wide | {"score": scores or [score.alias(""), score.alias(" ")]}, firsts

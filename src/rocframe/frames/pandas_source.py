@@ -1,6 +1,9 @@
 """pandas frames, with or without pyarrow."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -12,9 +15,14 @@ from pandas.api.types import infer_dtype
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.text import Text
-from rocframe.errors import RocError
+from rocframe.errors import RocError, listed
+from rocframe.frames.keys import lookalikes
 from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, concatenate
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
+from rocframe.frames.values import too_wide
+
+_SHARED_ARROW_TYPES = re.compile(r"u?int\d+|float|double|bool|\w*string\w*|date32.*|duration.*|decimal128\(\d+, \d+\)")
+_PLAIN_OBJECTS = ("string", "integer", "floating", "mixed-integer-float", "decimal")
 
 
 class PandasSource:
@@ -26,7 +34,7 @@ class PandasSource:
 
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pd.DataFrame:
         given = self._given(roles)
-        return build(compute(_inputs(given)), given["by"], next((each.dtype for each in given["score"]), None))
+        return build(compute(_inputs(given)), given["by"], next(map(type_of, given["score"]), None))
 
     def extend(self, roles: Roles, compute: Extension) -> pd.DataFrame:
         columns = compute(self.read(roles))
@@ -39,12 +47,12 @@ class PandasSource:
         )
         for name in columns:
             header = header.insert(len(header), name)
-        extended.columns, extended.attrs = header, frame.attrs
+        extended.index, extended.columns, extended.attrs = self._frame.index.copy(), header, frame.attrs
         return extended
 
     def load(self, roles: Roles) -> Loaded:
         given = self._given(roles)
-        return Loaded(_inputs(given), lambda result: build(result, [], given["score"][0].dtype))
+        return Loaded(_inputs(given), lambda result: build(result, [], type_of(given["score"][0])))
 
     def names(self, roles: Roles) -> dict[str, list[Any]]:
         """The frame's own labels of the columns, by role."""
@@ -76,9 +84,14 @@ class PandasSource:
 
 def _inputs(given: "dict[str, list[pd.Series[Any]]]") -> Inputs:
     def converted(role: str, column: "pd.Series[Any]") -> pl.Series:
-        if role in ("by", "over", "variables", "match", "split"):
-            return _key(column, labelled=role != "by" or column.name == "model")
-        return _values(column)
+        if role == "match" and isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.cat.as_unordered()
+        try:
+            if role in ("by", "over", "variables", "split"):
+                return _key(column, labelled=role != "by" or column.name == "model")
+            return _values(column, exact=role in ("truth", "cluster", "id", "match"))
+        except (OverflowError, UnicodeError) as error:
+            raise RocError(f"Column {column.name!r} has a value that cannot be read: {error}. Replace it.") from error
 
     return {role: [converted(role, each).alias(str(each.name)) for each in given[role]] for role in given}
 
@@ -102,7 +115,32 @@ def _header(*names: Hashable) -> Any:
 
 def to_polars(frame: pd.DataFrame) -> pl.DataFrame:
     """A whole frame, such as a result to be drawn."""
-    return pl.DataFrame([_values(column).alias(str(name)) for name, column in frame.items()]).fill_nan(None)
+
+    def shown(column: "pd.Series[Any]") -> pl.Series:
+        values = _values(column, exact=True)
+        if getattr(values.dtype, "time_zone", None) == "UTC" and any(
+            each.utcoffset() for each in column.dropna().unique()
+        ):
+            return _factorized(column)  # in a zone that polars does not have
+        return values
+
+    if len({str(name) for name in frame.columns}) < frame.shape[1]:
+        raise RocError(
+            f"The frame has columns of the same name: {listed(frame.columns, 12)}. Give them distinct names."
+        )
+    return pl.DataFrame([shown(column).alias(str(name)) for name, column in frame.items()]).fill_nan(None)
+
+
+def type_of(column: "pd.Series[Any]") -> Any:
+    """The dtype that a score's thresholds take."""
+    return _from_arrow(column).dtype
+
+
+def _from_arrow(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """In pandas' own types, where polars lacks the Arrow type or would lose its order or its zone."""
+    if isinstance(column.dtype, pd.ArrowDtype) and not _SHARED_ARROW_TYPES.fullmatch(str(column.dtype.pyarrow_dtype)):
+        return pd.Series(column.array.__arrow_array__().to_pandas(), name=column.name)
+    return column
 
 
 def _taken(key: "pd.Series[Any]", rows: Array) -> Any:
@@ -111,42 +149,55 @@ def _taken(key: "pd.Series[Any]", rows: Array) -> Any:
     return pd.Series(taken, dtype=object) if key.dtype == object else taken
 
 
-def _values(column: "pd.Series[Any]") -> pl.Series:
-    """The column's values, as polars would hold them."""
+def _values(column: "pd.Series[Any]", exact: bool = False) -> pl.Series:
+    """The column's values, as polars would hold them. If they are `exact`, no two are rounded into one."""
+    column = _from_arrow(column)
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return pl.Series(np.asarray(column.values, dtype.newbyteorder("=")))
+        return pl.Series(np.asarray(column.values, dtype.newbyteorder("=") if dtype.itemsize <= 8 else float))
     if isinstance(dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()
-        return (
-            _ordered(dtype.categories, codes)
-            if dtype.ordered
-            else _decoded(_values(pd.Series(dtype.categories)), codes)
-        )
+        if dtype.ordered:
+            return _ordered(dtype.categories, codes)
+        return _decoded(_values(pd.Series(dtype.categories, name=column.name), exact), codes)
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
         texts = column.rename("")  # polars lays text out anew, which is worth sharing among threads
         return pl.concat(parallel.over_blocks(lambda rows: pl.from_pandas(texts.iloc[rows]), max(len(texts), 1)))
     if isinstance(dtype, pd.ArrowDtype):
         return pl.from_pandas(column.rename(""))
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _values(column.dt.tz_convert(None))
+        moments = _values(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+        with suppress(pl.exceptions.ComputeError):  # polars has no zone for an offset such as +05:30
+            return moments.dt.convert_time_zone(str(dtype.tz).removeprefix("UTC") or "UTC")
+        return moments
     if isinstance(dtype, pd.SparseDtype):
-        return _values(pd.Series(column.to_numpy()))
+        return _values(pd.Series(column.to_numpy(), name=column.name), exact)
     if isinstance(dtype, np.dtype) and dtype.kind in "mM":
         return pl.Series((column.dt.as_unit("ms") if column.dt.unit == "s" else column).to_numpy())
     if dtype.kind in "biuf":
         plain = pl.Series(column.to_numpy(getattr(dtype, "numpy_dtype", float), na_value=0))
         return plain.scatter(np.flatnonzero(column.isna()), None)
-    return _objects(column)
+    return _objects(column, exact)
 
 
-def _objects(column: "pd.Series[Any]") -> pl.Series:
+def _objects(column: "pd.Series[Any]", exact: bool) -> pl.Series:
     """Python objects as the one type that they share, or else as the text that they print as."""
     objects = column.to_numpy(object, na_value=None)  # type: ignore[call-overload]
     kind = infer_dtype(objects)
+    if kind == "integer":
+        for dtype in (pl.Int64, pl.UInt64):
+            with suppress(TypeError, OverflowError):
+                return pl.Series(objects.tolist(), dtype=dtype)
+        if not exact:
+            raise too_wide(column.name)
+        return _factorized(column)
     if kind in ("floating", "mixed-integer-float", "decimal", "empty"):
-        return pl.Series(objects.astype(float))
-    if kind in ("string", "boolean", "integer", "date", "datetime"):
+        is_rounded = exact and any(Decimal(str(float(each))) != Decimal(str(each)) for each in set(objects) - {None})
+        return _factorized(column) if is_rounded else pl.Series(objects.astype(float))
+    if kind == "datetime" and any(zoned := [each.tzinfo is not None for each in objects if each is not None]):
+        if all(zoned):
+            return _values(pd.to_datetime(column, utc=True))
+    elif kind in ("string", "boolean", "date", "datetime", "bytes"):
         return pl.Series(objects.tolist(), strict=False)
     return pl.Series([None if each is None else str(each) for each in objects], dtype=pl.String)
 
@@ -156,22 +207,38 @@ def _key(column: "pd.Series[Any]", labelled: bool) -> pl.Series:
 
     Unless they are to be `labelled`, bare codes will do.
     """
-    labels: Iterable[object]
+    column = _from_arrow(column)
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.DatetimeTZDtype) or (
+        column.dtype.kind not in "biufmM" and infer_dtype(column) not in _PLAIN_OBJECTS
+    ):
+        return _factorized(column, labelled)
+    values = _values(column, exact=True)
+    return values.fill_nan(None) if values.dtype.is_float() else values
+
+
+def _factorized(column: "pd.Series[Any]", labelled: bool = True) -> pl.Series:
+    """The values as ordered levels, or as their codes."""
+    labels: Any
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, labels = column.cat.codes.to_numpy(), column.cat.categories
-    elif labelled and isinstance(column.dtype, pd.DatetimeTZDtype):  # its values would come without their zone
-        codes, labels = column.factorize(sort=True)
-    elif column.dtype.kind in "biumM" or infer_dtype(column) == "string":
-        return _values(column)
-    elif column.dtype.kind == "f":
-        return _values(column).fill_nan(None)
     else:
-        codes, labels = column.factorize(sort=True)
-    return _ordered(labels, codes) if labelled else pl.Series(codes).scatter(np.flatnonzero(codes < 0), None)
+        try:
+            codes, labels = column.factorize(sort=True)
+        except (TypeError, ValueError) as error:
+            kinds = listed(dict.fromkeys(type(each).__name__ for each in column.dropna()))
+            raise RocError(
+                f"Column {column.name!r} holds values of type {kinds}, which cannot be sorted into groups. "
+                "Use plain values of one type, as astype(str) gives."
+            ) from error
+    if labelled or (labels.dtype.kind in "OU" and lookalikes(labels.tolist())):  # the warning needs their text
+        return _ordered(labels, codes)
+    return pl.Series(codes).scatter(np.flatnonzero(codes < 0), None)
 
 
-def _ordered(labels: Iterable[object], codes: Array) -> pl.Series:
+def _ordered(labels: "pd.Index[Any]", codes: Array) -> pl.Series:
     texts = [str(label) for label in labels]
+    if len(set(texts)) < len(texts):  # such as 1 and "1"
+        texts = [repr(label) for label in labels]
     return _decoded(pl.Series(texts, dtype=pl.Enum(list(dict.fromkeys(texts)))), codes)
 
 
@@ -212,6 +279,8 @@ def _thresholds(values: pl.Series, score_dtype: Any) -> Any:
         return pd.Categorical.from_codes(codes, dtype=score_dtype)
     if values.dtype.is_integer() or values.dtype == pl.Boolean:
         return _nullable(values.fill_null(strategy="zero").to_numpy(writable=True), values.is_null().to_numpy())
-    if isinstance(score_dtype, pd.DatetimeTZDtype):
-        return pd.DatetimeIndex(values.to_numpy(), tz="UTC").tz_convert(score_dtype.tz).array
+    if values.dtype == pl.String:
+        return text_array(values)
+    if zone := getattr(values.dtype, "time_zone", None):
+        return pd.DatetimeIndex(values.to_numpy(), tz="UTC").tz_convert(getattr(score_dtype, "tz", zone)).array
     return values.to_numpy(writable=True)

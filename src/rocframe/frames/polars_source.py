@@ -68,7 +68,7 @@ class LazySource:
             return build(compute(inputs), inputs)
 
         needed = self._frame.select(selected)
-        return needed.map_batches(run_on, schema=run_on(pl.DataFrame(schema=needed.collect_schema())).schema)
+        return on_all_rows(needed, run_on)
 
     def extend(self, roles: Roles, compute: Extension) -> pl.LazyFrame:
         selected, as_inputs = self._select(roles)
@@ -86,6 +86,12 @@ class LazySource:
 
     def load(self, roles: Roles) -> Loaded:
         return Loaded(self.read(roles), lambda result: build(result, {"by": []}))
+
+    def collected(self, roles: Roles) -> EagerSource:
+        """The same columns after one scan, for several verbs."""
+        self._select(roles)  # for its errors, which name the role
+        arguments = {_identity(each): each for role, value in roles.items() for each in _arguments(role, value)}
+        return _Collected(self.read(arguments))
 
     def _select(self, roles: Roles) -> tuple[list[pl.Expr], Callable[[pl.DataFrame], Inputs]]:
         """The columns needed, and how to sort them into their roles once collected."""
@@ -110,6 +116,31 @@ class LazySource:
             role: [rows.get_column(alias).alias(name) for alias, name in names.items()]
             for role, names in aliases.items()
         }
+
+
+class _Collected(EagerSource):
+    """Columns by the argument that asked for them, which may be an expression."""
+
+    def __init__(self, columns: Inputs) -> None:
+        self._known = columns
+
+    def _columns(self, role: str, argument: str | pl.Expr) -> list[pl.Series]:
+        return self._known[_identity(argument)]
+
+
+def _identity(argument: str | pl.Expr) -> str:
+    return repr(argument if isinstance(argument, str) else id(argument))
+
+
+def on_all_rows(frame: pl.LazyFrame, change: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.LazyFrame:
+    """A lazy `change` of the whole frame. By default, older polars would apply later steps to its input."""
+    return frame.map_batches(
+        change,
+        schema=change(pl.DataFrame(schema=frame.collect_schema())).schema,
+        predicate_pushdown=False,
+        projection_pushdown=False,
+        slice_pushdown=False,
+    )
 
 
 def _arguments(role: str, value: Any) -> list[str | pl.Expr]:

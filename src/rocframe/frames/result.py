@@ -1,8 +1,8 @@
 """The one assembling of results: keys first, then the model, then the verb's columns, in key order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from rocframe.core.arrays import Array
 from rocframe.core.segments import Segments
 from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
+from rocframe.frames.keys import as_texts
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Result:
 def assemble(parts: list[Rows], keys: Sequence[str], key_rows: Array, n_scores: int) -> Result:
     """It may empty `parts`, so that each column is freed once it has been copied."""
     is_long = "model" in keys and n_scores == 1
+    if len(parts) > 1:
+        _label_thresholds(parts)
     if clashes := [key for key in keys if key in parts[0].columns or (key == "model" and not is_long)]:
         remedy = "Rename it, or pass one score column." if clashes == ["model"] else "Rename it."
         raise RocError(f"by= has {listed(clashes)}, which is also a column of the result. {remedy}")
@@ -84,6 +87,25 @@ def assemble(parts: list[Rows], keys: Sequence[str], key_rows: Array, n_scores: 
     if not keys:
         return Result(keys, key_rows, None, columns)
     return Result(keys, key_rows, np.repeat(np.arange(n_groups, dtype=np.uint32), sizes.sum(axis=0)), columns)
+
+
+def _label_thresholds(parts: list[Rows]) -> None:
+    """Thresholds of different types share a Float64 column. Grades and dates then go beside it, as text."""
+    for name in [name for name, column in parts[0].columns.items() if isinstance(column, Thresholds)]:
+        values = [cast(Thresholds, part.columns[name]).values for part in parts]
+        is_coded = [each.dtype == pl.Enum or each.dtype.is_temporal() for each in values]
+        if not any(is_coded) or all(each.dtype == values[0].dtype for each in values):
+            continue
+        for place, (part, own) in enumerate(zip(parts, values, strict=True)):
+            number, label = (pl.Series("", [], dtype).clear(len(own)) for dtype in (pl.Float64, pl.String))
+            if is_coded[place]:
+                label = pl.Series(as_texts(own), dtype=pl.String)
+            else:
+                number = own.cast(pl.Float64)
+            columns = list(part.columns.items())
+            at = list(part.columns).index(name)
+            columns[at : at + 1] = [(name, Thresholds(number)), (f"{name}_label", Thresholds(label))]
+            parts[place] = replace(part, columns=dict(columns))
 
 
 def join(results: Sequence[Result]) -> Result:
@@ -132,7 +154,7 @@ def concatenate(columns: Sequence[ResultColumn]) -> ResultColumn:
         return Text.concatenated(texts)
     if series := [column.values for column in columns if isinstance(column, Thresholds)]:
         if any(each.dtype != series[0].dtype for each in series):
-            series = [each.to_physical().cast(pl.Float64) for each in series]
+            series = [each.cast(pl.Float64) for each in series]
         return Thresholds(pl.concat(series))
     arrays = [column for column in columns if isinstance(column, np.ndarray)]
     joined: Array = (np.ma if isinstance(arrays[0], np.ma.MaskedArray) else np).concatenate(arrays)

@@ -45,18 +45,25 @@ class Score:
         return reversed_scores(values) if self.lower else values
 
     def require_probabilities(self, subject: str) -> None:
-        refuse(self.lower, "lower", subject)
         if problem := self.why_not_probabilities():
             raise RocError(f"Column {self.name!r} must hold probabilities for {subject}, but {problem}")
+        # A lazy query is refused before its rows are seen, when they may yet turn out to be points.
+        is_risk = len(self.array) > 0 or self.dtype.is_float()
+        refuse(self.lower, "lower" if is_risk else "lower points", subject)
 
     def why_not_probabilities(self) -> str | None:
         if not self.is_number:
-            return f"it has type {self.dtype}. Give each level its risk, from 0 to 1."
+            return f"it has type {self.dtype}. Give each level its risk, from 0 to 1, as recalibrate() does."
         low, high = self.extremes().tolist() or (0, 0)
         if low >= 0 and high <= 1:
             return None
-        remedy = "If they are percentages, divide by 100." if low >= 0 and high <= 100 else "Convert them to risks."
-        return f"its values run from {low:g} to {high:g}, outside [0, 1]. {remedy}"
+        if low > -0.01 and high < 1.01:
+            remedy = "If that is rounding, clip them to [0, 1]."
+        elif low >= 0 and 2 < high <= 100:
+            remedy = "If they are percentages, divide by 100. Otherwise convert them to risks with recalibrate()."
+        else:
+            remedy = "Convert them to risks with recalibrate()."
+        return f"its values run from {_span(self.extremes())}, outside [0, 1]. {remedy}"
 
     def cuts(self, thresholds: Sequence[float]) -> Cuts:
         """The thresholds in the score's own precision, so that a Float32 0.7 meets 0.7."""
@@ -90,8 +97,8 @@ class Score:
             fits = rising.cuts(edges[:1]).passed(ends) & falling.cuts(edges[-1:]).passed(falling.orient(ends))
             if not fits.all():
                 raise RocError(
-                    f"Column {self.name!r} runs from {ends[0]:g} to {ends[1]:g}, beyond the edges of bins= "
-                    f"({edges[0]:g} to {edges[-1]:g}). Widen them; an edge may be infinite."
+                    f"Column {self.name!r} runs from {_span(ends)}, beyond the edges of bins= "
+                    f"({_span([edges[0], edges[-1]])}). Widen them; an edge may be infinite."
                 )
         return rising.cuts(edges[1:-1]).passed
 
@@ -114,3 +121,8 @@ class Score:
             values[null_rows] = np.nan
             return pl.Series(values, nan_to_null=True)
         return pl.Series(values).scatter(null_rows, None).cast(self.dtype)
+
+
+def _span(ends: Array | Sequence[float]) -> str:
+    """With every digit, since the last may be the one that matters."""
+    return " to ".join(str(each).removesuffix(".0") for each in ends)

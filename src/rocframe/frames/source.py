@@ -43,6 +43,9 @@ class Loaded:
 
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> Any:
         inputs = {role: [] if value is None else self.inputs[role] for role, value in roles.items()}
+        # Only the first of the verbs warns, so it is shown the keys of all.
+        keys = {key.name: key for role in ("variables", "over", "sites", "split") for key in self.inputs.get(role, ())}
+        inputs["keys"] = list(keys.values())
         return self.build(
             compute(inputs | {"score": [each for each in inputs["score"] if each.name in roles["score"]]})
         )

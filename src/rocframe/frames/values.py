@@ -33,6 +33,8 @@ def as_numbers(column: pl.Series, role: str) -> pl.Series:
     dtype = column.dtype
     if is_text(column):
         return _parsed(column, role)
+    if isinstance(dtype, pl.Decimal) and dtype.scale > 15:  # older polars would round these twice
+        return column.cast(pl.String).cast(pl.Float64)
     if dtype.is_decimal() or dtype == pl.Null:
         return column.cast(pl.Float64)
     if dtype.is_numeric() or dtype == pl.Boolean:
@@ -63,7 +65,7 @@ def to_values(column: pl.Series) -> Values:
     if column.dtype in (pl.Int128, pl.UInt128):
         narrow = column.cast(pl.Int64, strict=False)
         if narrow.null_count() > column.null_count():
-            raise RocError(f"Column {column.name!r} has integers beyond 64 bits. Rank or rescale it first.")
+            raise too_wide(column.name)
         column = narrow
     if column.dtype.is_float():
         array = column.to_numpy()
@@ -71,6 +73,10 @@ def to_values(column: pl.Series) -> Values:
     if column.null_count():
         return Values(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
     return Values(column.to_numpy(), None)
+
+
+def too_wide(name: object) -> RocError:
+    return RocError(f"Column {name!r} has integers beyond 64 bits. Rank or rescale it first.")
 
 
 def _amounts(column: pl.Series, role: str) -> Values:

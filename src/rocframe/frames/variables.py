@@ -11,14 +11,16 @@ from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.errors import RocError, listed
-from rocframe.frames.keys import read_levels
+from rocframe.frames.keys import as_texts, read_levels
 from rocframe.frames.labels import meaning_of
 from rocframe.frames.scores import Score
 from rocframe.frames.values import as_numbers
 from rocframe.metrics import binning
 
 MAX_LEVELS = 10_000
-_MAX_UNBINNED_FLOATS = 100
+_MAX_UNBINNED_AMOUNTS = 100
+_ROWS_PER_CODE = 10
+"""Whole numbers are taken for codes, not for amounts, if they have this many rows each on average."""
 
 
 @dataclass(frozen=True)
@@ -36,31 +38,29 @@ class Variable:
         """Of a level as the user names it."""
         named = self.levels[: self.n_named]
         for wanted, texts in ((str(level), named), (meaning_of(level), list(map(meaning_of, named)))):
-            if wanted in texts:
+            if texts.count(wanted) == 1:  # type: ignore[arg-type]
                 return texts.index(wanted)  # type: ignore[arg-type]
         if len(self.codes):
             raise RocError(f"reference= gives {self.name!r} the level {level!r}, but its levels are {listed(named)}.")
         return 0
 
 
-def read_variable(column: pl.Series, bins: int | list[float] | None, mass: Array | None) -> Variable:
-    """`mass` weights the quantiles."""
+def read_variable(
+    column: pl.Series, bins: int | list[float] | None, mass: Array | None, n_rows: float = np.inf
+) -> Variable:
+    """`mass` weights the quantiles. `n_rows`, the rows times their counts, tells whole amounts from codes."""
     if bins is not None:
         return _binned(Score.read(as_numbers(column, "bins"), lower=False), bins, mass)
     codes, levels = read_levels(column.fill_nan(None) if column.dtype.is_float() else column)
-    if len(levels) > (most := _MAX_UNBINNED_FLOATS if column.dtype.is_float() else MAX_LEVELS):
+    is_amount = column.dtype.is_float() or (column.dtype.is_numeric() and n_rows < _ROWS_PER_CODE * len(levels))
+    if len(levels) > (most := _MAX_UNBINNED_AMOUNTS if is_amount else MAX_LEVELS):
         raise RocError(
             f"Column {column.name!r} has {len(levels):,} distinct values, and the limit for subgroups is {most:,}. "
-            f"Bin it, as with bins={{{column.name!r}: 4}}."
+            f"Bin it, as with bins={{{column.name!r}: 4}}.{' If they are codes, cast it to text.' * is_amount}"
         )
     if levels.dtype.is_float() and ((levels % 1 == 0) & (levels.abs() < 2**53)).all():
         levels = levels.cast(pl.Int64)  # whole numbers with gaps are floats in pandas
-    texts = (
-        [None if each is None else str(each) for each in levels]
-        if column.dtype.is_temporal()
-        else levels.cast(pl.String).to_list()
-    )
-    return Variable(column.name, codes, texts)
+    return Variable(column.name, codes, as_texts(levels))
 
 
 def _binned(values: Score, bins: int | list[float], mass: Array | None) -> Variable:

@@ -1,7 +1,7 @@
 """Cutting the scores into bins, and finding their quantiles."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,7 +39,28 @@ class Binned:
     lowest: Array
 
 
+def suited(tallies: Tallies, binning: Binning) -> Binning:
+    """The same quantile bins, but for a group with no more scores than bins, where each score gets its own."""
+    if binning.keeps_empty:
+        return binning
+    earlier, distinct = tallies.prefix_sum(lambda tally: tally.groups.sizes)
+
+    def of_entries(tally: Tally) -> Array:
+        places = tally.running(np.ones(len(tally), np.int64), earlier[tally.number]) - 1
+        return np.where(tally.broadcast(distinct <= binning.count), places, binning.of_entries(tally))
+
+    return replace(binning, of_entries=of_entries) if (distinct <= binning.count).any() else binning
+
+
 def binned(tallies: Tallies, binning: Binning) -> Binned:
+    table = _binned(tallies, binning)
+    # Counting the scores takes a pass of its own, which is needless where every bin is filled.
+    if table.rows.any(axis=0).all() or (finer := suited(tallies, binning)) is binning:
+        return table
+    return _binned(tallies, finer)
+
+
+def _binned(tallies: Tallies, binning: Binning) -> Binned:
     def partial(tally: Tally) -> tuple[Array, tuple[Array, Array], Array, Array]:
         bins = binning.of_entries(tally)
         runs, groups = tally.groups.runs(bins)

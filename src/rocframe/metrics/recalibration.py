@@ -19,23 +19,42 @@ Calibrator: TypeAlias = Callable[[Array, Array], Array]
 """From scores and their groups to risks; NaN for a group that lacked a class."""
 Method: TypeAlias = Callable[[Sample], Calibrator]
 
+_REACH = 1e4
+"""How many units from the centre a score may lie in one fit. Newton's method stalls on those much further out."""
+
 
 def platt(transform: Callable[[Array], Array], sample: Sample) -> Calibrator:
-    """Logistic regression on a monotone `transform` of the scores."""
+    """Logistic regression on a monotone `transform` of the scores.
+
+    Scores far from where the classes overlap are clipped, which changes nothing if their risks are 0 or 1 anyway and
+    their outcomes agree. Otherwise the fit is repeated on a coarser scale.
+    """
     ranking = Ranking(sample)
     lowest, highest = logistic.class_extremes(ranking)
+    overlap, both = (lowest < highest[::-1]).all(axis=0), ranking.has_both
+    lowest, highest = np.sort([transform(lowest), transform(highest)], axis=0)
     centre, low, high = transform(binning.quantiles(ranking, (0.5, 0.1, 0.9)))
-    scale = np.abs(np.where(high != low, high - low, transform(highest.max(axis=0)) - transform(lowest.min(axis=0))))
+    scale = np.abs(np.where(high != low, high - low, highest.max(axis=0) - lowest.min(axis=0)))
+    scale = np.where(overlap, np.minimum(scale, (highest - lowest[::-1]).min(axis=0)), scale)
     scale = np.where(scale > 0, scale, 1)
+    centre = np.where(overlap, np.clip(centre, lowest.max(axis=0), highest.min(axis=0)), centre)
 
     def predictors(tally: Tally) -> tuple[Array, float]:
-        x = (transform(tally.scores) - tally.broadcast(centre)) / tally.broadcast(scale)
+        x = ((transform(tally.scores) - tally.broadcast(centre)) / tally.broadcast(scale)).clip(-_REACH, _REACH)
         return np.array([np.ones_like(x), x]), 0
 
     # Without overlap the likelihood has no maximum. A ridge worth a fraction of a row then keeps the risks off 0 and 1.
-    overlap, both = (lowest < highest[::-1]).all(axis=0), ranking.has_both
     ridge = np.where(overlap, 0, 0.01 / sample.class_rows().sum(axis=0))
-    intercept, slope = logistic.regress(ranking, predictors, np.zeros((2, 1)), both, ridge).fit.estimate
+    coefficients, is_open = np.full((2, len(both)), np.nan), both
+    while is_open.any():
+        fitted = logistic.regress(ranking, predictors, np.zeros((2, 1)), is_open, ridge).fit.estimate
+        intercept, slope = coefficients = np.where(is_open, fitted, coefficients)
+        above, below = highest - centre > _REACH * scale, centre - lowest > _REACH * scale
+        disagrees = np.where(slope > 0, above[1] | below[0], above[0] | below[1])
+        is_certain = np.abs(slope) * _REACH > 40 + np.abs(intercept)
+        is_open = is_open & (above | below).any(axis=0) & (disagrees | ~is_certain)
+        scale = np.where(is_open, 100 * scale, scale)
+    intercept, slope = coefficients
     return lambda scores, owners: intervals.expit(
         intercept[owners] + (slope / scale)[owners] * (transform(scores) - centre[owners])
     )
@@ -48,9 +67,11 @@ def monotone(sample: Sample) -> Calibrator:
     return lambda scores, owners: np.clip(blocks.predict(scores, owners), margin[owners], 1 - margin[owners])
 
 
-def out_of_fold(sample: Sample, method: Method, folds: int, seed: int, advance: Callable[[float], None]) -> ByRows:
-    """Each row's risk from a fit that left it out."""
-    fold_of_row, first_folds = _folds(sample, folds, seed)
+def out_of_fold(
+    sample: Sample, places: Callable[[], Array], method: Method, folds: int, seed: int, advance: Callable[[float], None]
+) -> ByRows:
+    """Each row's risk from a fit that left it out. `places` gives where the rows are in the input."""
+    fold_of_row, first_folds = _folds(sample, places, folds, seed)
     ranked, rows = replace(sample, clusters=None).ranked()
     first_folds, calibrators = first_folds[rows], []
     del rows
@@ -74,48 +95,43 @@ def out_of_fold(sample: Sample, method: Method, folds: int, seed: int, advance: 
     return risks
 
 
-def _folds(sample: Sample, folds: int, seed: int) -> tuple[Array, Array]:
+def _folds(sample: Sample, places: Callable[[], Array], folds: int, seed: int) -> tuple[Array, Array]:
     """The fold whose fit each row gets, and the fold that holds out its first copy.
 
-    Units are shuffled within class and dealt round. Rows that are alike cannot be told apart without their
-    order, so they are dealt over the folds together, and all get the fit that left out the first.
+    Outcomes, times and weights play no part: a fold that depended on them would write them into the risks.
+    Clusters, or else distinct scores, are shuffled and dealt round. Tied rows are dealt in a shuffled order too.
     """
-    if sample.clusters is not None:
-        clusters = sample.clusters
-        has_case = clusters.totals(sample.positive.__getitem__) > 0
-        fold_of_row = parallel.take(_deal(clusters.groups, has_case, None, folds, seed), clusters.of_row)
+    groups = sample.groups
+    if (clusters := sample.clusters) is not None:
+        fold_of_row = parallel.take(_deal(clusters.groups, None, folds, seed), clusters.of_row)
         return fold_of_row, fold_of_row
-    follow_up = sample.follow_up
-    outcome = [sample.positive] if follow_up is None else [follow_up.status, follow_up.times()]
-    order, alike = arranging.lexsort(
-        (key for key in (sample.score, sample.weights, *outcome) if key is not None), sample.groups
-    )
-    if len(alike) == alike.length and sample.counts is None:
-        del alike
-        fold_of_row = parallel.scatter(
-            _deal(sample.groups, parallel.take(sample.positive, order), None, folds, seed), order
-        )
+    order, ties = arranging.lexsort([sample.score], groups)
+    if len(ties) == ties.length and sample.counts is None:
+        del ties
+        fold_of_row = parallel.scatter(_deal(groups, None, folds, seed), order)
         return fold_of_row, fold_of_row
+    # Under censoring the sample is in the order of the times, so the input's order is put back first.
+    order = parallel.take(order, ordering.argsort(parallel.take(places(), order), ties)[0])
+    order = parallel.take(order, ordering.argsort(_noise(groups, seed + 1), ties)[0])
     copies = np.ones(len(order), order.dtype) if sample.counts is None else parallel.take(sample.counts, order)
-    dealt = _deal(
-        sample.groups.select(alike.starts), sample.positive[order[alike.starts]], alike.sum(copies), folds, seed
-    )
-    own = np.repeat(dealt, alike.sizes)
-    firsts = alike.earlier(copies)
-    firsts += own
-    firsts %= folds
-    return parallel.scatter(own, order), parallel.scatter(firsts.astype(own.dtype), order)
+    dealt = np.repeat(_deal(groups.select(ties.starts), ties.sum(copies), folds, seed), ties.sizes)
+    lag = ties.earlier(copies)
+    lag %= folds
+    firsts = ((lag + dealt) % folds).astype(dealt.dtype)
+    # Counted rows of one score differ by their outcomes, so all that have a copy in its first fold get that fit.
+    own = np.where((lag == 0) | (lag + copies > folds), dealt, firsts)
+    return parallel.scatter(own, order), parallel.scatter(firsts, order)
 
 
-def _deal(groups: Segments, positive: Array, sizes: Array | None, folds: int, seed: int) -> Array:
-    """Each unit's first fold when its group is shuffled, the positives first, and the units take up `sizes`."""
-    # The same stream for every group makes its folds independent of the others.
-    noise = np.random.default_rng(seed).random(groups.sizes.max(initial=0))
-    if len(groups) > 1:
-        noise = noise[groups.indices_from(np.zeros(len(groups), np.int64))]
-    noise += positive
-    order = ordering.argsort(noise, groups)[0]
-    del noise
+def _noise(groups: Segments, seed: int) -> Array:
+    """A random number for each member. The same stream for every group makes its folds independent of the others."""
+    noise: Array = np.random.default_rng(seed).random(groups.sizes.max(initial=0))
+    return noise[groups.indices_from(np.zeros(len(groups), np.int64))] if len(groups) > 1 else noise
+
+
+def _deal(groups: Segments, sizes: Array | None, folds: int, seed: int) -> Array:
+    """Each unit's first fold when its group is shuffled, and the units take up `sizes`."""
+    order = ordering.argsort(_noise(groups, seed), groups)[0]
     if sizes is None:
         places = np.arange(len(order), dtype=order.dtype) - groups.broadcast(groups.starts.astype(order.dtype))
     else:

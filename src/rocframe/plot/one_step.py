@@ -8,8 +8,11 @@ from inspect import signature
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
 
 import numpy as np
+import polars as pl
 
 from rocframe import plot
+from rocframe.arguments import PublicMethods
+from rocframe.frames.cohort import roles_of
 from rocframe.options import (
     AucCi,
     Ci,
@@ -49,6 +52,7 @@ def _drawn(
     @wraps(verb)
     def method(self: Plots[Any], /, *args: P.args, **kwargs: P.kwargs) -> Chart:
         result = verb(self._roc, *args, **kwargs)
+        result = result.collect() if isinstance(result, pl.LazyFrame) else result
         if names_level:
             return draw(result, level=kwargs.get("level", signature(verb).parameters["level"].default))
         return draw(result)
@@ -60,7 +64,7 @@ def _drawn(
     return method
 
 
-class Plots(Generic[FrameT]):
+class Plots(PublicMethods, Generic[FrameT]):
     """Charts in one step. Each takes the arguments of the verb that it is named after."""
 
     def __init__(self, roc: TidyVerbs[FrameT]) -> None:
@@ -123,9 +127,10 @@ class Plots(Generic[FrameT]):
         """
         data = Data.of(locals())
         shared: dict[str, Any] = {**data.keywords(), "progress": progress}
-        quiet, in_view = self._roc._quietly(), zoomed(zoom)
+        in_view, roc = zoomed(zoom), self._roc._collected(roles_of(data))
+        quiet = roc._quietly()
         drawing: dict[str, Any] = {"level": level, "n_boot": n_boot, "seed": seed}
-        points = self._roc.curve(
+        points = roc.curve(
             max_points=_CURVE_POINTS * (1 if zoom is None else 200) if max_points is None else max_points, **shared
         )
         marks = None
@@ -168,8 +173,9 @@ class Plots(Generic[FrameT]):
         """Draw precision-recall curves, with the average precision from all rows and its interval in the legend."""
         data = Data.of(locals())
         shared: dict[str, Any] = {**data.keywords(), "progress": progress}
-        points = self._roc.pr_curve(max_points=_CURVE_POINTS if max_points is None else max_points, **shared)
-        averages = self._roc._quietly().average_precision(ci=ci, level=level, n_boot=n_boot, seed=seed, **shared)
+        roc = self._roc._collected(roles_of(data))
+        points = roc.pr_curve(max_points=_CURVE_POINTS if max_points is None else max_points, **shared)
+        averages = roc._quietly().average_precision(ci=ci, level=level, n_boot=n_boot, seed=seed, **shared)
         return plot.pr_curve(points, average_precision=averages, level=level)
 
     def pooled(
@@ -203,7 +209,8 @@ class Plots(Generic[FrameT]):
     ) -> Chart:
         """Draw each fold, user or site, and the figure that `roc.pooled` makes of them with these arguments."""
         data = Data.of(locals())
-        result = self._roc.pooled(
+        roc = self._roc._collected({**roles_of(data), "over": over})
+        result = roc.pooled(
             over=over,
             metric=metric,
             fpr=fpr,
@@ -218,4 +225,4 @@ class Plots(Generic[FrameT]):
             **data.keywords(),
         )
         choice, inference = MetricChoice(metric, fpr, tpr, threshold), Inference(ci and "auto", level, n_boot, seed)
-        return plot.pooled(result, members=self._roc._quietly()._members(data, over, choice, inference), level=level)
+        return plot.pooled(result, members=roc._quietly()._members(data, over, choice, inference), level=level)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rocframe.core.arrays import Array
 from rocframe.core.tally import Tally
+from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows
 from rocframe.metrics.confusion import Cuts
@@ -76,6 +77,11 @@ class DistributionVerbs(Verbs[FrameT]):
 
 def _histogram(bins: int | list[float], job: Job, model: Model) -> Rows:
     score = model.score
+    if not score.is_number:
+        raise RocError(
+            f"Column {score.name!r} has type {score.dtype}, but a histogram needs numbers. "
+            "Cast it to numbers, or use gains(), which has a row for each grade."
+        )
     if isinstance(bins, int):
         finite = score.extremes()
         if not np.isfinite(finite).all():

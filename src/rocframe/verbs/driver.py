@@ -10,6 +10,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 import pandas as pd
 import polars as pl
 
+from rocframe.arguments import PublicMethods
 from rocframe.core.arrays import undefined_as_nan
 from rocframe.errors import CallSite, RocError
 from rocframe.frames.cohort import Cohort, roles_of
@@ -33,7 +34,9 @@ def source_of(frame: object) -> Source:
         return LazySource(frame)
     if isinstance(frame, pd.DataFrame):
         return PandasSource(frame)
-    raise RocError(f"Expected a polars DataFrame or LazyFrame, or a pandas DataFrame, not {type(frame).__name__}.")
+    library = type(frame).__module__.partition(".")[0]
+    kind = type(frame).__name__ + ("" if library == "builtins" else f" of {library}")
+    raise RocError(f"Expected a polars DataFrame or LazyFrame, or a pandas DataFrame, not {kind}.")
 
 
 Work: TypeAlias = Callable[[Job], Result]
@@ -56,7 +59,7 @@ def in_batches(work: Callable[[Job], list[Rows]]) -> Work:
     return lambda job: job.in_batches(work)
 
 
-class Verbs(Generic[FrameT]):
+class Verbs(PublicMethods, Generic[FrameT]):
     def __init__(self, frame: FrameT) -> None:
         self._source = source_of(frame)
         self._runs_on: Runner = self._source
@@ -72,6 +75,10 @@ class Verbs(Generic[FrameT]):
         other = copy(self)
         other._runs_on = runner
         return other
+
+    def _collected(self, roles: Roles) -> Self:
+        """The same verbs on these columns, for which a LazyFrame is scanned just once."""
+        return self._on(self._source.collected(roles)) if isinstance(self._source, LazySource) else self
 
     def _run(
         self,
@@ -95,11 +102,12 @@ class Verbs(Generic[FrameT]):
 
         def run(cohort: Cohort, work: Callable[[Job], R]) -> R:
             with undefined_as_nan(), closing(Progress(verb, len(cohort) > 0 and progress)) as bar:
-                job = Job(cohort, bar.advance)
+                job: Job = Job(cohort, bar.advance)
                 outcome = work(job)
                 job.progress.finish()
-            for message in job.warnings(data) if self._warns else ():
-                site.warn(message)
+            for message in (*job.warnings(data), cohort.describe_lookalikes()) if self._warns else ():
+                if message:
+                    site.warn(message)
             return outcome
 
         return run

@@ -22,7 +22,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.polars_source import to_series
 from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.scores import Score
-from rocframe.frames.values import gather, is_text
+from rocframe.frames.values import as_numbers, is_text
 from rocframe.frames.variables import Variable
 from rocframe.inference import intervals
 from rocframe.language.phrases import Language
@@ -39,6 +39,7 @@ _SEVERITIES = ("error", "warning", "info")
 _USUAL, _STRICT = Inference("auto", 0.95, 2, 0), Inference("auto", 0.998, 2, 0)
 _SUBGROUP_ALPHA = 0.02
 _MOST_UNBINNED = 12
+_MOST_CATEGORIES = 1000
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _of_ranking(job: Job, model: Model, say: Language) -> Iterator[Finding]:
     yield from _found("auc_below_half", auc, {"error": high < 0.5, "warning": auc < 0.5}, _figure(auc))
     yield from _found("auc_too_high", auc, {"warning": auc > 0.99}, _figure(auc))
     distinct = tallies.sum(lambda tally: tally.groups.sizes)
-    is_hard = defined & (distinct <= 2) & (model.sample.groups.sizes > 2)
+    is_hard = defined & (distinct <= 2) & (model.sample.class_rows().sum(axis=0) > 2)
     yield from _found("hard_predictions", distinct, {"warning": is_hard}, _figure(distinct, ".0f"))
     smaller = model.class_rows.min(axis=0)
     yield from _found(
@@ -217,7 +218,8 @@ def _of_features(job: Job, model: Model) -> Iterator[Finding]:
         for scored in _feature_scores(column, sample, partial(job.batch.values_in, model)):
             tallies = Ranking(scored, merge=True)
             auc = Auc().fit(tallies).estimate
-            strength, events = np.maximum(auc, 1 - auc), scored.class_rows().min(axis=0)
+            weight, squares = scored.class_moments()
+            strength, events = np.maximum(auc, 1 - auc), (weight / squares * weight).min(axis=0)
             # With few events, an ordinary feature can separate them by luck.
             strongest = np.where(
                 intervals.wilson(strength, events, np.array(2.0))[0] > 0.8, np.fmax(strongest, strength), strongest
@@ -230,18 +232,24 @@ def _of_features(job: Job, model: Model) -> Iterator[Finding]:
 def _feature_scores(column: pl.Series, sample: Sample, in_sample: Callable[[Array], Array]) -> Iterator[Sample]:
     """The ways in which a feature might give the outcome away: its value, its being missing, or its category."""
     numbers = column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False) if is_text(column) else column
-    if numbers.null_count() == column.null_count():
-        score = Score.read(numbers, lower=False)
+    if numbers.null_count() == column.null_count() and numbers.dtype != pl.Binary:
+        score = Score.read(numbers if numbers.dtype.is_temporal() else as_numbers(numbers, "features"), lower=False)
         scored = sample.with_score(in_sample(score.array))
         if score.missing is None:
             yield scored
         else:
             yield scored.filter(~in_sample(score.missing))
             yield sample.with_score(in_sample(score.missing).view(np.uint8))
-    if not column.dtype.is_float() and column.n_unique() <= min(len(column) / 10, 1000):
+    if not column.dtype.is_float() and column.n_unique() <= _MOST_CATEGORIES:
         codes, levels = read_levels(column)
-        cells = sample.groups.owners() * len(levels) + in_sample(codes)
-        yield sample.with_score((np.bincount(cells, sample.positive) / np.bincount(cells))[cells])
+        owners = sample.groups.owners()
+        cells = owners * len(levels) + in_sample(codes)
+        weights = sample.repeated(sample.full_weights(slice(0, len(cells))))
+        risks = np.nan_to_num(np.bincount(cells, weights * sample.positive) / np.bincount(cells, weights))
+        # With few rows each, any categories would seem to decide the outcome.
+        present = np.bincount(np.flatnonzero(np.bincount(cells)) // max(len(levels), 1), minlength=len(sample.groups))
+        is_judged = present <= sample.class_rows().sum(axis=0) / 10
+        yield sample.with_score(risks[cells] * is_judged[owners])
 
 
 def _of_splits(job: Job, model: Model) -> Iterator[Finding]:
@@ -249,8 +257,10 @@ def _of_splits(job: Job, model: Model) -> Iterator[Finding]:
     if not cohort.inputs["split"]:
         return
     (split,), sample = cohort.inputs["split"], model.sample
-    columns = {"group": sample.groups.owners(), "split": gather(split, job.batch.rows_of(model))}
-    columns |= {} if sample.clusters is None else {"unit": sample.clusters.units}
+    codes, levels = read_levels(split.fill_nan(None) if split.dtype.is_float() else split)
+    numbered = np.where(levels.is_null().to_numpy(), np.nan, np.arange(len(levels)))[codes]
+    columns = {"group": sample.groups.owners(), "split": job.batch.values_in(model, numbered)}
+    columns |= {"copies": sample.weight_power(0)} | ({} if sample.clusters is None else {"unit": sample.clusters.units})
     for date in cohort.inputs["date"]:
         moments = Score.read(_as_dates(date), lower=False)
         present = (
@@ -279,7 +289,7 @@ def _of_splits(job: Job, model: Model) -> Iterator[Finding]:
             before=pl.col("end").cum_max().shift().over("group"), after=pl.col("start").shift(-1).over("group")
         )
         overlaps = ((pl.col("date") <= pl.col("before")) | (pl.col("date") >= pl.col("after"))).fill_null(False)
-        share = by_group(rows.join(periods, ["group", "split"]), overlaps.mean())
+        share = by_group(rows.join(periods, ["group", "split"]), (overlaps * pl.col("copies")).sum() / pl.sum("copies"))
         is_strict = by_group(periods, (pl.col("start") < pl.col("before")).any()) > 0
         yield from _found(
             "date_overlap", share, {"warning": is_strict, "info": share > 0}, _figure(share, ".1%", name=date.name)

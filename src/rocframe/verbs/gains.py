@@ -31,7 +31,8 @@ class GainsVerbs(Verbs[FrameT]):
         """The gains table of credit scoring and marketing: how the positives gather in the best bins.
 
         Args:
-            bins: A count of bins of equal weight, of which ties may leave fewer; or their edges.
+            bins: A count of bins of equal weight, of which ties may leave fewer; or their edges. A score with
+                no more values than that, such as a grade, gets a row for each value.
             cluster: Leaves out the rows that lack one, so that the table has the rows of `auc`.
 
         The other arguments are described under `rocframe.Roc`.
@@ -40,6 +41,7 @@ class GainsVerbs(Verbs[FrameT]):
             For each group and model, from the most positive bin: `bin, score_min, score_max, n` (rows),
             `share` (of the weight), `n_pos, rate, lift` (the rate over the prevalence), and the cumulative
             `captured` (share of the positives) and `ks` (that, less the share of the negatives).
+            Under `weights=`, `n_weighted` and `n_pos_weighted` follow: the sums of weights behind `rate`.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 1, 0, 0], "s": [0.9, 0.8, 0.7, 0.1]})
@@ -72,4 +74,7 @@ def _gains(bins: int | list[float], job: Job, model: Model) -> Rows:
         "captured": captured,
         "ks": captured - let_in,
     }
+    if job.cohort.inputs["weights"]:
+        unit = job.cohort.weight_unit
+        tables |= {"n_weighted": weights * unit, "n_pos_weighted": table.weights[0] * unit}
     return model.rows_by_member(tables, cutting.count, kept)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+import polars as pl
 
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
@@ -12,9 +13,10 @@ from rocframe.core.sample import Sample
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import Grouping, group_like
+from rocframe.frames.meaning import scores_alike
 from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
-from rocframe.frames.source import Inputs
+from rocframe.frames.source import Inputs, Roles, Source
 from rocframe.frames.tidy import AnyFrame
 from rocframe.frames.values import gather
 from rocframe.inference import intervals
@@ -68,14 +70,15 @@ class RecalibrationVerbs(Verbs[FrameT]):
         Args:
             method: `"platt"` is logistic regression on the logit of a probability, or on any other score as
                 it is. `"isotonic"` is the best rising fit, kept within [1 / 2n, 1 - 1 / 2n].
-            fit_on: A frame to fit on. This frame then needs only the scores and the `by` columns.
-            folds: Without `fit_on`, each row gets the fit from the other folds. Folds are stratified, keep
-                clusters whole, and depend on `seed` but not on the order of the rows.
+            fit_on: A frame to fit on. This frame then needs only the scores and the `by` columns. Grades
+                and keys are matched by their values, however each frame stores them.
+            folds: Without `fit_on`, each row gets the fit from the other folds. Folds keep clusters whole.
+                They depend on `seed` and on the order of rows with tied scores, but never on the outcomes.
 
         The other arguments are described under `rocframe.Roc`.
 
         Returns:
-            The input rows, with a column `<score>_calibrated` for each score.
+            The input rows (in pandas, with their index), with a column `<score>_calibrated` for each score.
 
         Examples:
             >>> train = pl.DataFrame({"y": [0, 1, 0, 0, 1, 1, 1, 0], "s": [1, 1, 1, 1, 2, 2, 2, 2]})
@@ -92,18 +95,38 @@ class RecalibrationVerbs(Verbs[FrameT]):
         def compute(inputs: Inputs) -> Mapping[str, Array]:
             if training is not None and len(inputs["score"][0]) == 0:
                 return {f"{column.name}_calibrated": np.empty(0) for column in inputs["score"]}
-            cohort = Cohort(inputs if training is None else training.read(roles), data)
+            fitted, inputs = (inputs, inputs) if training is None else _read_alike(training, roles, inputs)
+            cohort = Cohort(fitted, data)
             return dict(run(cohort, lambda job: _recalibrated(job, inputs, method, None if training else folds, seed)))
 
         frame: FrameT = self._source.extend(roles if training is None else {"score": score, "match": by}, compute)
         return frame
 
 
+def _read_alike(training: Source, roles: Roles, target: Inputs) -> tuple[Inputs, Inputs]:
+    """The columns of `fit_on=` and those of this frame, with each score in one type."""
+    try:
+        fitted = training.read(roles)
+    except RocError as error:
+        raise RocError(f"In fit_on=: {error}") from None
+    for role, what in (("score", "score"), ("match", "by=")):
+        if (names := [each.name for each in target[role]]) != [each.name for each in fitted[role]]:
+            raise RocError(f"fit_on= must have the same {what} columns as this frame: {listed(names)}.")
+
+    def alike(own: pl.Series, applied: pl.Series) -> list[pl.Series]:
+        if isinstance(own.dtype, pl.Enum) and applied.dtype == pl.Enum and own.dtype != applied.dtype:
+            labels = applied.cast(pl.String)
+            if labels.is_in(own.dtype.categories.implode()).all():  # the fit's order then stands alone
+                applied = labels
+        return scores_alike([own, applied])
+
+    pairs = list(map(alike, fitted["score"], target["score"]))
+    return fitted | {"score": [own for own, _ in pairs]}, target | {"score": [applied for _, applied in pairs]}
+
+
 def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, seed: int) -> dict[str, Array]:
     job.cohort.require_one_risk("recalibration")
-    if (names := [each.name for each in target["score"]]) != [each.name for each in job.cohort.scores]:
-        raise RocError(f"fit_on= must have the same score columns as this frame: {listed(names)}.")
-    cohort, height = job.cohort, len(target["score"][0])
+    cohort, height, names = job.cohort, len(target["score"][0]), [each.name for each in target["score"]]
     scores = {
         own.name: Score.read(column, own.lower) for own, column in zip(cohort.scores, target["score"], strict=True)
     }
@@ -115,11 +138,9 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
     }
 
     def on_one_scale(fitted: Score, oriented: Array) -> Array:
-        """Whole numbers are reversed by their bits, which shifts each type by its own amount."""
-        is_shifted = fitted.lower and oriented.dtype.kind != "f"
-        if is_shifted and (method == "platt" or fitted.array.dtype != scores[fitted.name].array.dtype):
-            return -fitted.orient(oriented).astype(float)
-        return oriented
+        """Whole numbers are reversed by their bits, which shifts them."""
+        is_shifted = method == "platt" and fitted.lower and oriented.dtype.kind != "f"
+        return -fitted.orient(oriented).astype(float) if is_shifted else oriented
 
     def training(model: Model) -> Sample:
         return model.sample.with_score(on_one_scale(model.score, model.sample.score))
@@ -129,9 +150,9 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
 
     def out_of_fold(job: Job, model: Model) -> None:
         assert folds is not None
-        name = model.score.name
-        values = recalibration.out_of_fold(training(model), methods[name], folds, seed, job.progress.advance)
-        rows = cohort.input_rows(job.batch.rows_of(model))
+        name, places = model.score.name, partial(job.batch.rows_of, model)
+        values = recalibration.out_of_fold(training(model), places, methods[name], folds, seed, job.progress.advance)
+        rows = cohort.input_rows(places())
         parallel.over_blocks(lambda part: risks[name].__setitem__(rows[part], values(part)), len(rows))
         is_done[name][rows] = True
 
@@ -161,12 +182,11 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
         keys = [gather(key, cohort.grouping.first_rows()) for key in cohort.inputs["match"]]
         members = group_like(keys, target["match"], height)
         job.over_batches(lambda job: job.over_models(partial(others, members)))
+    cause = "their group is not in fit_on=, or lacks a class there" if folds is None else "the other folds lack a class"
     for name, own in scores.items():
         risks[name][~is_done[name]] = np.nan
         lacking = np.isnan(risks[name]) if own.missing is None else np.isnan(risks[name]) & ~own.missing
-        job.remark(
-            {"some rows have no fit, since their group or the other folds lack a class": np.array([lacking.any()])}
-        )
+        job.remark({f"some rows have no fit, since {cause}": np.array([lacking.any()])})
     return {f"{name}_calibrated": values for name, values in risks.items()}
 
 

@@ -134,7 +134,8 @@ class SubgroupPlan:
                 raise RocError(f"{option}= names {listed(unknown)}, but the variables are {listed(names)}.")
         mass = cohort.input_weights() if self.bins else None
         variables = parallel.each(
-            lambda column: read_variable(column, self.bins.get(column.name), mass), cohort.inputs["variables"]
+            lambda column: read_variable(column, self.bins.get(column.name), mass, cohort.n_rows),
+            cohort.inputs["variables"],
         )
         job.expect(sum(len(each.levels) for each in variables), "levels")
         return variables

@@ -22,10 +22,13 @@ from rocframe.errors import RocError
 from rocframe.frames.batch import Batch
 from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import group_rows
+from rocframe.frames.keys import describe_lookalikes
 from rocframe.frames.labels import resolve_outcome
+from rocframe.frames.meaning import keys_alike, scores_alike
 from rocframe.frames.model import Model
-from rocframe.frames.pandas_source import PandasSource
+from rocframe.frames.pandas_source import PandasSource, type_of
 from rocframe.frames.scores import Score
+from rocframe.frames.values import gather
 from rocframe.options import MAX_TABLE_ROWS, Data
 
 IN_MEMORY = "Bring the columns that it needs, or a sample of the rows, into pandas with .compute() and call it there."
@@ -67,7 +70,8 @@ class DistributedCohort(Cohort):
         names = empty.names(roles)
         self._frame = frame[list(dict.fromkeys(name for each in names.values() for name in each))]
         self._data, self._by, self._keys = data, names["by"], frame._meta[names["by"]]
-        self.score_dtype = frame._meta[names["score"][0]].dtype
+        self._first_score = names["score"][0]
+        self.score_dtype = type_of(frame._meta[self._first_score])
 
     def __len__(self) -> int:
         return len(self._keys) if self._surveys else 0
@@ -84,6 +88,9 @@ class DistributedCohort(Cohort):
     def gaps(self) -> dict[str, int]:
         return dict(self._counted_gaps)
 
+    def describe_lookalikes(self) -> str | None:
+        return describe_lookalikes(PandasSource(self._keys).read({"by": self._by})["by"])
+
     def allow(self, task: Literal["resampling", "whole curves"]) -> None:
         if task == "resampling":
             raise RocError(f"The bootstrap is not available on Dask frames. Leave ci= at its default. Or: {IN_MEMORY}")
@@ -95,24 +102,40 @@ class DistributedCohort(Cohort):
     def survey(self) -> None:
         lenient = dask.delayed(replace(self._data, missing="drop"), traverse=False)
         surveys = dask.compute(
-            *(dask.delayed(partitions.survey)(part, lenient, self._by) for part in self._frame.to_delayed())
+            *(
+                dask.delayed(partitions.survey)(part, lenient, self._by, self._first_score)
+                for part in self._frame.to_delayed()
+            )
         )
         self._surveys = surveys = [each for each in surveys if each.rows]
         if not surveys:
             return
-        labels = pl.concat([each.labels.to_frame() for each in surveys], how="vertical_relaxed").to_series()
+        labels = pl.concat(keys_alike([each.labels for each in surveys]))
         self._read_truth = resolve_outcome(labels, self._data.positive, self._data.negative)
         self.weight_unit = max(each.weight_unit or 1 for each in surveys)
-        self.scores = [_common(own) for own in zip(*(each.scores for each in surveys), strict=True)]
-        keys = pd.concat([each.keys for each in surveys], ignore_index=True)
-        self._keys = keys.iloc[group_rows(PandasSource(keys).read({"by": self._by})["by"], len(keys)).first_rows()]
+        samples = [pl.concat(scores_alike(own)) for own in zip(*(each.scores for each in surveys), strict=True)]
+        self.scores = [Score.read(each, own.lower) for each, own in zip(samples, self.scores, strict=True)]
+        self._examples = [each.head(1) for each in samples]
+        self.score_dtype = _in_pandas(samples[0].dtype, [each.score_dtype for each in surveys])
+        self._find_groups([each.keys for each in surveys])
+
+    def _find_groups(self, parts: Sequence[pd.DataFrame]) -> None:
+        """Keys are told apart by their meaning, and put in the order of their pandas type."""
+        keys, read = _stacked(parts), [PandasSource(each).read({"match": self._by})["match"] for each in parts]
+        meanings = [pl.concat(keys_alike(own)) for own in zip(*read, strict=True)]
+        rows = group_rows(meanings, len(keys)).first_rows()
+        rows = rows[group_rows(PandasSource(keys.iloc[rows]).read({"by": self._by})["by"], len(rows)).first_rows()]
+        self._keys, self._key_meanings = keys.iloc[rows], [gather(each, rows) for each in meanings]
 
     def model(self, score: Score, complete_in: Sequence[Score]) -> Model:
         names, n_groups = [each.name for each in self.scores], len(self)
         place = names.index(score.name)
-        keys = PandasSource(self._keys).read({"match": self._by})["match"]
+        keys = self._key_meanings
         others = [names.index(each.name) for each in complete_in]
-        plan = Plan(self._data, self._read_truth, keys, self.weight_unit, place, others, self._boundaries(place))
+        lenient = replace(self._data, missing="drop")  # so that an error counts the gaps of all partitions
+        plan = Plan(
+            lenient, self._read_truth, keys, self._examples, self.weight_unit, place, others, self._boundaries(place)
+        )
         shared = dask.delayed(plan, traverse=False)
         pieces, counts = zip(
             *(dask.delayed(partitions.cut, nout=2)(part, shared) for part in self._frame.to_delayed()), strict=True
@@ -130,14 +153,15 @@ class DistributedCohort(Cohort):
             totals[:, each.groups] += [*each.class_rows, each.n_missing]
             self._counted_gaps.update(each.gaps)
             strays.update(each.other_labels)
-        self.other_labels = sorted(strays)
+        self.other_labels = sorted(strays, key=lambda label: (isinstance(label, str), label))
+        self._refuse_gaps(self._data)
         empty = Sample(score.array[:0], np.empty(0, bool), Segments.equal(n_groups, 0))
         return _RemoteModel(score, None, empty, totals[:2], None, totals[2], None, None, ranges)
 
     def _boundaries(self, place: int) -> Array:
         """Quantiles of the sampled scores."""
         score, rows = self.scores[place], np.array([each.rows for each in self._surveys])
-        sizes = np.array([len(each.scores[place].array) for each in self._surveys])
+        sizes = np.array([len(each.scores[place]) for each in self._surveys])
         values, places = np.unique(score.orient(score.array), return_inverse=True)
         mass = np.bincount(places, np.repeat(rows / np.maximum(sizes, 1), sizes))
         count = max(-(-rows.sum() // RANGE_ROWS), min(len(rows), 4))
@@ -145,14 +169,24 @@ class DistributedCohort(Cohort):
         return np.unique(values[cuts])
 
 
-def _common(parts: Sequence[Score]) -> Score:
-    """The sampled values of all partitions, in a type that holds them all."""
-    parts = [each for each in parts if len(each.array)] or parts[:1]
-    array = np.concatenate([each.array for each in parts])
-    if all(each.dtype == parts[0].dtype for each in parts):
-        return replace(parts[0], array=array)
-    if not all(each.dtype.is_numeric() for each in parts):
-        raise RocError(
-            f"Column {parts[0].name!r} has different types or categories in different partitions. Cast it to one."
-        )
-    return replace(parts[0], array=array, dtype=pl.Series(array[:0]).dtype)
+def _in_pandas(dtype: pl.DataType, parts: Sequence[Any]) -> Any:
+    """The pandas dtype of a column whose partitions have the dtypes `parts`. The frame's own meta may not know it."""
+    if not isinstance(dtype, pl.Enum):
+        return next((each for each in parts if isinstance(each, pd.DatetimeTZDtype)), parts[0])
+    levels = {str(level): level for each in dict.fromkeys(parts) for level in getattr(each, "categories", ())}
+    return pd.CategoricalDtype([levels.get(label, label) for label in dtype.categories], ordered=True)
+
+
+def _stacked(keys: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The keys of all partitions. A categorical stays one, though the partitions know different categories."""
+    stacked = pd.concat(keys, ignore_index=True)
+    for name in stacked:
+        types = [each[name].dtype for each in keys]
+        if stacked[name].dtype != "category" and all(isinstance(each, pd.CategoricalDtype) for each in types):
+            if all(each[name].cat.ordered for each in keys):
+                grades = scores_alike([PandasSource(each).read({"score": [name]})["score"][0] for each in keys])
+                stacked[name] = stacked[name].astype(_in_pandas(grades[0].dtype, types))
+            else:
+                levels = dict.fromkeys(level for each in keys for level in each[name].cat.categories)
+                stacked[name] = pd.Categorical(stacked[name], list(levels))
+    return stacked

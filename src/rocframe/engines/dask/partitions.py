@@ -15,11 +15,12 @@ from rocframe.core.ranking import Ranking, sorted_rows
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Tally
+from rocframe.errors import RocError
 from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import match_groups
 from rocframe.frames.labels import Outcome
-from rocframe.frames.pandas_source import PandasSource
-from rocframe.frames.scores import Score
+from rocframe.frames.meaning import scores_alike
+from rocframe.frames.pandas_source import PandasSource, type_of
 from rocframe.frames.values import gather
 from rocframe.options import Data
 
@@ -34,13 +35,15 @@ class Survey:
     rows: int
     labels: pl.Series
     keys: pd.DataFrame
-    scores: list[Score]
-    """Each with a sample of its values, and its extremes."""
+    scores: list[pl.Series]
+    """For each score, a sample of its values and its extremes."""
+    score_dtype: Any
+    """Of the first score, in pandas."""
     weight_unit: float | None
 
 
 @parallel.as_worker_task()
-def survey(frame: pd.DataFrame, data: Data, by: list[Any]) -> Survey:
+def survey(frame: pd.DataFrame, data: Data, by: list[Any], first_score: Any) -> Survey:
     def unresolved(column: pl.Series) -> Outcome:
         return Outcome(np.zeros(len(column), bool), None, [])
 
@@ -49,11 +52,11 @@ def survey(frame: pd.DataFrame, data: Data, by: list[Any]) -> Survey:
     for score in cohort.scores:
         present = score.array if score.missing is None else score.array[~score.missing]
         sampled = present[np.random.default_rng(0).integers(len(present), size=_SAMPLED)] if len(present) else present
-        scores.append(Score(score.name, np.append(sampled, score.extremes()), None, score.dtype, score.lower))
+        values = score.thresholds(score.orient(np.append(sampled, score.extremes())), np.empty(0, np.intp))
+        scores.append(values.alias(score.name))
     labels, keys = truth.unique().drop_nulls().head(_MOST_LABELS), frame[by].iloc[cohort.key_rows(slice(None))]
-    return Survey(
-        len(truth), labels, keys, scores, cohort.weight_unit if data.weights is not None and len(truth) else None
-    )
+    weight_unit = cohort.weight_unit if data.weights is not None and len(truth) else None
+    return Survey(len(truth), labels, keys, scores, type_of(frame[first_score]), weight_unit)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Plan:
     data: Data
     read_truth: Callable[[pl.Series], Outcome]
     keys: list[pl.Series]
+    examples: list[pl.Series]
+    """A value of each score, in the type that all partitions are brought to."""
     weight_unit: float
     score: int
     complete_in: list[int]
@@ -108,14 +113,19 @@ def cut(frame: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Counts]:
     """The complete rows, as parcels; and what was counted on the way."""
     with parallel.as_worker_task():
         inputs = PandasSource(frame).read({**roles_of(plan.data), "match": plan.data.by})
+        inputs["score"] = [scores_alike(pair)[1] for pair in zip(plan.examples, inputs["score"], strict=True)]
         cohort = Cohort(inputs, plan.data, read_truth=plan.read_truth)
         (model,) = cohort.batch().models(
             cohort.scores[plan.score], [cohort.scores[each] for each in plan.complete_in], [None]
         )
         own_keys = [gather(key, cohort.grouping.first_rows()) for key in cohort.inputs["match"]]
         groups = match_groups(plan.keys, own_keys, len(cohort))
-        sample = model.sample.with_score(model.sample.score.astype(plan.boundaries.dtype, copy=False))
-        sample = sorted_rows(sample, trace=False)[0]
+        if len(np.unique(groups[groups >= 0])) < len(groups):
+            raise RocError(
+                "The by= columns mix types within a partition, or changed between two passes over the frame. "
+                "Cast each to one type, or call persist() first."
+            )
+        sample = sorted_rows(model.sample, trace=False)[0]
         # Tied rows travel as one: a single score may have more rows than a worker can hold.
         is_tied = np.count_nonzero(sample.groups.changes(sample.score)) < len(sample.score) / 2
         rows = (
