@@ -7,6 +7,8 @@ import polars as pl
 
 COVERAGE_BAR = 0.92
 REJECTION_BAR = 0.065
+LEAST_REJECTION = 0.025
+"""With ample events, a test that rejects true nulls less often than this is wasting power."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Outcome:
     """The share of runs whose interval missed the truth, or whose test rejected a true null."""
     width: float = np.nan
     power: float = np.nan
+    is_ample: bool = False
 
 
 def of_intervals(setting, result, truth, null=None, limits=("ci_low", "ci_high"), estimate=None) -> Outcome:
@@ -30,7 +33,9 @@ def of_intervals(setting, result, truth, null=None, limits=("ci_low", "ci_high")
 
 def of_tests(setting, null_p: pl.Series, alternative_p: pl.Series) -> Outcome:
     null_p, alternative_p = null_p.drop_nulls(), alternative_p.drop_nulls()
-    return Outcome(str(setting), len(null_p), (null_p < 0.05).mean(), power=(alternative_p < 0.05).mean())
+    return Outcome(
+        str(setting), len(null_p), (null_p < 0.05).mean() or 0, power=(alternative_p < 0.05).mean() or np.nan
+    )
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,16 @@ class Study:
         bar = REJECTION_BAR if self.is_test else 1 - COVERAGE_BAR
         if self.on_average:
             return self.ours if np.mean([each.errors for each in self.ours]) > bar else []
-        return [each for each in self.ours if each.errors > bar + 2 * np.sqrt(bar * (1 - bar) / each.runs)]
+
+        def margin(rate: float, outcome: Outcome) -> float:
+            return 2 * np.sqrt(rate * (1 - rate) / max(outcome.runs, 1))
+
+        return [
+            each
+            for each in self.ours
+            if each.errors > bar + margin(bar, each)
+            or (self.is_test and each.is_ample and each.errors < LEAST_REJECTION - margin(LEAST_REJECTION, each))
+        ]
 
     def row(self) -> str:
         def both(figure) -> str:

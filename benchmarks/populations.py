@@ -24,14 +24,18 @@ class Population:
     """Of the two models' noise."""
     gain: float = 0
     """How much better `s2` is than `s`, in AUC."""
+    censored: float = 0
+    """The share whose follow-up would end before the horizon, which is 1."""
 
     def __str__(self) -> str:
         design = f", weights {self.weights}" * bool(self.weights) + f", {self.clusters} clusters" * bool(self.clusters)
+        design += f", {self.censored:.0%} censored" * bool(self.censored)
         return f"{self.family} {self.auc}, {self.positives}+{self.negatives}{design}"
 
     @property
     def options(self) -> dict:
-        return {"weights": "w" if self.weights else None, "cluster": "unit" if self.clusters else None}
+        timing = {"time": "time", "horizon": 1} if self.censored else {}
+        return {"weights": "w" if self.weights else None, "cluster": "unit" if self.clusters else None, **timing}
 
     def draw(self, runs: int, seed: int) -> pl.DataFrame:
         """`y`; scores `s` to `s4` from 0 to 1, of which only `s2` differs; `w` and `unit`."""
@@ -58,6 +62,12 @@ class Population:
             own = np.sqrt(self.correlation) * common + np.sqrt(1 - self.correlation) * noise(0.4)
             columns[name] = self._scores(own, y, missed, auc)
         columns["w"] = rng.lognormal(0, self.weights, len(run)) * np.where(y, 1, 3 if self.weights else 1)
+        if self.censored:
+            event, lost = (
+                np.where(y, rng.random(len(y)), np.inf),
+                rng.exponential(-1 / np.log1p(-self.censored), len(y)),
+            )
+            columns |= {"y": event < lost, "time": np.minimum(event, lost)}
         return pl.DataFrame(columns)
 
     def _scores(self, noise: np.ndarray, y: np.ndarray, missed: np.ndarray, auc: float) -> np.ndarray:
@@ -72,9 +82,9 @@ class Population:
             latent = np.clip(np.round(latent - shift / 2), -2, 2)
         return expit(latent - 1)
 
-    def census(self) -> pl.DataFrame:
+    def census(self, rows: int = 1_500_000) -> pl.DataFrame:
         """A sample so large that its statistics stand for the true ones."""
-        return self.draw(1_500_000 // (self.positives + self.negatives), seed=1)
+        return self.draw(rows // (self.positives + self.negatives), seed=1)
 
 
 @dataclass(frozen=True)
@@ -105,3 +115,20 @@ class Followed:
 
     def census(self) -> pl.DataFrame:
         return replace(self, censored=0).draw(1_500_000 // self.size, seed=1)
+
+
+def calibrated(
+    rows: int, intercept: float, runs: int, seed: int, slope: float = 1, sites: int = 1, tau: float = 0
+) -> pl.DataFrame:
+    """Right risks `s` of `y`, from a normal marker `x`, in sites of so many rows whose log O:E has deviation `tau`."""
+    rng, row = np.random.default_rng(seed), np.arange(rows * sites * runs)
+    x, ratio = rng.normal(size=len(row)), rng.lognormal(0, tau, sites * runs)[row // rows]
+    risk = expit(intercept + slope * x)
+    columns = {"run": row // (rows * sites), "site": row // rows, "x": x, "s": risk}
+    return pl.DataFrame(columns | {"y": rng.random(len(row)) < risk * ratio})
+
+
+def sparsely_sampled(frame: pl.DataFrame, below: float, rate: float, seed: int) -> pl.DataFrame:
+    """The rows whose marker is `below` a value are kept at this `rate`, and have the weight `w` to make up for it."""
+    weight = pl.when(pl.col("x") < below).then(1 / rate).otherwise(1)
+    return frame.with_columns(w=weight).filter(pl.col("w") * np.random.default_rng(seed).random(len(frame)) < 1)

@@ -12,8 +12,8 @@ from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.frames.scores import Score
+from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import EVERYONE, FP, TP, Confusion
-from rocframe.metrics.variation import Variation
 
 
 @cases("dca")
@@ -98,9 +98,7 @@ def test_clustered_covariance_by_brute_force(blocks, more):
         Score.read(pl.Series(s), False).cuts(thresholds),
     )
     table = Confusion.of(Ranking(sample), cuts)
-    got = Variation.of(table, Ranking(sample), cuts).covariance(
-        table.gradient(TP, EVERYONE), table.gradient(FP, EVERYONE)
-    )
+    got = CellCovariance.of(table, sample, cuts).covariance(table.gradient(TP, EVERYONE), table.gradient(FP, EVERYONE))
     for group, rows in enumerate((slice(0, 100), slice(100, 240))):
         for place, t in enumerate(thresholds):
             cells = [((s >= t) & truth)[rows] for truth in (y, ~y)]

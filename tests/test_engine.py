@@ -12,7 +12,7 @@ from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Tallies
-from rocframe.inference import influence
+from rocframe.inference.measured import Measured
 from rocframe.metrics.auc import Auc
 
 RNG = np.random.default_rng(0)
@@ -74,7 +74,9 @@ def test_a_tally_cut_into_three_score_ranges_gives_the_whole_auc_and_variance(we
     tallies = Tallies.of_ranges([Ranking(rows).tally(0).entries() for rows in ranges])
     fit, whole = Auc().fit(tallies), frame.roc.auc("y", "s", by="g", weights=weights)
     assert fit.estimate == approx(whole["auc"].to_numpy(), rel=1e-14)
-    assert influence.spread_of(tallies, fit, True).variance == approx(whole["se"].to_numpy() ** 2, rel=1e-12)
+    assert Measured(
+        Auc(), Sample(*np.empty((2, 0)), Segments.equal(len(whole), 0)), tallies, fit
+    ).variance.total == approx(whole["se"].to_numpy() ** 2, rel=1e-12)
 
 
 @pytest.mark.parametrize("decimals", [1, 3, 12])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from rocframe.inference.intervals import expit, logit
+from rocframe.inference.links import expit, logit
 from rocframe.options import check_choice, check_whole
 
 _SITES = {"Central": 0.35, "East": 0.25, "North": 0.2, "South": 0.12, "West": 0.08}

@@ -16,7 +16,7 @@ from rocframe.frames.source import Inputs
 from rocframe.inference.statistic import Statistic
 from rocframe.metrics.auc import Auc
 from rocframe.metrics.average_precision import AveragePrecision
-from rocframe.metrics.cutoffs import Ks
+from rocframe.metrics.ks import Ks
 from rocframe.options import Data, Direction, Labels, Missing
 from rocframe.verbs import notes
 from rocframe.verbs.job import Job

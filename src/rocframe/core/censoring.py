@@ -82,21 +82,21 @@ class Curve:
     Arrays have the steps on their last axis, and may hold several curves.
     """
 
-    def __init__(self, mass: Array, lost: Array, groups: Segments) -> None:
+    def __init__(self, weight: Array, lost: Array, groups: Segments) -> None:
         """From each step's weight, the part of it that is lost, and the steps of each group."""
         self._groups, self._lost = groups, lost
-        self._beyond = groups.later(mass)
+        self._beyond = groups.later(weight)
         self._beyond[self._beyond <= 0] = np.inf  # with nobody left to stand in, a step changes nothing
         rise = np.log1p(lost / self._beyond)
         self.inverse: Array = np.exp(groups.earlier(rise), out=rise)
         """1 / G at the start of each step."""
 
-    def corrections(self, shares: Array) -> tuple[Array, Array]:
+    def corrections(self, contributions: Array) -> tuple[Array, Array]:
         """How fast an estimate changes, by way of G, with the weight of any row of a step; and further, of a lost one.
 
-        `shares` says how fast it changes with the log of each step's 1 / G.
+        `contributions` says how fast it changes with the log of each step's 1 / G.
         """
-        of_lost = self._groups.later(shares)
+        of_lost = self._groups.later(contributions)
         of_lost /= self._lost + self._beyond
         exposure = of_lost * self._lost
         exposure /= self._beyond
@@ -106,8 +106,8 @@ class Curve:
 class Censoring:
     """The weights that stand in for those censored before the horizon. They are spread over rows on demand."""
 
-    def __init__(self, follow_up: FollowUp, mass: ByRows | None, groups: Segments) -> None:
-        """`mass` gives rows' sampling weights times their counts; None where all are 1."""
+    def __init__(self, follow_up: FollowUp, weight: ByRows | None, groups: Segments) -> None:
+        """`weight` gives rows' sampling weights times their counts; None where all are 1."""
         self.lost = lost = follow_up.lost(groups)
         self.is_weighed = follow_up.is_known(lost)
         is_defined = follow_up.reaches_horizon(groups)
@@ -120,14 +120,14 @@ class Censoring:
         is_first[groups.offsets] = True
         self.steps, self.groups = groups.split(is_first)
 
-        def masses(block: Block) -> Array:
-            if mass is None:
+        def step_weights(block: Block) -> Array:
+            if weight is None:
                 return np.array([block.groups.sizes, block.groups.count(lost[block.rows])], float)
-            own = mass(block.rows)
+            own = weight(block.rows)
             return np.array([block.groups.sum(own), block.groups.sum(own * lost[block.rows])], float)
 
-        step_mass, lost_mass = self.steps.sum_blocks(masses)
-        self.curve = Curve(step_mass, lost_mass.copy(), self.groups)
+        step_weight, lost_weight = self.steps.sum_blocks(step_weights)
+        self.curve = Curve(step_weight, lost_weight.copy(), self.groups)
 
     def inverse_survival(self, rows: slice) -> Array:
         """1 / G just before each row's time, or at the horizon for those followed beyond it."""
@@ -137,13 +137,13 @@ class Censoring:
         weights: Array = self.inverse_survival(rows) * self.is_weighed[rows]
         return weights
 
-    def correction(self, shares: ByRows) -> ByRows:
+    def correction(self, contributions: ByRows) -> ByRows:
         """How fast an estimate changes with rows' sampling weights by way of G.
 
-        `shares` says how fast the estimate changes with the log of each row's 1 / G.
+        `contributions` says how fast the estimate changes with the log of each row's 1 / G.
         """
         of_any, of_lost = self.curve.corrections(
-            self.steps.sum_blocks(lambda block: block.groups.sum(shares(block.rows)))
+            self.steps.sum_blocks(lambda block: block.groups.sum(contributions(block.rows)))
         )
 
         def of_rows(rows: slice) -> Array:

@@ -53,3 +53,7 @@ class Clusters:
                 totals.ravel(), self.of_row[rows] * np.intp(2) + ~positive[rows], values(rows).astype(float, copy=False)
             )
         return totals.T
+
+    def products(self, totals: Array) -> Array:
+        """For each pair of several sets of cluster totals, the sum of their products in each group."""
+        return self.groups.gram(totals)

@@ -20,13 +20,19 @@ R = TypeVar("R")
 BLOCK = 1 << 17
 """Rows in one piece of work: few enough to stay in cache, enough to hide the cost of a NumPy call."""
 
-# glibc hands freed memory back to the system beyond twice the largest array that it has seen freed. Until it has seen
-# one of several blocks, every block's temporaries are paged in anew, which doubles the time of a bootstrap.
-np.empty(8 * BLOCK)
-
 _failures: ContextVar[list[BaseException] | None] = ContextVar("failures", default=None)
 """Within work that has been shared out, what has gone wrong on any of its threads."""
 _is_in_worker = ContextVar("is_in_worker", default=False)
+
+
+@cache
+def keep_freed_blocks() -> None:
+    """Call this before a loop over blocks that may never make a larger array, as a bootstrap does.
+
+    glibc hands freed memory back to the system beyond twice the largest array that it has seen freed. Until it has
+    seen one of several blocks, every block's temporaries are paged in anew, which doubles the loop's time.
+    """
+    np.empty(8 * BLOCK)
 
 
 def block() -> int:
@@ -73,6 +79,7 @@ def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """
     if len(items) < 2 or threads() == 1:
         return [_unless_failed(work, item) for item in items]
+    keep_freed_blocks()
     results: dict[int, R] = {}
     failures: list[BaseException] = []
     waiting = iter(range(len(items)))

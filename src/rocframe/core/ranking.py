@@ -135,6 +135,14 @@ class Ranking(Tallies):
         return values
 
 
+class Unranked(Tallies):
+    """Stands in for the tally of a sample, for statistics that read its rows and need no sort."""
+
+    def __init__(self, sample: Sample, is_traced: bool) -> None:
+        self.sample, self.is_traced, self.n_groups = sample, is_traced, len(sample.groups)
+        self.totals = sample.class_sums(lambda rows: sample.weight_power(1, rows))
+
+
 def sorted_rows(part: Sample, trace: bool, among: Array | None = None) -> tuple[Sample, Array | None]:
     """Each group (or its rows `among`) from high scores to low; and with `trace`, where each row came from."""
     if among is None and ordering.is_sorted(part.score, part.groups):

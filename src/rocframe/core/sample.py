@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,6 +29,8 @@ class Sample:
     clusters: Clusters | None = None
     follow_up: FollowUp | None = None
     """For a censored outcome, whose positives are the cases at the horizon."""
+    columns: Mapping[Hashable, Array] = field(default_factory=dict)
+    """Further values of the rows, such as another model's scores, which follow them through every selection."""
     # Not `cached_property`, which before Python 3.12 makes all threads wait on one lock.
     _known: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -45,6 +47,7 @@ class Sample:
             optional(self.counts),
             clusters and clusters.mapped(change, groups),
             follow_up and follow_up.mapped(change),
+            {name: change(values) for name, values in self.columns.items()},
         )
 
     def take(self, rows: Array, groups: Segments) -> Sample:
@@ -62,11 +65,30 @@ class Sample:
         rows = self.groups.span(which)
         return self._mapped(lambda values: values[rows], self.groups[which])
 
-    def with_score(self, score: Array) -> Sample:
-        """Another score on the same rows, which shares what is worked out about them."""
-        other = Sample(score, self.positive, self.groups, self.weights, self.counts, self.clusters, self.follow_up)
+    def _sharing(self, score: Array, columns: Mapping[Hashable, Array]) -> Sample:
+        """The same rows, which share all that has been worked out about them."""
+        shared = (self.positive, self.groups, self.weights, self.counts, self.clusters, self.follow_up)
+        other = Sample(score, *shared, columns)
         object.__setattr__(other, "_known", self._known)
         return other
+
+    def with_score(self, score: Array) -> Sample:
+        return self._sharing(score, self.columns)
+
+    def with_columns(self, columns: Mapping[Hashable, Array]) -> Sample:
+        return self._sharing(self.score, {**self.columns, **columns})
+
+    def without(self, names: Sequence[Hashable]) -> tuple[Sample, list[Array]]:
+        """The sample without some of its columns, and those columns."""
+        others = {name: values for name, values in self.columns.items() if name not in names}
+        return self._sharing(self.score, others), [self.columns[name] for name in names]
+
+    def rescaled(self) -> tuple[Sample, Array | float]:
+        """Scale up the weights of groups in which their squares would vanish, and give each group's unit."""
+        if self.weights is None or self.weights.min(initial=1) > 1e-60:
+            return self, 1.0
+        unit = np.ldexp(1.0, np.frexp(self.groups.reduce(np.maximum, self.weights, 1))[1])  # dividing by it is exact
+        return replace(self, weights=self.weights / self.groups.broadcast(unit)), unit
 
     def regrouped(self, cells: Array, count: int) -> Sample:
         """The same rows in `count` new groups, given each row's."""
@@ -81,6 +103,11 @@ class Sample:
             return self, slice(None)
         order, score = ordering.argsort(self.score, self.groups)
         return self.with_score(self.positive).take(order, self.groups).with_score(score), order
+
+    @property
+    def outcome(self) -> Array:
+        """Whether each row is positive; or its class, where there are several."""
+        return self.columns.get("class", self.positive)
 
     @property
     def is_plain(self) -> bool:
@@ -158,8 +185,8 @@ class Sample:
     def censoring(self) -> Censoring | None:
         if (follow_up := self.follow_up) is None:
             return None
-        mass = None if self.weights is None and self.counts is None else lambda rows: self.weight_power(1, rows)
-        censoring: Censoring = self._once("censoring", lambda: Censoring(follow_up, mass, self.groups))
+        weights = None if self.weights is None and self.counts is None else lambda rows: self.weight_power(1, rows)
+        censoring: Censoring = self._once("censoring", lambda: Censoring(follow_up, weights, self.groups))
         return censoring
 
     def full_weights(self, rows: slice) -> Array:
@@ -168,33 +195,25 @@ class Sample:
             return np.ones(rows.stop - rows.start) if self.weights is None else self.weights[rows]
         return censoring.weights(rows) if self.weights is None else censoring.weights(rows) * self.weights[rows]
 
-    def shares(self, influence: ByRows) -> ByRows:
+    def contributions(self, influence: ByRows) -> ByRows:
         """What each row (each copy, under counts) adds to an estimate's error, given its influence value."""
         if self.weights is None and self.follow_up is None:
             return influence
 
         def own(rows: slice) -> Array:
-            shares: Array = influence(rows) * self.full_weights(rows)
-            return shares
+            contributions: Array = influence(rows) * self.full_weights(rows)
+            return contributions
 
         if self.follow_up is None:
             return own
         correction = self.through_censoring(own)
         return lambda rows: own(rows) + correction(rows)
 
-    def through_censoring(self, shares: ByRows) -> ByRows:
-        """What each row adds by its part in estimating the censoring weights behind `shares`."""
+    def through_censoring(self, contributions: ByRows) -> ByRows:
+        """What each row adds by its part in estimating the censoring weights behind `contributions`."""
         assert self.censoring is not None
-        weights, correction = self.weights, self.censoring.correction(lambda rows: self.repeated(shares(rows), rows))
+        weights, correction = (
+            self.weights,
+            self.censoring.correction(lambda rows: self.repeated(contributions(rows), rows)),
+        )
         return correction if weights is None else lambda rows: correction(rows) * weights[rows]
-
-    def products(self, shares: ByRows) -> Array:
-        """For each pair of several estimates, the sum over rows or clusters of the product of their shares."""
-        if (clusters := self.clusters) is not None:
-            return clusters.groups.gram(clusters.totals(lambda rows: self.repeated(shares(rows), rows)))
-
-        def partial(block: Block) -> Array:
-            own = shares(block.rows).astype(float, copy=False)
-            return block.groups.gram(own if self.counts is None else own * np.sqrt(self.counts[block.rows]))
-
-        return self.groups.sum_blocks(partial, parallel.block() // 4)

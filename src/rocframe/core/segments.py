@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -99,14 +99,18 @@ class Segments:
 
     def dot(self, several: Array, one: Array) -> Array:
         """For each of several arrays, the sums of its products with one."""
-        return np.asarray(np.einsum("kn,n->k", several, one)[:, None]) if len(self) == 1 else self.sum(several * one)
+        return (
+            np.asarray(np.einsum("k...n,...n->k...", several, one)[..., None])
+            if len(self) == 1
+            else self.sum(several * one)
+        )
 
     def gram(self, several: Array) -> Array:
         """For each pair of several arrays (on the first two axes), the sums of their products."""
         count = len(several)
 
         def partial(block: Block) -> Array:
-            sums, part = np.empty((count, count, len(block.groups))), several[:, block.rows]
+            sums, part = np.empty((count, *several.shape[:-1], len(block.groups))), several[..., block.rows]
             for place, one in enumerate(part):
                 sums[place, place:] = sums[place:, place] = block.groups.dot(part[place:], one)
             return sums
@@ -120,6 +124,9 @@ class Segments:
         offsets = self.offsets[first - 1 : end + 1] - rows.start
         offsets[0], offsets[-1] = 0, rows.stop - rows.start
         return Block(rows, slice(first - 1, end), Segments(offsets))
+
+    def blocks(self) -> Iterator[Block]:
+        return map(self.block, parallel.blocks(self.length))
 
     def sum_blocks(self, partial: Callable[[Block], Array], size: int | None = None) -> Array:
         """Sums for each segment, from partial sums for the segments of each block, on the last axis."""

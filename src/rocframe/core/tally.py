@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
+from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 
 R = TypeVar("R")
@@ -43,9 +45,9 @@ class Entries:
         """Each class's rows (for 0), or its summed squared weights (for 2)."""
         return (self.pos, self.neg) if self.powers is None else self.powers(power)
 
-    def merge(self, kinds: Array) -> Entries:
-        """Join neighbours of one kind into one entry, which keeps their highest score and no powers."""
-        runs, groups = self.groups.runs(kinds)
+    def merge(self, keys: Array) -> Entries:
+        """Join neighbours that share a key into one entry, which keeps their highest score and no powers."""
+        runs, groups = self.groups.runs(keys)
         return Entries(self.scores[runs.starts], runs.sum(self.pos), runs.sum(self.neg), groups, None)
 
 
@@ -121,6 +123,12 @@ class Tallies:
     A partial result is an array with a tally's groups on its last axis.
     """
 
+    sample: Sample
+    """The rows that were tallied. Only an engine that holds them in memory has them."""
+
+    is_traced = False
+    """Whether the rows' contributions will be asked for."""
+
     def __init__(self, parts: Sequence[Part], places: Sequence[slice]) -> None:
         self.parts = parts
         self.places = places
@@ -143,6 +151,10 @@ class Tallies:
 
     def map(self, work: Callable[[Tally], R]) -> list[R]:
         return parallel.each(lambda number: work(self.tally(number)), range(len(self.parts)))
+
+    def at_rows(self, of_entries: Callable[[Tally], tuple[Array, Array]], dtype: DTypeLike = float) -> Array:
+        """Carry values of the entries back to the rows, where those are at hand: see `Ranking`."""
+        raise NotImplementedError
 
     def sum(self, partial: Callable[[Tally], Array]) -> Array:
         return self.prefix_sum(partial)[1]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -23,17 +22,13 @@ class Text:
     @staticmethod
     def joined(remarks: Mapping[str, Array], length: int) -> Text:
         """For each row, the remarks whose mask is true there; null where there are none."""
-        made = [remark for remark, mask in remarks.items() if mask.any()]
-        if not made:
-            return Text.constant(None, length)
-        codes = np.zeros(length, np.int64)
-        for bit, remark in enumerate(made):
-            codes += remarks[remark] * (1 << bit)
-        labels = (
-            "; ".join(remark for bit, remark in enumerate(made) if code >> bit & 1) or None
-            for code in range(1 << len(made))
-        )
-        return Text(codes, tuple(labels))
+        text = Text.constant(None, length)
+        for remark, mask in remarks.items():
+            codes = 2 * text.codes.astype(np.intp) + mask
+            present = np.flatnonzero(np.bincount(codes))
+            labels = ("; ".join(filter(None, [text.labels[code // 2], code % 2 * remark])) for code in present.tolist())
+            text = Text(np.searchsorted(present, codes), tuple(label or None for label in labels))
+        return text
 
     @staticmethod
     def concatenated(texts: Sequence[Text]) -> Text:
@@ -54,7 +49,3 @@ class Text:
         if keep.all():
             return self
         return Text(np.where(keep, self.codes, len(self.labels)), (*self.labels, None))
-
-    def followed_by(self, other: Text) -> Text:
-        labels = ("; ".join(filter(None, pair)) or None for pair in product(self.labels, other.labels))
-        return Text(self.codes.astype(np.int64) * len(other.labels) + other.codes, tuple(labels))

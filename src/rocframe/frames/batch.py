@@ -65,6 +65,11 @@ class Batch:
         arranged = self._grouping.arrange(values)
         return arranged if model.kept is None else arranged[model.kept]
 
+    def outer_clusters(self, model: Model) -> Clusters:
+        """The clusters of a model's rows, within each group of the result."""
+        rows = Segments(model.sample.groups.offsets[self.outer.offsets])
+        return Clusters(self.values_in(model, self._shared.columns["cluster"]), rows)
+
     def rows_of(self, model: Model) -> Array:
         """Where the rows of a model's sample are among the cohort's."""
         places = (
@@ -108,7 +113,7 @@ class Batch:
         timed = replace(sample, positive=follow_up.cases(), follow_up=follow_up)
         return _counted(score, horizon, timed, n_missing, kept)
 
-    def split(self, model: Model, codes: Array, count: int, sample: Sample) -> Model:
+    def split(self, model: Model, codes: Array, count: int, sample: Sample | None) -> Model:
         """The model of `sample`, whose groups are those here split by the input rows' codes, code by code."""
         n_missing = np.zeros(count * len(self), np.int64)
         if (missing := self._missing([model.score])) is not None:
@@ -118,6 +123,7 @@ class Batch:
                 + self._rows.groups.select(rows).owners()
             )
             n_missing += np.bincount(cells, self._rows.weight_power(0, rows), len(n_missing)).astype(np.int64)
+        assert sample is not None
         counted = sample
         if model.kept is not None and sample.groups.length + (0 if missing is None else len(rows)) < self.height:
             complete = self._complete(model.score, [model.score], model.horizon)  # rows with no part still count
@@ -145,9 +151,12 @@ def _counted(score: Score, horizon: float | None, sample: Sample, n_missing: Arr
 
 
 def _with_weight(model: Model) -> Model:
-    """Rows of no weight are counted, and have no other part."""
-    weights = model.sample.weights
-    return model if weights is None or weights.all() else model.keeping(weights > 0)
+    """Rows of no weight are counted, and have no other part. Groups of tiny weights are scaled up."""
+    if model.sample.weights is None or model.sample.weights.min(initial=1) > 1e-60:
+        return model
+    model = model.keeping(model.sample.weights > 0)
+    sample, unit = model.sample.rescaled()
+    return replace(model, sample=sample, weight_unit=unit)
 
 
 def _followed_up(model: Model) -> Model:

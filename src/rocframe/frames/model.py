@@ -29,13 +29,13 @@ class Model:
     """Which of the batch's rows, in group order, are in the sample; None for all."""
     too_short: Array | None
     """The groups in which nobody is followed to the horizon, if there are any."""
+    weight_unit: Array | float = 1.0
+    """What a weight of 1 stands for in each group, beyond the cohort's own unit."""
 
     def scored(self, score: Score, oriented: Array) -> Model:
         """The same outcome with another score, given in all the batch's rows."""
         sample = self.sample.with_score(oriented if self.kept is None else oriented[self.kept])
-        return Model(
-            score, self.horizon, sample, self.class_rows, self.n_censored, self.n_missing, self.kept, self.too_short
-        )
+        return replace(self, score=score, sample=sample)
 
     def keeping(self, rows: Array) -> Model:
         kept = rows
@@ -44,8 +44,8 @@ class Model:
             kept[self.kept] = rows
         return replace(self, sample=self.sample.filter(rows), kept=kept)
 
-    def tallies(self, *, merge: bool = False, for_variance: bool = False) -> Tallies:
-        return Ranking(self.sample, merge=merge, trace=for_variance and not self.sample.has_independent_rows)
+    def tallies(self, merge: bool = False, trace: bool = False) -> Tallies:
+        return Ranking(self.sample, merge=merge, trace=trace)
 
     def thresholds(self, oriented: Array, is_null: Array) -> Thresholds:
         return Thresholds(self.score.thresholds(oriented.ravel(), np.flatnonzero(is_null)))

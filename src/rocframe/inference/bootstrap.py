@@ -1,7 +1,7 @@
 """Percentile and BCa intervals (Efron and Tibshirani 1993, chapters 13 and 14), and their p values."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -13,14 +13,11 @@ from rocframe.core.text import Text
 from rocframe.inference import intervals
 from rocframe.inference.draws import Draws
 from rocframe.inference.intervals import Alternative, Interval
-from rocframe.inference.metric import Metric
 from rocframe.inference.resampling import View, resampler
 from rocframe.inference.statistic import Statistic
+from rocframe.options import Inference
 
 R = TypeVar("R")
-
-FEW_EVENTS = 30
-"""Below this many rows in a class, a bootstrap interval covers too seldom."""
 
 _ROUNDING = 1e-13
 """A replicate this close to the null value equals it."""
@@ -48,17 +45,17 @@ def difference(of_views: Array) -> Array:
 
 def plan(
     sample: Sample,
-    statistic: Statistic | list[Metric] | Callable[[slice], Statistic],
+    statistic: Statistic | Sequence[Statistic],
     views: Sequence[View] | None = None,
     contrast: Callable[[Array], Array] = lambda of_views: of_views[0],
 ) -> Plan:
-    """Resample a linear `contrast` of a statistic's values in several views. It may differ by view or by group."""
+    """Resample a linear `contrast` of a statistic's values in several views. It may differ by view."""
 
     def of_group(group: slice) -> Replicates:
         rows = sample.groups.span(group)
         seen = [view[rows] for view in views or [View(sample.score)]]
-        own = statistic(group) if callable(statistic) else statistic
-        statistics = [own] * len(seen) if isinstance(own, Statistic) else own
+        given = [statistic] * len(seen) if isinstance(statistic, Statistic) else statistic
+        statistics = [each.for_group(group) for each in given]
         source = resampler(sample[group], seen, statistics)
         return Replicates(
             source.draws,
@@ -78,11 +75,15 @@ def plan(
 
 @dataclass(frozen=True)
 class Bootstrap:
-    accelerated: bool
-    n_boot: int
-    seed: int
+    inference: Inference
     advance: Callable[[float], None]
-    """Told of each share of the work as it is done."""
+    """It is told of each share of the work as that is done."""
+    null: float | None = None
+    alternative: Alternative = "two-sided"
+
+    def share(self, share: float) -> "Bootstrap":
+        """The same bootstrap, as this share of the work."""
+        return replace(self, advance=lambda done: self.advance(done * share))
 
     def over_groups(self, sample: Sample, wanted: Array, work: Callable[[slice, Replicate], R]) -> list[R]:
         groups = np.flatnonzero(wanted).tolist()
@@ -91,39 +92,37 @@ class Bootstrap:
 
         def run(group: int) -> R:
             def replicate(draws: Draws, evaluate: Callable[[list[Array]], Array]) -> Array:
-                blocks = draws.run(evaluate, self.n_boot, self.seed, lambda done: self.advance(done * shares[group]))
+                blocks = draws.run(
+                    evaluate,
+                    self.inference.n_boot,
+                    self.inference.seed,
+                    lambda done: self.advance(done * shares[group]),
+                )
                 return np.concatenate(blocks, axis=-1)
 
             return work(slice(group, group + 1), replicate)
 
         # A large group shares out its own replicates. On tiny ones, threads would only wait for each other.
-        blocks = sizes[wanted] * self.n_boot / parallel.block()
+        blocks = sizes[wanted] * self.inference.n_boot / parallel.block()
         return parallel.each_by_size(run, groups, ((blocks > 16) | (blocks < 1 / 4)).tolist())
 
-    def interval(
-        self,
-        sample: Sample,
-        plan: Plan,
-        estimate: Array,
-        level: float,
-        null: float = 0,
-        alternative: Alternative = "two-sided",
-    ) -> Interval:
-        tail = (1 - intervals.two_sided_level(level, alternative)) / 2
+    def interval(self, sample: Sample, plan: Plan, estimate: Array) -> Interval:
+        null, alternative, is_accelerated = self.null or 0, self.alternative, self.inference.ci == "bca"
+        tail = (1 - intervals.two_sided_level(self.inference.level, alternative)) / 2
 
         def summarise(group: slice, replicate: Replicate) -> Array:
             source = plan(group)
             ordered = replicate(source.draws, source.estimates)
             ordered.sort(axis=-1)
             tails, beyond = np.full((2, *ordered.shape[:-1]), tail), _tails_beyond(ordered, null)
-            if self.accelerated:
+            if is_accelerated:
                 influence = source.unit_influence()
                 squares, cubes = (source.draws.sum_powers(influence, power) for power in (2, 3))
                 skew = cubes / squares**1.5
                 tails, beyond = _adjusted(ordered, estimate[..., group], np.nan_to_num(skew / 6), tail, beyond)
             count = _defined(ordered)
             limits = order_statistics(ordered, count, *tails)
-            return np.where(count > 1, [_spread_in_place(ordered, count), *limits, *beyond], np.nan)
+            return np.where(count > 1, [_deviation_in_place(ordered, count), *limits, *beyond], np.nan)
 
         wanted = ~np.isnan(estimate).all(axis=tuple(range(estimate.ndim - 1))) & can_resample(sample)
         summaries = np.full((5, *estimate.shape), np.nan)
@@ -132,7 +131,7 @@ class Bootstrap:
         se, low, high, greater, less = np.where(np.isnan(estimate), np.nan, summaries)
         two_sided = np.minimum(2 * np.minimum(greater, less), 1)
         p_value = {"two-sided": two_sided, "greater": greater, "less": less}[alternative]
-        method = Text.constant("bca" if self.accelerated else "bootstrap", len(wanted)).only(wanted)
+        method = Text.constant(self.inference.ci, len(wanted)).only(wanted)
         return Interval(se, *intervals.open_ended(low, high, alternative), method, p_value)
 
 
@@ -145,7 +144,7 @@ def _defined(ordered: Array) -> Array:
     return np.asarray(np.count_nonzero(ordered == ordered, axis=-1))
 
 
-def _spread_in_place(replicates: Array, count: Array) -> Array:
+def _deviation_in_place(replicates: Array, count: Array) -> Array:
     """The standard deviation of those that are defined. There may be too many to copy."""
     replicates -= (replicates.sum(axis=-1, where=replicates == replicates) / count)[..., None]
     replicates[np.isnan(replicates)] = 0

@@ -96,6 +96,7 @@ class Draws:
         self, evaluate: Callable[[list[Array]], R], n_boot: int, seed: int, advance: Callable[[float], None]
     ) -> list[R]:
         """`evaluate` each block: for each stratum, how many rows each replicate draws from each unit."""
+        parallel.keep_freed_blocks()
         portion = max(1, parallel.block() // self._elements)
 
         def run_block(block: slice) -> list[R]:

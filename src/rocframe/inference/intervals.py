@@ -1,4 +1,4 @@
-"""Intervals that many statistics share, each with the test that inverts it."""
+"""Intervals, critical values and p values."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ class Interval:
     p_value: Array
 
     @staticmethod
-    def undefined(n_groups: int) -> Interval:
-        se, low, high, p_value = np.full((4, n_groups), np.nan)
-        return Interval(se, low, high, Text.constant(None, n_groups), p_value)
+    def undefined(shape: tuple[int, ...]) -> Interval:
+        se, low, high, p_value = np.full((4, *shape), np.nan)
+        return Interval(se, low, high, Text.constant(None, shape[-1]), p_value)
 
     @staticmethod
     def joined(parts: Sequence[Interval]) -> Interval:
@@ -71,56 +71,19 @@ def z_score(difference: Array, se: Array) -> Array:
     return np.where((difference == 0) & (se == 0), 0, difference / se)
 
 
-def logit(p: Array) -> Array:
-    odds: Array = np.log(np.divide(p, 1 - p))
-    return odds
-
-
-def expit(x: Array) -> Array:
-    p: Array = 1 / (1 + np.exp(-x))
-    return p
-
-
-def logit_se(estimate: Array, variance: Array) -> Array:
-    """The delta-method standard error on the logit scale; NaN where it would give no width."""
-    se = np.sqrt(variance) / (estimate * (1 - estimate))
-    return np.where(np.isfinite(se) & (se > 0), se, np.nan)
-
-
-def logit_limits(estimate: Array, variance: Array, z: Array) -> tuple[Array, Array]:
-    centre, reach = logit(estimate), z * logit_se(estimate, variance)
-    return expit(centre - reach), expit(centre + reach)
+def gap(value: Array, null: Array | float) -> Array:
+    """`value - null`, where rounding is no evidence even if there is no error."""
+    difference = value - null
+    return np.where(np.abs(difference) < 1e-14, 0, difference)
 
 
 def wilson(p: Array, size: Array, z: Array) -> tuple[Array, Array]:
     """Wilson's (1927) score limits for a proportion `p` of `size` trials."""
-    pull = z * z / size
-    return wilson_lower(p, pull), 1 - wilson_lower(1 - p, pull)
+    z2_per_trial = z * z / size
+    return wilson_lower(p, z2_per_trial), 1 - wilson_lower(1 - p, z2_per_trial)
 
 
-def wilson_lower(p: Array, pull: Array) -> Array:
+def wilson_lower(p: Array, z2_per_trial: Array) -> Array:
     """The lower limit, given z squared over the trials. In this form it is exactly 0 at p = 0."""
-    lower: Array = p * p / (p + pull / 2 + np.sqrt(pull * (p * (1 - p) + pull / 4)))
+    lower: Array = p * p / (p + z2_per_trial / 2 + np.sqrt(z2_per_trial * (p * (1 - p) + z2_per_trial / 4)))
     return lower
-
-
-def logit_with_wilson(p: Array, variance: Array, size: Array, z: Array) -> tuple[Array, Array]:
-    """The logit interval, widened to contain Wilson's wherever `size` is not NaN."""
-    (logit_low, logit_high), (wilson_low, wilson_high) = logit_limits(p, variance, z), wilson(p, size, z)
-    return np.fmin(logit_low, wilson_low), np.fmax(logit_high, wilson_high)
-
-
-def guarded_wilson(p: Array, size: Array, z: Array) -> tuple[Array, Array]:
-    """Wilson's limits, with a Poisson bound for one or two successes or failures, where they cover too seldom.
-
-    See Brown, Cai and DasGupta (Stat Sci 2001), section 4.1.1.
-    """
-    from scipy.special import gammaincinv, ndtr
-
-    limits = wilson(p, size, z)
-    for limit, count, sign in zip(limits, (p * size, (1 - p) * size), (1, -1), strict=True):
-        few = np.broadcast_to((count > 0.5) & (count < 2.5), limit.shape)
-        counts, sizes, tails = (np.broadcast_to(each, limit.shape)[few] for each in (count, size, 2 * ndtr(-z)))
-        bound = gammaincinv(counts, tails) / sizes
-        limit[few] = np.minimum(limit[few], bound) if sign > 0 else np.maximum(limit[few], 1 - bound)
-    return limits

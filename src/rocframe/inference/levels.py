@@ -1,4 +1,4 @@
-"""The levels of a variable, each against the remaining rows or against a reference level.
+"""The levels of some variables, each against the remaining rows or against a reference level.
 
 Arrays have all groups for one level, and then for the next. A level is a sample of its own: under censoring it
 has its own censoring curve, as it would if the rows were filtered.
@@ -6,206 +6,176 @@ has its own censoring curve, as it would if the rows were filtered.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from rocframe.core import arranging, parallel
 from rocframe.core.arrays import Array
-from rocframe.core.ranking import Ranking
+from rocframe.core.observations import InMemory, Observations
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.inference import bootstrap, influence, multiplicity
+from rocframe.inference import bootstrap, difference
 from rocframe.inference.bootstrap import Bootstrap
-from rocframe.inference.difference import Difference
-from rocframe.inference.influence import Design, Spread
+from rocframe.inference.design import Design
+from rocframe.inference.estimate import Evidence
+from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
-from rocframe.inference.metric import Estimate, Metric
+from rocframe.inference.measured import Measured
 from rocframe.inference.resampling import View
-from rocframe.inference.statistic import Fit
-from rocframe.metrics import auc, remainder
-from rocframe.metrics.remainder import Aucs
-
-
-class Splitter:
-    """Splits one sample by one variable after another."""
-
-    def __init__(self, sample: Sample, metric: Metric, with_intervals: bool, resamples: bool) -> None:
-        self.metric, self.with_intervals = metric, with_intervals
-        is_counted = sample.weights is None and sample.has_independent_rows
-        self.whole = remainder.Whole(sample) if type(metric) is auc.Auc and is_counted and not resamples else None
-        df = None if sample.clusters is None else Design(sample, False).df
-        self.most_df = np.full(len(sample.groups), np.inf) if df is None else df
-        """Levels that share clusters have no more degrees of freedom than all the rows."""
-        self.sample, self._rows = (sample, slice(None)) if self.whole else sample.ranked()
-
-    def overall(self) -> Measured:
-        if self.whole is None:
-            return self.measure(self.sample, self.with_intervals)
-        known = self.whole.overall()
-        return Measured(self.whole.ranking, Fit(known.value, None), known.spread, None)
-
-    def measure(self, sample: Sample, with_spread: bool) -> Measured:
-        metric, needs_rows = self.metric, with_spread and not sample.has_independent_rows
-        ranking = Ranking(sample, trace=needs_rows, merge=metric.merges_runs)
-        fit = metric.fit(ranking)
-        if not needs_rows:
-            spread = influence.spread_of(ranking, fit, metric.fixes_classes) if with_spread else None
-            return Measured(ranking, fit, spread, None)
-        shares = influence.row_shares(ranking, fit)
-        spread = Design(sample, metric.fixes_classes).spread(shares)
-        return Measured(ranking, fit, spread, None if sample.clusters is None else shares)
-
-    def split(self, codes: Array, count: int, n_named: int, base: int | None) -> Split:
-        """Levels from `n_named` on are null. `base` is the reference level, if there is one."""
-        return Split(self, codes[self._rows], count, n_named, base)
+from rocframe.inference.single import quantity_of
+from rocframe.inference.statistic import Metric
 
 
 @dataclass(frozen=True)
-class Measured:
-    ranking: Ranking
-    fit: Fit
-    spread: Spread | None
-    shares: Array | None
-    """Of the rows, where they have clusters."""
+class Factor:
+    """A variable whose levels are coded from 0. Those from `n_named` on are null."""
 
-    def estimate(self, metric: Metric) -> Estimate:
-        assert self.spread is not None
-        return metric.estimate(self.ranking, self.fit, self.spread)
+    count: int
+    n_named: int
+    reference: int | None
+
+    def rivals(self, codes: Array, level: int) -> Array:
+        """The rows that a level is compared with."""
+        among = codes < self.n_named if self.reference is None else codes == self.reference
+        rivals: Array = among & (codes != level)
+        return rivals
 
 
-class Split:
-    def __init__(self, of: Splitter, codes: Array, count: int, n_named: int, base: int | None) -> None:
-        self.of, self.codes = of, codes
-        self.count, self.n_named, self.base = count, n_named, base
-        if of.whole:
-            ranking = of.whole.levels(codes, count)
-            self._counted = of.whole.aucs(ranking)
-            self.levels = Measured(ranking, Fit(self._counted[0].value, None), self._counted[0].spread, None)
-            return
-        groups = of.sample.groups
+class LevelKernel(Protocol):
+    """A metric's own faster route. It must give what measuring each set of rows by itself would."""
+
+    def overall(self) -> Measured: ...
+
+    def split(self, codes: Array, factor: Factor) -> tuple[Measured, Measured]:
+        """The levels, and the rows that each is compared with."""
+
+
+def with_levels(sample: Sample, codes: Sequence[Array]) -> InMemory:
+    return InMemory(sample.with_columns({("level", place): each for place, each in enumerate(codes)}))
+
+
+@dataclass(frozen=True)
+class Levels(Contrast):
+    """It gives the overall figure; and then, for each variable, its levels' figures and their differences."""
+
+    metric: Metric
+    factors: Sequence[Factor]
+
+    tests_jointly = True
+
+    def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
+        sample, codes = rows.sample.without([("level", place) for place in range(len(self.factors))])
+        closed_form = closed_form if self.metric.has_closed_form else None
+        kernel, work = self.metric.level_kernel(sample), 1 / (1 + 2 * len(codes))
+        sample, order = (sample, slice(None)) if kernel else sample.ranked()
+        overall = kernel.overall() if kernel else _measured(self.metric, sample, closed_form)
+        yield quantity_of(overall, closed_form, work=work)
+        del overall
+
+        def of_variable(place: int) -> list[Quantity]:
+            split = _Split(self.metric, sample, codes[place][order], self.factors[place], closed_form)
+            return [replace(each, work=work) for each in split.quantities(kernel)]
+
+        # Without a kernel, one variable keeps all the threads busy.
+        for some in parallel.blocks(len(codes), parallel.threads() if kernel else 1):
+            for pair in parallel.each(of_variable, range(some.start, some.stop)):
+                yield from pair
+
+
+def _measured(metric: Metric, sample: Sample, closed_form: ClosedForm) -> Measured:
+    return Measured.of(metric, InMemory(sample.rescaled()[0]), closed_form is not None and metric.traces_rows(sample))
+
+
+@dataclass(frozen=True)
+class _Split:
+    metric: Metric
+    sample: Sample
+    codes: Array
+    factor: Factor
+    closed_form: ClosedForm
+
+    def quantities(self, kernel: LevelKernel | None) -> list[Quantity]:
+        closed_form, estimate, correlation, most_df = self.closed_form, None, None, None
+        if kernel:
+            levels, rest = kernel.split(self.codes, self.factor)
+            others, rivals = rest.value, closed_form and rest.evidence()
+        else:
+            order, groups = self._by_level()
+            levels = _measured(self.metric, self.sample.take(order, groups), closed_form)
+            # For any metric and design, each level has its own copy of the rows that it is compared with.
+            batches = self._batches()
+            is_large = [len(self.codes) > 4 * parallel.block()] * len(batches)
+            found = parallel.each_by_size(partial(self._rivals, levels, order), batches, is_large)
+            values, evidence, correlations = zip(*found, strict=True)
+            others, rivals = np.concatenate(values), closed_form and Evidence.joined(evidence)
+            if closed_form and (df := Design(self.sample).df) is not None:
+                # Levels that share clusters have no more degrees of freedom than all the rows.
+                correlation, most_df = np.concatenate(correlations), np.tile(df, self.factor.count)
+        own, value = quantity_of(levels, closed_form), levels.value - others
+        if rivals and own.estimate and own.estimate.evidence:
+            estimate = difference.unpaired(own.estimate.evidence, rivals, closed_form == "delong", correlation, most_df)
+        return [
+            replace(own, sample=levels.sample, resample=partial(self._resampled_levels, own.value)),
+            Quantity(value, estimate, partial(self._resampled_differences, value), null=0),
+        ]
+
+    def _by_level(self) -> tuple[Array, Segments]:
+        groups, count = self.sample.groups, self.factor.count
         cells = groups.fill(
-            lambda block: codes[block.rows] * np.int64(len(groups)) + block.broadcast(np.arange(len(groups))),
+            lambda block: self.codes[block.rows] * np.int64(len(groups)) + block.broadcast(np.arange(len(groups))),
             np.min_scalar_type(count * len(groups)),
         )
-        self._order, of_levels = arranging.regroup(cells, count * len(groups))
-        self.levels = of.measure(of.sample.take(self._order, of_levels), of.with_intervals)
+        return arranging.regroup(cells, count * len(groups))
 
-    def heterogeneity(self) -> Array:
-        ranking, fit, spread = self.levels.ranking, self.levels.fit, self.levels.spread
-        assert spread is not None
-        metric, shape = self.of.metric, (self.count, len(self.of.sample.groups))
-        centres, squared_z = (
-            metric.on_link(fit.estimate, spread)[0].reshape(shape),
-            metric.squared_z(ranking, fit, spread),
-        )
-        centres = np.where(np.arange(self.count)[:, None] < self.n_named, centres, np.nan)
-        dfs = ((spread.independent.min(axis=0) - 1) * metric.df_share(ranking)).reshape(shape)
-        return multiplicity.heterogeneity_p(
-            centres,
-            lambda common: squared_z(np.tile(common, self.count)).reshape(*common.shape[:-1], *shape),
-            dfs,
-            self.of.most_df,
-        )
-
-    def differences(self, level: float, textbook: bool, resampling: Bootstrap | None) -> tuple[Array, Interval | None]:
-        if self.of.whole:
-            sides = (auc.estimate_of(side.value, side.spread) for side in (self._counted[0], self._counted_rivals()))
-            difference = Difference.unpaired(next(sides), next(sides), textbook)
-            return difference.value, self._interval(difference, level) if self.of.with_intervals else None
-        # For any metric and design, each level has its own copy of the rows that it is compared with.
-        n_rows = len(self.codes)
-        batches = parallel.blocks(self.count, max(1, parallel.block() // max(n_rows, 1)))
-        of_batch = partial(self._rivals, self.of.with_intervals and resampling is None)
-        found = parallel.each_by_size(of_batch, batches, [n_rows > 4 * parallel.block()] * len(batches))
-        values, rivals, correlations = zip(*found, strict=True)
-        value = self.levels.fit.estimate - np.concatenate(values)
-        if not self.of.with_intervals:
-            return value, None
-        if resampling is not None:
-            whole, by_level = resampling.advance, value.reshape(self.count, -1)
-            resampling = replace(resampling, advance=lambda done: whole(done / len(batches)))
-            return value, Interval.joined(
-                [self._resampled(each, by_level[each].ravel(), level, resampling) for each in batches]
-            )
-        difference = Difference.unpaired(self.levels.estimate(self.of.metric), Estimate.joined(rivals), textbook)
-        if self.of.sample.clusters is not None:
-            difference = difference.sharing_clusters(np.concatenate(correlations), np.tile(self.of.most_df, self.count))
-        return value, self._interval(difference, level)
-
-    @staticmethod
-    def _interval(difference: Difference, level: float) -> Interval:
-        return difference.interval(level, "two-sided", 0, "wald", "mover")
-
-    def _is_rival(self, level: int) -> Array:
-        """The rows that a level is compared with."""
-        among = self.codes < self.n_named if self.base is None else self.codes == self.base
-        rivals: Array = among & (self.codes != level)
-        return rivals
+    def _batches(self) -> list[slice]:
+        return parallel.blocks(self.factor.count, max(1, parallel.block() // max(len(self.codes), 1)))
 
     def _stacked(self, masks: Iterable[Array]) -> tuple[Array, Segments]:
         """The rows of each mask, as groups of their own."""
-        groups, rows = self.of.sample.groups, list(map(parallel.flatnonzero, masks))
+        groups, rows = self.sample.groups, list(map(parallel.flatnonzero, masks))
         return np.concatenate(rows), Segments.of_sizes(np.concatenate([groups.select(each).sizes for each in rows]))
 
-    def _rivals(self, with_spread: bool, batch: slice) -> tuple[Array, Estimate | None, Array | None]:
-        """The value in the rows that some levels are compared with, and its correlation with the level's own."""
-        rows, groups = self._stacked(map(self._is_rival, range(batch.start, batch.stop)))
-        rivals = self.of.measure(self.of.sample.take(rows, groups), with_spread)
-        estimate = rivals.estimate(self.of.metric) if with_spread else None
-        own, clusters = self.levels, self.of.sample.clusters
-        if clusters is None or rivals.shares is None or own.shares is None:
-            return rivals.fit.estimate, estimate, None
-        n_groups, n_clusters, count = len(clusters.groups), clusters.groups.length, batch.stop - batch.start
-        which, own_groups = slice(batch.start * n_groups, batch.stop * n_groups), own.ranking.sample.groups
+    def _rivals(self, levels: Measured, order: Array, batch: slice) -> tuple[Array, Evidence | None, Array | None]:
+        """The figure of the rows that some levels are compared with, and its correlation with the level's own."""
+        sample, count = self.sample, batch.stop - batch.start
+        rows, groups = self._stacked(self.factor.rivals(self.codes, each) for each in range(batch.start, batch.stop))
+        rivals = _measured(self.metric, sample.take(rows, groups), self.closed_form)
+        evidence = rivals.evidence() if self.closed_form else None
+        if evidence is None or (clusters := sample.clusters) is None:
+            return rivals.value, evidence, None
+        n_groups, n_clusters, own_groups = len(clusters.groups), clusters.groups.length, levels.sample.groups
+        which = slice(batch.start * n_groups, batch.stop * n_groups)
         span, firsts = own_groups.span(which), np.repeat(np.arange(count) * n_clusters, n_groups)
 
-        def totals(rows: Array, groups: Segments, shares: Array) -> Array:
+        def totals(rows: Array, groups: Segments, contributions: Array) -> Array:
             sums = np.zeros(count * n_clusters)
-            for block in map(groups.block, parallel.blocks(len(rows))):
+            for block in groups.blocks():
                 part = rows[block.rows]
                 cells = clusters.of_row.take(part) + block.broadcast(firsts)
-                np.add.at(sums, cells, self.of.sample.repeated(shares[block.rows], part))
-            return sums
+                np.add.at(sums, cells, sample.repeated(contributions[block.rows], part))
+            return sums.reshape(count, n_clusters)
 
-        sides = [totals(self._order[span], own_groups[which], own.shares[span]), totals(rows, groups, rivals.shares)]
-        products = Segments.of_sizes(np.tile(clusters.groups.sizes, count)).gram(np.array(sides))
-        return rivals.fit.estimate, estimate, products[0, 1] / np.sqrt(products[0, 0] * products[1, 1])
+        own = totals(order[span], own_groups[which], levels.contributions()[span])
+        products = clusters.products(np.array([own, totals(rows, groups, rivals.contributions())]))
+        return rivals.value, evidence, (products[0, 1] / np.sqrt(products[0, 0] * products[1, 1])).ravel()
 
-    def _resampled(self, batch: slice, value: Array, level: float, resampling: Bootstrap) -> Interval:
-        levels = range(batch.start, batch.stop)
-        rows, groups = self._stacked(self._is_rival(each) | (self.codes == each) for each in levels)
-        both = self.of.sample.take(rows, groups)
-        is_own = self.codes[rows] == groups.broadcast(np.repeat(levels, len(self.of.sample.groups)))
-        views = [View(both.score, is_own), View(both.score, ~is_own)]
-        return resampling.interval(
-            both, bootstrap.plan(both, self.of.metric, views, bootstrap.difference), value, level
-        )
+    def _resampled_levels(self, value: Array, resampling: Bootstrap) -> Interval:
+        levels = self.sample.take(*self._by_level())
+        return resampling.interval(levels, bootstrap.plan(levels, self.metric), value)
 
-    def _counted_rivals(self) -> Aucs:
-        """The AUC of the rows that each level is compared with, from the levels' own tallies."""
-        sample, (own, rivals) = self.of.sample, self._counted
-        cells = np.arange(self.count * len(sample.groups)).reshape(self.count, len(sample.groups))
-        if self.base is not None:
-            rivals = own.take(np.tile(cells[self.base], self.count))
-            rivals.value[cells[self.base]] = np.nan
-            return rivals
-        if self.n_named < self.count:
-            # Null's own rival, all the named rows, is what is left of them when a level with no rows is taken away.
-            is_named = self.codes < self.n_named
-            named = remainder.Whole(sample.filter(is_named))
-            rivals = named.aucs(named.levels(self.codes[is_named], self.count))[1]
-        sizes = self.levels.ranking.totals.reshape(2, *cells.shape)[:, : self.n_named]
-        remaining = sizes.sum(axis=1, keepdims=True) - sizes
-        is_most = (sizes > 20 * remaining).any(axis=0) & (remaining > 0).all(axis=0)
-        for level in np.flatnonzero(is_most.any(axis=1)).tolist() if sizes.max(initial=0) > 100 else ():
-            groups = is_most[level]
-            rest = Ranking(sample.filter(self._is_rival(level) & sample.groups.broadcast(groups)), merge=True)
-            exact, redone = influence.spread_of(rest, self.of.metric.fit(rest), True), cells[level, groups]
-            rivals.spread.variance[redone], rivals.spread.terms[:, redone] = (
-                exact.variance[groups],
-                exact.terms[:, groups],
-            )
-        return rivals
+    def _resampled_differences(self, value: Array, resampling: Bootstrap) -> Interval:
+        batches, by_level, found = self._batches(), value.reshape(self.factor.count, -1), []
+        resampling = resampling.share(1 / len(batches))
+        for batch in batches:
+            levels = range(batch.start, batch.stop)
+            rows, groups = self._stacked(self.factor.rivals(self.codes, each) | (self.codes == each) for each in levels)
+            both = self.sample.take(rows, groups)
+            is_own = self.codes[rows] == groups.broadcast(np.repeat(levels, len(self.sample.groups)))
+            views = [View(both.score, is_own), View(both.score, ~is_own)]
+            plan = bootstrap.plan(both, self.metric, views, bootstrap.difference)
+            found.append(resampling.interval(both, plan, by_level[batch].ravel()))
+        return Interval.joined(found)

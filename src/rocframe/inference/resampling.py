@@ -11,12 +11,13 @@ import numpy as np
 
 from rocframe.core import ordering, parallel
 from rocframe.core.arrays import Array, index_type
-from rocframe.core.ranking import Ranking
+from rocframe.core.observations import InMemory
+from rocframe.core.ranking import Ranking, Unranked
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Entries, Tallies
-from rocframe.inference import influence
 from rocframe.inference.draws import Draws
+from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Statistic
 from rocframe.inference.units import Units
 
@@ -52,7 +53,8 @@ class Resampler(Protocol):
 
 
 def resampler(sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> Resampler:
-    return (_Reweighting if sample.follow_up is None else _Redrawing)(sample, views, statistics)
+    needs_rows = sample.follow_up is not None or statistics[0].reads_rows
+    return (_Redrawing if needs_rows else _Reweighting)(sample, views, statistics)
 
 
 class _Reweighting:
@@ -105,29 +107,31 @@ class _Reweighting:
 
 
 class _Redrawing:
-    """Under censoring each replicate estimates its own censoring weights, so it needs its rows."""
+    """Replicates with rows of their own, for statistics that read rows or that estimate censoring weights."""
 
     def __init__(self, sample: Sample, views: Sequence[View], statistics: Sequence[Statistic]) -> None:
         self._sample, self._views, self._statistics = sample, views, statistics
         columns = [each for view in views for each in (view.score, view.members) if each is not None]
         unscored = sample.with_score(np.broadcast_to(0, len(sample.score)))  # the views have the scores
-        self._units = Units(unscored, columns, None)
-        self.draws = self._units.draws.with_replicate_size(len(self._units.rows))
+        is_stratified = statistics[0].fixes_classes and sample.follow_up is None
+        classes = sample.outcome if is_stratified else None
+        self._units = Units(unscored, [*columns, *sample.columns.values()], classes)
+        self.draws = self._units.draws.with_replicate_size(len(self._units.rows) * max(len(sample.columns) - 1, 1))
 
-    def tallies(self, drawn: list[Array]) -> list[Ranking]:
+    def tallies(self, drawn: list[Array]) -> list[Tallies]:
         sample, rows = self._units.redrawn(drawn)
-        return [Ranking(view[rows].of(sample)) for view in self._views]
+        viewed = (view[rows].of(sample) for view in self._views)
+        return [Unranked(each, False) if self._statistics[0].reads_rows else Ranking(each) for each in viewed]
 
     def unit_influence(self) -> Array:
         of_views = []
         for view, statistic in zip(self._views, self._statistics, strict=True):
-            ranking = Ranking(view.of(self._sample), trace=True)
-            fit = statistic.fit(ranking)
-            if fit.influence is None and fit.shares is None:
+            measured = Measured.of(statistic, InMemory(view.of(self._sample)), trace=True)
+            if measured.fit.influence is None and measured.fit.contributions is None:
                 return np.zeros((len(self._views), 1))
-            shares = np.zeros((*fit.estimate.shape[:-1], len(view.score)))
-            shares[..., slice(None) if view.members is None else view.members] = influence.row_shares(ranking, fit)
-            of_views.append(self._units.totals(shares))
+            contributions = np.zeros((*measured.value.shape[:-1], len(view.score)))
+            contributions[..., slice(None) if view.members is None else view.members] = measured.contributions()
+            of_views.append(self._units.totals(contributions))
         return np.array(of_views)
 
 

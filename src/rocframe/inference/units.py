@@ -30,7 +30,7 @@ class Units:
             self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
             return
         timing = [] if sample.follow_up is None else [sample.follow_up.times(), sample.follow_up.status]
-        keys = [classes, *timing, ~sample.positive, *reversed(columns), sample.weights]
+        keys = [classes, *timing, ~sample.outcome, *reversed(columns), sample.weights]
         order, alike = arranging.lexsort([key for key in keys if key is not None], sample.groups, rising=True)
         firsts = order[alike.starts]
         # In their first order, which censored rows must keep.
@@ -56,8 +56,8 @@ class Units:
         own = parallel.take(values, self.rows)
         return own if self.copies is None else own * self.copies
 
-    def totals(self, shares: Array) -> Array:
+    def totals(self, contributions: Array) -> Array:
         """What one draw of each unit adds to an estimate's error."""
-        flat = shares.reshape(-1, shares.shape[-1])
+        flat = contributions.reshape(-1, contributions.shape[-1])
         totals = [np.bincount(self.of_row, self.of_copies(each)) for each in flat]
-        return np.reshape(totals, (*shares.shape[:-1], -1))
+        return np.reshape(totals, (*contributions.shape[:-1], -1))

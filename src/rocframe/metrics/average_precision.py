@@ -4,14 +4,15 @@ import numpy as np
 
 from rocframe.core.arrays import Array
 from rocframe.core.tally import Entries, Tallies, Tally
-from rocframe.inference.influence import Spread
-from rocframe.inference.metric import Metric
-from rocframe.inference.statistic import Fit, Influence, runs_of_negatives
+from rocframe.inference import links, rules
+from rocframe.inference.estimate import Estimate
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Fit, Influence, Metric, runs_of_negatives
 
 
 class AveragePrecision(Metric):
     bounds = (0, 1)
-    link = "logit"
+    link = links.LOGIT
 
     def fit(self, tallies: Tallies) -> Fit:
         def partial(tally: Tally) -> Array:
@@ -22,11 +23,11 @@ class AveragePrecision(Metric):
         average[average > 1 - 1e-14] = 1  # but for the rounding of weights
 
         def prepared() -> Influence:
-            above, total = tallies.prefix_sum(lambda tally: tally.groups.sum(_pulls(tally)[1]))
+            above, total = tallies.prefix_sum(lambda tally: tally.groups.sum(_precision_and_slopes(tally)[1]))
 
             def influence(tally: Tally) -> tuple[Array, Array]:
                 """A row changes the precision at its own score and at all lower ones."""
-                precision, own = _pulls(tally)
+                precision, own = _precision_and_slopes(tally)
                 raised, lowered = (
                     tally.broadcast(total[side]) - tally.running(own[side], above[tally.number][side]) + own[side]
                     for side in (0, 1)
@@ -36,22 +37,15 @@ class AveragePrecision(Metric):
 
             return influence
 
-        return Fit(average, prepared)
+        return Fit(average, prepared, details=lambda: positives / tallies.totals.sum(axis=0))
 
     def merge_keys(self, entries: Entries) -> Array:
         return runs_of_negatives(entries)
 
-    def trials(self, spread: Spread) -> Array:
-        return np.asarray(spread.sizes[0])
-
-    def widening(self, tallies: Tallies, fit: Fit, spread: Spread) -> Array:
-        """Always. Where the negatives weigh more, each of the few at the top counts for more."""
-        if spread.units is not None:
-            return self.trials(spread)
-        positive_weight, negative_weight = tallies.totals / spread.sizes
-        return np.asarray(
-            self.trials(spread) * np.minimum(positive_weight / negative_weight, 1) ** 0.6
-        )  # by simulation
+    def estimate(self, measured: Measured) -> Estimate:
+        """Wald's limits on the logit scale, always widened to contain Wilson's on the positives."""
+        positives = measured.variance.sizes[0]
+        return rules.proportion(measured, rules.logit_with_wilson(measured, positives), positives)
 
 
 def _precision(tally: Tally) -> tuple[Array, Array]:
@@ -62,7 +56,7 @@ def _precision(tally: Tally) -> tuple[Array, Array]:
     return np.divide(tp, passing, out=tp), passing
 
 
-def _pulls(tally: Tally) -> tuple[Array, Array]:
+def _precision_and_slopes(tally: Tally) -> tuple[Array, Array]:
     """The precision; and how much a further positive raises each entry's term, and a negative lowers it."""
     precision, passing = _precision(tally)
     return precision, np.array([1 - precision, precision]) * (tally.pos / passing)

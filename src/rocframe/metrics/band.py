@@ -6,7 +6,7 @@ from rocframe.core.arrays import Array
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Tallies, Tally
 from rocframe.inference import intervals
-from rocframe.inference.influence import Spread
+from rocframe.inference.design import Design
 from rocframe.inference.statistic import Fit, Statistic
 
 
@@ -14,6 +14,7 @@ class Heights(Statistic):
     """Tied scores make a sloping step, which is interpolated. On an upright step, the top counts."""
 
     fixes_classes = merges_runs = True
+    has_closed_form = False
 
     def __init__(self, rising_fpr: Array) -> None:
         self._fpr = rising_fpr
@@ -38,15 +39,15 @@ class Heights(Statistic):
         tpr[grid == 1] = 1
         return Fit(np.where(tallies.has_both, tpr, np.nan), None)
 
-    def widened(self, tpr: Array, low: Array, high: Array, spread: Spread, level: float) -> tuple[Array, Array]:
+    def widened(self, tpr: Array, low: Array, high: Array, design: Design, level: float) -> tuple[Array, Array]:
         """Bootstrap limits, stretched to what the size of each class allows at best.
 
         Replicates never pass the most extreme row, so alone they are too sure near the edges of the chart.
         """
-        if spread.df is not None:  # and with few clusters, too sure everywhere
-            stretch = intervals.critical(level, spread.df) / intervals.critical(level) * np.sqrt(1 + 1 / spread.df)
+        if design.df is not None:  # and with few clusters, too sure everywhere
+            stretch = intervals.critical(level, design.df) / intervals.critical(level) * np.sqrt(1 + 1 / design.df)
             low, high = np.maximum(tpr - (tpr - low) * stretch, 0), np.minimum(tpr + (high - tpr) * stretch, 1)
-        grid, (positives, negatives) = self._fpr[:, None], spread.independent
+        grid, (positives, negatives) = self._fpr[:, None], design.sizes if design.clusters is None else design.clusters
         wilson_low, wilson_high = intervals.wilson(tpr, positives, intervals.critical(level))
         low = np.where(grid * negatives < 1 - 1e-9, 0 * low, np.minimum(low, wilson_low))
         return np.where(grid == 1, tpr, low), np.maximum(high, wilson_high)

@@ -1,4 +1,4 @@
-"""Choosing a threshold, and the Kolmogorov-Smirnov statistic, which is Youden's index at the best one."""
+"""Choosing a threshold, and how much that choice varies between samples."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.tally import Entries, Tallies, Tally
 from rocframe.inference.bootstrap import Bootstrap, Replicate, can_resample, order_statistics
-from rocframe.inference.metric import Metric
 from rocframe.inference.resampling import View, resampler
 from rocframe.inference.statistic import Fit, Statistic, runs_of_negatives
 
@@ -114,17 +113,6 @@ class Rule(Statistic):
         return choice
 
 
-class Ks(Metric):
-    """The most by which the true positive rate exceeds the false positive rate."""
-
-    fixes_classes = merges_runs = True
-    has_influence = False
-    bounds = (0, 1)
-
-    def fit(self, tallies: Tallies) -> Fit:
-        return Rule(youden).fit(tallies)
-
-
 @dataclass(frozen=True)
 class Stability:
     """How a rule's threshold varies between replicates, and how it does on the rows that each left out."""
@@ -136,7 +124,7 @@ class Stability:
     """The mean out-of-bag sensitivity and specificity."""
 
 
-def stability(sample: Sample, rule: Rule, wanted: Array, bootstrap: Bootstrap, level: float) -> Stability:
+def stability(sample: Sample, rule: Rule, wanted: Array, bootstrap: Bootstrap) -> Stability:
     def of_group(group: slice, replicate: Replicate) -> tuple[Array, Array, Array]:
         part = sample[group]
         source, scores = resampler(part, [View(part.score)], [rule]), np.unique(part.score)
@@ -154,7 +142,7 @@ def stability(sample: Sample, rule: Rule, wanted: Array, bootstrap: Bootstrap, l
             return np.where(inside.has_both, [rank, tpr, 1 - fpr], np.nan)
 
         replicates = replicate(source.draws, evaluate)
-        counts, tail = np.count_nonzero(~np.isnan(replicates), axis=1), np.array((1 - level) / 2)
+        counts, tail = np.count_nonzero(~np.isnan(replicates), axis=1), np.array((1 - bootstrap.inference.level) / 2)
         ranks = np.array(order_statistics(np.sort(replicates[0]), counts[0], tail, tail))
         limits = scores.take(np.nan_to_num(ranks).astype(int), mode="clip")
         return limits, ranks < len(scores), np.nansum(replicates[1:], axis=1) / counts[1:]

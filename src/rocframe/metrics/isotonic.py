@@ -76,10 +76,17 @@ def blocks(tallies: Tallies) -> Blocks:
 
 
 class IsotonicAt(Statistic):
+    """The fit at risks that are given by point and group."""
+
+    has_closed_form = False
+
     def __init__(self, risks: Array) -> None:
         self._risks = risks
 
+    def for_group(self, group: slice) -> Statistic:
+        return IsotonicAt(self._risks[:, group])
+
     def fit(self, tallies: Tallies) -> Fit:
-        count = tallies.n_groups
-        fitted = blocks(tallies).predict(np.repeat(self._risks, count), np.tile(np.arange(count), len(self._risks)))
-        return Fit(fitted.reshape(-1, count), None)
+        risks = np.broadcast_to(self._risks, (len(self._risks), tallies.n_groups))
+        owners = np.tile(np.arange(tallies.n_groups), len(risks))
+        return Fit(blocks(tallies).predict(risks.ravel(), owners).reshape(risks.shape), None)

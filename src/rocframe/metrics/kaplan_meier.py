@@ -16,8 +16,8 @@ from rocframe.core.censoring import Curve
 from rocframe.core.clusters import Clusters
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Block
+from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import Confusion, Cuts
-from rocframe.metrics.variation import Variation
 
 _CASES, _LOST = 1, 2
 _CELLS = np.array([[0, 1, 0, 0], [1, -1, 0, 0], [0, -1, 0, 1], [-1, 1, 1, -1]], float)
@@ -73,29 +73,29 @@ class KaplanMeierTables:
         self._add(sums, self._order)
         return sums.reshape(n_powers, 3, -1)
 
-    def _curve(self, mass: Array) -> Curve:
-        return Curve(mass.sum(axis=-2), mass[..., _LOST, :], self._steps)
+    def _curve(self, weights: Array) -> Curve:
+        return Curve(weights.sum(axis=-2), weights[..., _LOST, :], self._steps)
 
-    def _class_weights(self, mass: Array) -> Array:
-        cases = self._steps.sum(mass[..., _CASES, :] * self._curve(mass).inverse)
+    def _class_weights(self, weights: Array) -> Array:
+        cases = self._steps.sum(weights[..., _CASES, :] * self._curve(weights).inverse)
         # The censoring weights keep the total weight, so what is not the cases' is the controls'.
-        return np.array([cases, np.maximum(self._steps.sum(mass).sum(axis=-2) - cases, 0)])
+        return np.array([cases, np.maximum(self._steps.sum(weights).sum(axis=-2) - cases, 0)])
 
-    def _case_influence(self, mass: Array) -> Array:
+    def _case_influence(self, weights: Array) -> Array:
         """How fast the cases' weight changes with the weight in each slot."""
-        curve = self._curve(mass)
-        of_any, of_lost = curve.corrections(mass[..., _CASES, :] * curve.inverse)
+        curve = self._curve(weights)
+        of_any, of_lost = curve.corrections(weights[..., _CASES, :] * curve.inverse)
         return np.stack(
             [of_any, np.add(curve.inverse, of_any, out=curve.inverse), np.add(of_lost, of_any, out=of_lost)], -2
         )
 
-    def shares(self, gradients: Array) -> Array:
-        """By threshold, each row's share in a function of the cells."""
+    def contributions(self, gradients: Array) -> Array:
+        """By threshold, each row's contribution to a function of the cells."""
         sample, everyone = self._sample, self._case_influence(self._everyone(1)[0])
-        shares = np.empty((len(self._places), len(sample.score)))
+        contributions = np.empty((len(self._places), len(sample.score)))
         factors = np.einsum("cs,ctg->tsg", _CELLS, gradients)
-        for batch, (mass,) in self._passing(1):
-            for number, own in enumerate(self._case_influence(mass), batch.start):
+        for batch, (weights,) in self._passing(1):
+            for number, own in enumerate(self._case_influence(weights), batch.start):
                 passes = np.zeros(len(sample.score), bool)
                 passes[self._order[: self._n_passing[number]]] = True
                 for place in np.flatnonzero(self._places == number):
@@ -106,17 +106,17 @@ class KaplanMeierTables:
                         (a, b, c, d), slots = block.broadcast(factor), self._slots[block.rows]
                         return np.asarray(passes[block.rows] * (a + b * own.take(slots)) + c + d * everyone.take(slots))
 
-                    shares[place] = sample.groups.fill(of_rows)
-        return shares if sample.weights is None else shares * sample.weights
+                    contributions[place] = sample.groups.fill(of_rows)
+        return contributions if sample.weights is None else contributions * sample.weights
 
-    def variation(self) -> Variation:
+    def cell_covariance(self) -> CellCovariance:
         clusters = self._sample.clusters
         of_sums = self._row_products() if clusters is None else self._cluster_products(clusters)
         products = np.einsum("cb,abtg->actg", _CELLS, np.einsum("ab,bctg->actg", _CELLS, of_sums))
-        return Variation(self.table, self._sample, products[:, :, self._places])
+        return CellCovariance(self.table, self._sample, products[:, :, self._places])
 
     def _row_products(self) -> Array:
-        """For each pair of the four sums, the products of the rows' shares in them."""
+        """For each pair of the four sums, the products of the rows' contributions in them."""
         n_powers = 1 if self._sample.weights is None else 2
         whole, products = self._everyone(n_powers), np.empty((4, 4, len(self._ranks), len(self._steps)))
         everyone = self._case_influence(whole[0])
@@ -139,7 +139,7 @@ class KaplanMeierTables:
         return products
 
     def _cluster_products(self, clusters: Clusters) -> Array:
-        """The same for the clusters' shares."""
+        """The same for the clusters' contributions."""
         sample, totals, products = self._sample, np.zeros((4, clusters.groups.length)), []
 
         def add(total: Array, rows: Array, of_slots: Array | None) -> None:
@@ -153,10 +153,10 @@ class KaplanMeierTables:
         add(totals[2], self._order, None)
         add(totals[3], self._order, self._case_influence(self._everyone(1)[0]))
         done = 0
-        for batch, (mass,) in self._passing(1):
-            for own, end in zip(self._case_influence(mass), self._n_passing[batch], strict=True):
+        for batch, (weights,) in self._passing(1):
+            for own, end in zip(self._case_influence(weights), self._n_passing[batch], strict=True):
                 add(totals[0], self._order[done:end], None)
                 totals[1], done = 0, end
                 add(totals[1], self._order[:end], own)
-                products.append(clusters.groups.gram(totals))
+                products.append(clusters.products(totals))
         return np.stack(products, axis=2)

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import permutations
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rocframe.core import arranging, ordering, parallel
 from rocframe.core.arrays import Array
-from rocframe.core.ranking import Ranking
+from rocframe.core.observations import InMemory
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.inference import influence
-from rocframe.inference.bootstrap import Replicates
-from rocframe.inference.influence import Spread
-from rocframe.inference.units import Units
-from rocframe.metrics import curve
+from rocframe.core.tally import Tallies
+from rocframe.inference import links
+from rocframe.inference.design import Basis, bessel, effective_size
+from rocframe.inference.estimate import Estimate
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Fit, Metric
+from rocframe.metrics import newcombe
 from rocframe.metrics.auc import Auc
 
 Average: TypeAlias = Literal["macro", "weighted", "micro", "ovo"]
@@ -31,6 +33,15 @@ class Classes:
     sample: Sample
     codes: Array
     scores: Sequence[Array]
+
+    def as_sample(self) -> Sample:
+        """The rows with their scores and classes as columns, as `AverageAuc` takes them."""
+        height = len(self.codes)
+        columns: dict[Hashable, Array] = dict(enumerate(self.scores))
+        columns["class"] = self.codes
+        return replace(
+            self.sample, score=np.broadcast_to(0, height), positive=np.broadcast_to(True, height)
+        ).with_columns(columns)
 
     def against_rest(self, code: int) -> Sample:
         return replace(self.sample, score=self.scores[code], positive=self.codes == code)
@@ -53,30 +64,31 @@ class Classes:
     def weights(self) -> Array:
         return self.sums(None if self.sample.is_plain else self.sample.weight_power())
 
-    def average(self, average: Average, with_shares: bool) -> tuple[Array, Array]:
-        """The estimate, and each row's share in its error. A class that a group lacks is left out."""
+    def average(self, average: Average, is_traced: bool) -> tuple[Array, Array]:
+        """The estimate, and each row's contribution to its error. A class that a group lacks is left out."""
         groups, weights = self.sample.groups, self.weights()
-        total, shares = np.zeros(len(groups)), np.zeros(groups.length if with_shares else 0)
+        total, contributions = np.zeros(len(groups)), np.zeros(groups.length if is_traced else 0)
         of_classes = []
         for sample, rows, weight in self._binary(average, weights):
-            ranking = Ranking(sample, trace=with_shares, merge=True)
-            fit = Auc().fit(ranking)
-            of_classes.append(fit.estimate)
-            total += np.where(weight > 0, weight * fit.estimate, 0)
-            if with_shares:
-                own = influence.row_shares(ranking, fit)
+            auc = Measured.of(Auc(), InMemory(sample), is_traced)
+            of_classes.append(auc.value)
+            total += np.where(weight > 0, weight * auc.value, 0)
+            if is_traced:
+                own = auc.contributions()
                 own *= sample.groups.broadcast(weight)
                 own[np.isnan(own)] = 0
-                shares[rows] += np.einsum("rc->r", own.reshape(-1, len(self.scores))) if average == "micro" else own
+                contributions[rows] += (
+                    np.einsum("rc->r", own.reshape(-1, len(self.scores))) if average == "micro" else own
+                )
                 del own
-            del ranking, sample
+            del auc, sample
         defined = np.count_nonzero(weights, axis=0) > 1
         estimate = np.where(defined, np.where(total > 1 - 1e-14, 1, total), np.nan)
-        if with_shares and average == "weighted":  # the classes' shares of the rows are estimates too
+        if is_traced and average == "weighted":  # the classes' shares of the rows are estimates too
             excess = (np.array(of_classes) - estimate) / weights.sum(axis=0)
             own = np.nan_to_num(excess)[self.codes, groups.owners()]
-            shares += own if self.sample.weights is None else own * self.sample.weights
-        return estimate, shares
+            contributions += own if self.sample.weights is None else own * self.sample.weights
+        return estimate, contributions
 
     def _binary(self, average: Average, weights: Array) -> Iterator[tuple[Sample, slice | Array, Array]]:
         """The binary problems of an average: each one's sample, the rows that it has, and its weight."""
@@ -96,64 +108,34 @@ class Classes:
             for code, weight in enumerate(present / count if average == "macro" else weights / weights.sum(axis=0)):
                 yield self.against_rest(code), slice(None), weight
 
-    def spread(self, average: Average, shares: Array) -> Spread:
+    def basis(self, average: Average) -> Basis:
         """As for one AUC. Both its classes get the size of a class that would give an average as uncertain."""
         sample, weights = self.sample, self.weights()
-        sizes = influence.kish(weights, weights if sample.weights is None else self.sums(sample.weight_power(2)))
-        by_class = self.sums(sample.repeated(shares**2))
+        sizes = effective_size(weights, weights if sample.weights is None else self.sums(sample.weight_power(2)))
         if average in ("macro", "ovo"):
-            variance = np.where(weights > 0, by_class * influence.bessel(sizes), 0).sum(axis=0)
             size = np.count_nonzero(weights, axis=0) ** 2 / np.nansum(1 / sizes, axis=0) / 2
+            correction = sample.groups.fill(lambda at: bessel(sizes)[self.codes[at.rows], at.owners()])
         else:
-            rows = influence.kish(weights.sum(axis=0), sample.groups.sum(sample.weight_power(2)))
-            variance, size = (
-                by_class.sum(axis=0) * influence.bessel(rows),
-                rows * (1 - weights.max(axis=0) / weights.sum(axis=0)),
-            )
-        variance[variance * size < 1e-26] = 0
-        return influence.overall_spread(sample, shares, variance, np.array([size, size]), lambda rows: np.ones((2, 1)))
+            rows = effective_size(weights.sum(axis=0), sample.groups.sum(sample.weight_power(2)))
+            size = rows * (1 - weights.max(axis=0) / weights.sum(axis=0))
+            correction = np.broadcast_to(sample.groups.broadcast(bessel(rows)), len(self.codes))
+        return Basis(np.array([size, size]), lambda rows: np.ones((2, 1)), correction)
 
-    def replicates(self, average: Average, group: slice) -> Replicates:
-        rows = self.sample.groups.span(group)
-        own = Classes(self.sample[group], self.codes[rows], [score[rows] for score in self.scores])
-        fixes_classes = average in ("macro", "ovo")
-        units = Units(own.sample, [*own.scores, own.codes], own.codes if fixes_classes else None)
 
-        def estimates(drawn: list[Array]) -> Array:
-            sample, rows = units.redrawn(drawn)
-            return Classes(sample, own.codes[rows], [score[rows] for score in own.scores]).average(average, False)[0]
+class AverageAuc(Metric):
+    reads_rows = True
+    bounds = (0, 1)
+    link = links.LOGIT
 
-        draws = units.draws.with_replicate_size(len(units.rows) * len(self.scores))
-        return Replicates(draws, estimates, lambda: units.totals(own.average(average, True)[1]))
+    def __init__(self, average: Average, n_classes: int) -> None:
+        self._average, self._n_classes = average, n_classes
+        self.fixes_classes = average in ("macro", "ovo")
 
-    def macro_curve(self) -> tuple[Array, Array, Segments]:
-        """The mean of the classes' curves at each false positive rate, whose area is the macro AUC.
+    def fit(self, tallies: Tallies) -> Fit:
+        sample, (codes, *scores) = tallies.sample.without(["class", *range(self._n_classes)])
+        classes = Classes(sample, codes, scores)
+        estimate, contributions = classes.average(self._average, tallies.is_traced)
+        return Fit(estimate, None, lambda: contributions, basis=partial(classes.basis, self._average))
 
-        Each class's curve is a sum of jumps and changes of slope, so the mean is their running sum.
-        """
-        present = self.weights() > 0
-        shares = np.where(present.sum(axis=0) > 1, present / present.sum(axis=0), 0)
-
-        def bends(code: int) -> Array:
-            points = curve.points(Ranking(self.against_rest(code), merge=True), None, corners=True)
-            x, y, owners = points.rate(points.fp), points.rate(points.tp), points.groups.owners()
-            steps = np.flatnonzero((owners[1:] == owners[:-1]) & (shares[code, owners[1:]] > 0) & (y[1:] > y[:-1]))
-            owners, start, end = owners[steps], x[steps], x[steps + 1]
-            rise, sloping = (y[steps + 1] - y[steps]) * shares[code, owners], end > start + 1e-13
-            slope, nothing = np.where(sloping, rise / (end - start), 0), np.zeros(len(steps))
-            ends = np.array([owners, end, nothing, -slope])[:, sloping]
-            return np.hstack([[owners, start, rise * ~sloping, slope], ends])
-
-        count = len(self.sample.groups)
-        edges = [np.array([np.arange(count), np.full(count, x), *np.zeros((2, count))]) for x in (0, 1)]
-        table = np.hstack(edges + parallel.each(bends, range(len(self.scores))))
-        by_group, groups = arranging.regroup(table[0].astype(np.min_scalar_type(count)), count)
-        order, negated = ordering.argsort(-table[1, by_group], groups)
-        places, groups = groups.runs(np.cumsum(np.diff(negated, prepend=0) < -1e-13))  # equal but for rounding
-        x, (jumps, changes) = np.abs(negated[places.starts]), places.sum(table[2:].take(by_group[order], axis=1))
-        climbed = np.maximum(groups.earlier(changes), 0) * np.maximum(np.diff(x, prepend=0), 0)
-        top = groups.running(climbed + jumps)
-        top, bottom = (each / groups.broadcast(groups.last(top)) for each in (top, top - jumps))
-        keep = np.flatnonzero(np.column_stack([jumps > 0, np.ones(len(x), bool)]))
-        tpr = np.column_stack([np.where(x > 0, bottom, 0 * bottom), top]).ravel()
-        return np.repeat(x, 2)[keep], tpr[keep], Segments(2 * groups.offsets).select(keep)
+    def estimate(self, measured: Measured) -> Estimate:
+        return newcombe.estimate(measured)

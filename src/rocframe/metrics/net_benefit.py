@@ -1,21 +1,22 @@
 """Net benefit (Vickers and Elkin 2006) and its interval by MOVER (Zou and Donner 2008)."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
 from rocframe.core.tally import Entries, Tallies
-from rocframe.inference.metric import Limits
-from rocframe.inference.statistic import Fit, Statistic
+from rocframe.inference import rules
+from rocframe.inference.estimate import Estimate
+from rocframe.inference.limits import Derived, Pair, Wilson, element
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Fit, Metric, Statistic
+from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import EVERYONE, FN, FP, NEGATIVES, POSITIVES, TN, TP, Confusion, Cuts, at_entries
 from rocframe.metrics.kaplan_meier import KaplanMeierTables
-from rocframe.metrics.variation import Variation
-
-UNFOLLOWED = "nobody who tests positive at some threshold is followed to the horizon"
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,13 @@ class NetBenefit(Statistic):
     """The net benefit of treating those at or above each cut, valued at the odds of a threshold risk.
 
     It is measured against treating nobody or, for the cuts marked `against_all`, against treating everyone.
+    Its details are the population's shares of true and of false positives.
     """
 
-    def __init__(self, cuts: Cuts, risks: Array, harm: Array, against_all: Array, prevalence: float | None) -> None:
-        self.cuts = cuts
+    def __init__(
+        self, cuts: Cuts, risks: Array, harm: Array, against_all: Array, prevalence: float | None, is_censored: bool
+    ) -> None:
+        self.cuts, self._is_censored = cuts, is_censored
         self.fixes_classes = prevalence is not None
         self._harm = harm[:, None]
         self._prevalence = prevalence
@@ -58,58 +62,81 @@ class NetBenefit(Statistic):
             return _Term(np.array(self._prevalence), cell, POSITIVES)
         return _Term(np.array(1 - self._prevalence), cell, NEGATIVES)
 
-    def rate(self, table: Confusion, cell: Array) -> Array:
-        """The share of the population in a cell."""
-        return _value(table, self._rate(cell))
-
-    def estimate(self, table: Confusion) -> Array:
-        estimate: Array = _value(table, self._gain) - _value(table, self._loss) - self._harm
-        return estimate
-
-    def tables(self, tallies: Tallies) -> tuple[Confusion, Callable[[], Variation]]:
-        """The confusion tables, and a way to their variation."""
-        table = Confusion.of(tallies, self.cuts)
-        if isinstance(tallies, Ranking) and tallies.sample.follow_up is not None:
-            censored = KaplanMeierTables(tallies.sample, self.cuts, table)
-            return censored.table, censored.variation
-        return table, lambda: Variation.of(table, tallies, self.cuts)
+    def traces_rows(self, sample: Sample) -> bool:
+        return False
 
     def fit(self, tallies: Tallies) -> Fit:
         table, gain, loss = Confusion.of(tallies, self.cuts), self._gain, self._loss
-        if not isinstance(tallies, Ranking) or tallies.sample.follow_up is None:
-            return Fit(
-                self.estimate(table),
-                lambda: partial(at_entries, _gradient(table, gain) - _gradient(table, loss), self.cuts),
-            )
-        censored = KaplanMeierTables(tallies.sample, self.cuts, table)
+        censored = KaplanMeierTables(tallies.sample, self.cuts, table) if self._is_censored else None
+        table = table if censored is None else censored.table
+        benefit = _value(table, gain) - _value(table, loss) - self._harm
 
-        def shares() -> Array:
-            return censored.shares(_gradient(censored.table, gain) - _gradient(censored.table, loss))
+        def gradient() -> Array:
+            return np.asarray(_gradient(table, gain) - _gradient(table, loss))
 
-        estimate = self.estimate(censored.table)
-        return Fit(
-            estimate, None, shares, {UNFOLLOWED: np.isnan(estimate).any(axis=0) & (tallies.totals.sum(axis=0) > 0)}
+        fit = Fit(
+            benefit,
+            lambda: partial(at_entries, gradient(), self.cuts),
+            details=lambda: np.array([_value(table, self._rate(cell)) for cell in (TP, FP)]),
+            workings=partial(CellCovariance.of, table, cuts=self.cuts),
+        )
+        if censored is None:
+            return fit
+        return replace(
+            fit,
+            influence=None,
+            contributions=lambda: censored.contributions(gradient()),
+            remarks={"flagged_unfollowed": np.isnan(benefit).any(axis=0) & (tallies.totals.sum(axis=0) > 0)},
+            workings=lambda sample: censored.cell_covariance(),
         )
 
     def merge_keys(self, entries: Entries) -> Array:
         return self.cuts.bins(entries.scores)
 
-    def limits(self, variation: Variation) -> Limits:
-        """Recover the limits of gain minus loss from Wilson's limits of each."""
-        table, terms = variation.table, (self._gain, self._loss)
-        r = variation.correlation(*(table.gradient(term.part, term.whole) for term in terms))
-        gain, loss = (_reach(variation, term, guarded=self._prevalence is not None) for term in terms)
-        estimate = self.estimate(table)
+    def estimate(self, measured: Measured) -> Estimate:
+        """Recover the limits of gain minus loss from Wilson's limits of each, by the published MOVER rule."""
+        cells: CellCovariance = measured.fit.workings(measured.sample)
+        terms, benefit = (self._gain, self._loss), np.atleast_2d(measured.value)
+        r = cells.correlation(*(cells.table.gradient(term.part, term.whole) for term in terms))
+        shares = [cells.limits(term.part, term.whole) for term in terms]
 
-        def at(z: Array) -> tuple[Array, Array]:
-            (gain_down, gain_up), (loss_down, loss_up) = gain(z), loss(z)
+        def reach(term: _Term, share: Wilson, z: Array) -> Pair:
+            low, high = (share if self._prevalence is None else share.guarded()).at(z)
+            return term.factor * (share.value - low), term.factor * (high - share.value)
+
+        def at(z: Array) -> Pair:
+            (gain_down, gain_up), (loss_down, loss_up) = map(reach, terms, shares, (z, z))
             down, up = (
                 np.sqrt(np.maximum(x * x + y * y - 2 * r * x * y, 0))
                 for x, y in ((gain_down, loss_up), (gain_up, loss_down))
             )
-            return estimate - down, estimate + up
+            return benefit - down, benefit + up
 
-        return at
+        return Estimate(Derived(benefit, at), np.broadcast_to(np.nan, benefit.shape), cells.df)
+
+
+class NetBenefitAt(Metric):
+    """Net benefit at one threshold risk."""
+
+    needs_probabilities = True
+
+    def __init__(self, cut: Cuts, risk: float, is_censored: bool) -> None:
+        self._curve = NetBenefit(cut, np.array([risk]), np.zeros(1), np.zeros(1, bool), None, is_censored)
+
+    def fit(self, tallies: Tallies) -> Fit:
+        return self._curve.fit(tallies).mapped(itemgetter(0))
+
+    def merge_keys(self, entries: Entries) -> Array:
+        return self._curve.merge_keys(entries)
+
+    def estimate(self, measured: Measured) -> Estimate:
+        limits, rates = element(self._curve.estimate(measured).limits, 0), measured.fit.details
+        assert rates is not None
+        rows, _ = rules.rows_and_events(measured.variance)
+        events = rows * rates()[:, 0].min(axis=0)
+        return rules.estimate_of(
+            measured, limits, rows, events, in_tests=rules.wald_where_ample(measured, events, limits)
+        )
 
 
 def _value(table: Confusion, term: _Term) -> Array:
@@ -120,15 +147,3 @@ def _value(table: Confusion, term: _Term) -> Array:
 def _gradient(table: Confusion, term: _Term) -> Array:
     gradient: Array = term.factor * table.gradient(term.part, term.whole)
     return gradient
-
-
-def _reach(variation: Variation, term: _Term, guarded: bool) -> Limits:
-    """The distances from a term down to its lower limit and up to its upper one."""
-    share = np.clip(variation.table.share(term.part, term.whole), 0, 1)
-    limits = variation.limits(term.part, term.whole, guarded)
-
-    def at(z: Array) -> tuple[Array, Array]:
-        low, high = limits(z)
-        return term.factor * (share - low), term.factor * (high - share)
-
-    return at

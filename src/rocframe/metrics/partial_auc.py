@@ -4,9 +4,10 @@ import numpy as np
 
 from rocframe.core.arrays import Array
 from rocframe.core.tally import Tallies, Tally
-from rocframe.inference.influence import Spread
-from rocframe.inference.metric import Metric
-from rocframe.inference.statistic import Fit
+from rocframe.inference import links, rules, small_sample
+from rocframe.inference.estimate import Estimate
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Fit, Metric
 
 
 class PartialAuc(Metric):
@@ -16,12 +17,11 @@ class PartialAuc(Metric):
     """
 
     fixes_classes = merges_runs = True
-    link = "logit"
 
     def __init__(self, start: float, end: float, of_tpr: bool) -> None:
         self._start, self._end, self._of_tpr = start, end, of_tpr
         self._x, self._y = (0, 1) if of_tpr else (1, 0)
-        self.bounds = (0, end - start)
+        self.bounds, self.link = (0, end - start), links.logit_between(0, end - start)
 
     def standardized(self, area: Array) -> Array:
         """0.5 for the chance diagonal and 1 for a perfect score."""
@@ -67,13 +67,11 @@ class PartialAuc(Metric):
         area = np.where(area < 1e-13, 0, np.where(area > width - 1e-13, width, area))  # the bounds, but for rounding
         return Fit(np.where(tallies.has_both, area, np.nan), lambda: influence)
 
-    def trials(self, spread: Spread) -> Array:
-        return np.asarray(np.minimum(spread.sizes[self._y], spread.sizes[self._x] * self.bounds[1]))
-
-    def widening(self, tallies: Tallies, fit: Fit, spread: Spread) -> Array:
-        """Where there is little data."""
-        share, trials = fit.estimate / self.bounds[1], self.trials(spread)
-        evidence = spread.sizes[self._y] * np.minimum(share, 1 - share)
-        return np.where(
-            (np.round(trials, 9) < 10) | (np.round(evidence, 9) < 5) | ~(spread.variance > 0), trials, np.nan
-        )
+    def estimate(self, measured: Measured) -> Estimate:
+        """Wald's limits on the logit scale, widened to contain Wilson's where there is little data."""
+        (share, variance), sizes = rules.as_share(measured), measured.variance.sizes
+        trials = np.minimum(sizes[self._y], sizes[self._x] * self.bounds[1])
+        events = sizes[self._y] * np.minimum(share, 1 - share)
+        is_thin = (trials.round(9) < small_sample.AMPLE_DATA) | (events.round(9) < small_sample.LITTLE_DATA)
+        limits = rules.logit_with_wilson(measured, np.where(is_thin | ~(variance > 0), trials, np.nan))
+        return rules.proportion(measured, limits, trials, events=events)

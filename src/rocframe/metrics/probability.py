@@ -7,21 +7,21 @@ from operator import itemgetter
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.ranking import Ranking
 from rocframe.core.tally import Tallies, Tally
-from rocframe.inference import intervals
-from rocframe.inference.influence import Spread, effective_rows
-from rocframe.inference.metric import Metric
-from rocframe.inference.statistic import Fit, Influence
+from rocframe.inference import links, rules, small_sample
+from rocframe.inference.design import Design
+from rocframe.inference.estimate import Estimate
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Fit, Influence, Metric
+from rocframe.language import Note
 from rocframe.metrics import logistic
 
 
 class ProbabilityMetric(Metric):
     needs_probabilities = True
 
-    def df(self, spread: Spread) -> Array | None:
-        """These are means of skewed terms, most of whose variance comes from the rarer class."""
-        return np.asarray(np.fmax(1, np.fmin(*spread.independent) - 1))
+    def estimate(self, measured: Measured) -> Estimate:
+        return rules.wald_or_poisson(measured)
 
 
 def risks(tally: Tally) -> Array:
@@ -90,6 +90,9 @@ class ScaledBrier(ProbabilityMetric):
 
     bounds = (-np.inf, 1)
 
+    def estimate(self, measured: Measured) -> Estimate:
+        return rules.wald(measured)
+
     def fit(self, tallies: Tallies) -> Fit:
         brier, prevalence = Brier().fit(tallies), _prevalence(tallies)
         baseline = np.where(tallies.has_both, prevalence.estimate * (1 - prevalence.estimate), np.nan)
@@ -105,24 +108,23 @@ class LogLoss(ProbabilityMetric):
 
     def fit(self, tallies: Tallies) -> Fit:
         fit = mean_loss(tallies, lambda tally: (-np.log(risks(tally)), -np.log1p(-risks(tally))))
-        return replace(
-            fit, remarks={"a risk of exactly 0 or 1 was wrong, so the log loss is infinite": np.isinf(fit.estimate)}
-        )
+        return replace(fit, remarks={"infinite_log_loss": np.isinf(fit.estimate)})
 
 
 class ObservedToExpected(ProbabilityMetric):
     sense = 0
     bounds = (0, np.inf)
-    link = "log"
+    link = links.LOG
 
     def fit(self, tallies: Tallies) -> Fit:
         observed, expected = _prevalence(tallies), mean_loss(tallies, lambda tally: (risks(tally), risks(tally)))
         ratio = np.where(expected.estimate > 0, observed.estimate / expected.estimate, np.nan)
         fit = _function_of(ratio, (observed, 1 / expected.estimate), (expected, -ratio / expected.estimate))
-        return replace(fit, remarks={"every risk is 0": expected.estimate == 0})
+        return replace(fit, remarks={"all_risks_zero": expected.estimate == 0}, workings=expected.estimate)
 
-
-_CERTAIN = "some risks are exactly 0 or 1, which have no logit; clip them to estimate this"
+    def estimate(self, measured: Measured) -> Estimate:
+        """Its effective size is the expected count, which does not depend on what was observed."""
+        return rules.wald_or_poisson(measured, per_row=measured.fit.workings)
 
 
 class CalibrationIntercept(ProbabilityMetric):
@@ -130,26 +132,27 @@ class CalibrationIntercept(ProbabilityMetric):
 
     sense = 0
 
+    def estimate(self, measured: Measured) -> Estimate:
+        return rules.wald_or_poisson(measured, is_log=True)
+
     def fit(self, tallies: Tallies) -> Fit:
         lowest, highest = logistic.class_extremes(tallies)
         is_certain = (lowest == 0).any(axis=0) | (highest == 1).any(axis=0)
 
         def predictors(tally: Tally) -> tuple[Array, Array]:
-            return np.ones((1, len(tally.pos))), intervals.logit(risks(tally))
+            return np.ones((1, len(tally.pos))), links.logit(risks(tally))
 
         fit = logistic.regress(tallies, predictors, np.zeros((1, 1)), tallies.has_both & ~is_certain).fit
-        return replace(fit.mapped(itemgetter(0)), remarks={_CERTAIN: is_certain})
+        return replace(fit.mapped(itemgetter(0)), remarks={"certain_risks": is_certain})
 
 
 class CalibrationSlope(ProbabilityMetric):
     sense = 0
 
-    def df_share(self, tallies: Tallies) -> Array | float:
-        """By simulation. Unequal weights make the tails heavier still."""
-        if not isinstance(tallies, Ranking) or tallies.sample.weights is None:
-            return 0.4
-        evenness = effective_rows(tallies.sample) / tallies.sample.class_rows().sum(axis=0)
-        return np.asarray(0.4 * np.fmax(evenness**3, 0.5))
+    def estimate(self, measured: Measured) -> Estimate:
+        sample = measured.sample
+        evenness = 1 if sample.weights is None else Design(sample).effective_rows() / sample.class_rows().sum(axis=0)
+        return rules.wald(measured, small_sample.slope_df_factor(evenness, sample.clusters is not None))
 
     def fit(self, tallies: Tallies) -> Fit:
         lowest, highest = logistic.class_extremes(tallies)
@@ -157,8 +160,8 @@ class CalibrationSlope(ProbabilityMetric):
         overlap, both = (lowest < highest[::-1]).all(axis=0), tallies.has_both
 
         def predictors(tally: Tally) -> tuple[Array, float]:
-            return np.array([np.ones(len(tally.pos)), intervals.logit(risks(tally))]), 0
+            return np.array([np.ones(len(tally.pos)), links.logit(risks(tally))]), 0
 
         fit = logistic.regress(tallies, predictors, np.array([[0.0], [1.0]]), overlap & ~is_certain).fit
-        remarks = {_CERTAIN: is_certain, "the classes' risks do not overlap, so there is no slope": both & ~overlap}
+        remarks: dict[Note, Array] = {"certain_risks": is_certain, "no_overlap": both & ~overlap}
         return replace(fit.mapped(itemgetter(1)), remarks=remarks)

@@ -12,7 +12,7 @@ from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Tally
-from rocframe.inference import intervals
+from rocframe.inference import links
 from rocframe.metrics import binning, isotonic, logistic
 
 Calibrator: TypeAlias = Callable[[Array, Array], Array]
@@ -55,7 +55,7 @@ def platt(transform: Callable[[Array], Array], sample: Sample) -> Calibrator:
         is_open = is_open & (above | below).any(axis=0) & (disagrees | ~is_certain)
         scale = np.where(is_open, 100 * scale, scale)
     intercept, slope = coefficients
-    return lambda scores, owners: intervals.expit(
+    return lambda scores, owners: links.expit(
         intercept[owners] + (slope / scale)[owners] * (transform(scores) - centre[owners])
     )
 

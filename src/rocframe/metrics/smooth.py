@@ -6,8 +6,13 @@ The knots are at the 5th, 35th, 65th and 95th percentiles (Harrell, Regression M
 import numpy as np
 
 from rocframe.core.arrays import Array
+from rocframe.core.sample import Sample
 from rocframe.core.tally import Tallies, Tally
-from rocframe.inference import influence, intervals
+from rocframe.inference import links
+from rocframe.inference.design import Design
+from rocframe.inference.estimate import Estimate
+from rocframe.inference.limits import Transformed, Wald
+from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Statistic
 from rocframe.metrics import binning, logistic
 from rocframe.metrics.probability import ProbabilityMetric, mean_loss, risks
@@ -19,7 +24,7 @@ _RIDGE = 1e-7
 
 
 def safe_logit(risk: Array) -> Array:
-    return intervals.logit(np.clip(risk, _NEAR_CERTAIN, 1 - _NEAR_CERTAIN))
+    return links.logit(np.clip(risk, _NEAR_CERTAIN, 1 - _NEAR_CERTAIN))
 
 
 def _basis(risk: Array, knots: Array) -> Array:
@@ -51,34 +56,47 @@ class Spline:
 
     def at_entries(self, tally: Tally) -> Array:
         basis = _basis(risks(tally), tally.broadcast(self._knots))
-        return intervals.expit((basis * tally.broadcast(self._regression.fit.estimate)).sum(axis=0))
+        return links.expit((basis * tally.broadcast(self._regression.fit.estimate)).sum(axis=0))
 
     def logits(self, grid: Array) -> Array:
         """At risks given by point and group."""
         return np.asarray((_basis(grid, self._knots) * self._regression.fit.estimate[:, None]).sum(axis=0))
 
-    def limits(self, grid: Array, level: float) -> tuple[Array, Array]:
-        """Pointwise, from influence values or from the model, whichever is wider: the former shrink near separation."""
+    def variances(self, grid: Array, measured: Measured) -> tuple[Array, Design]:
+        """Of the logits: from influence values or from the model, whichever is larger.
+
+        The former shrink near separation.
+        """
         basis, regression = _basis(grid, self._knots), self._regression
-        robust, spread = influence.covariances_of(self._tallies, regression.fit)
-        typical_weight = self._tallies.totals.sum(axis=0) / spread.sizes.sum(axis=0)
-        variance = np.maximum(
-            *(
-                np.einsum("ipg,ijg,jpg->pg", basis, each, basis)
-                for each in (robust, regression.inverse_information * typical_weight)
-            )
-        )
-        centre, reach = self.logits(grid), intervals.critical(level, spread.df) * np.sqrt(variance)
-        return intervals.expit(centre - reach), intervals.expit(centre + reach)
+        robust, design = measured.covariance_of(regression.fit)
+        typical_weight = self._tallies.totals.sum(axis=0) / design.sizes.sum(axis=0)
+        covariances = (robust, regression.inverse_information * typical_weight)
+        return np.maximum(*(np.einsum("ipg,ijg,jpg->pg", basis, each, basis) for each in covariances)), design
 
 
 class SplineAt(Statistic):
+    """The curve at risks that are given by point and group."""
+
+    link = links.LOGIT
+
     def __init__(self, grid: Array) -> None:
         self._grid = grid
 
+    def for_group(self, group: slice) -> Statistic:
+        return SplineAt(self._grid[:, group])
+
+    def traces_rows(self, sample: Sample) -> bool:
+        return False
+
     def fit(self, tallies: Tallies) -> Fit:
-        grid = np.broadcast_to(self._grid, (len(self._grid), tallies.n_groups))
-        return Fit(intervals.expit(Spline(tallies).logits(grid)), None)
+        spline, grid = Spline(tallies), np.broadcast_to(self._grid, (len(self._grid), tallies.n_groups))
+        return Fit(links.expit(spline.logits(grid)), None, workings=spline)
+
+    def estimate(self, measured: Measured) -> Estimate:
+        spline: Spline = measured.fit.workings
+        variance, design = spline.variances(self._grid, measured)
+        limits = Transformed(measured.value, Wald(spline.logits(self._grid), variance), self.link)
+        return Estimate(limits, variance * self.link.slope(measured.value) ** 2, design.df)
 
 
 class Ici(ProbabilityMetric):
@@ -86,7 +104,7 @@ class Ici(ProbabilityMetric):
 
     sense = -1
     bounds = (0, 1)
-    has_influence = False
+    has_closed_form = False
 
     def fit(self, tallies: Tallies) -> Fit:
         spline = Spline(tallies)

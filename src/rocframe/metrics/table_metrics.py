@@ -7,13 +7,15 @@ from operator import itemgetter
 import numpy as np
 
 from rocframe.core.arrays import Array
+from rocframe.core.sample import Sample
 from rocframe.core.tally import Entries, Tallies, Tally
-from rocframe.inference.influence import Spread
-from rocframe.inference.metric import Limits, Metric
-from rocframe.inference.statistic import Fit, Statistic
+from rocframe.inference import links, rules
+from rocframe.inference.estimate import Estimate
+from rocframe.inference.limits import Derived, Pair, Wilson
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Fit, Metric, Statistic
+from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import EVERYONE, FN, FP, NEGATIVES, POSITIVES, TN, TP, Confusion, Cuts, at_entries
-from rocframe.metrics.net_benefit import NetBenefit
-from rocframe.metrics.variation import Variation
 
 FORMULAS: dict[str, Callable[[Array, Array, Array, Array], Array]] = {
     "sensitivity": lambda tp, fp, fn, tn: tp / (tp + fn),
@@ -44,11 +46,15 @@ _ANGLES = np.linspace(0, np.pi / 2, 9)
 
 
 class TableMeasures(Statistic):
-    """Estimates by measure, threshold and group."""
+    """Estimates by measure, threshold and group. Their details are the cells."""
 
-    def __init__(self, names: Sequence[str], cuts: Cuts, prevalence: float | None) -> None:
-        self.names, self.cuts, self._prevalence = names, cuts, prevalence
+    def __init__(self, names: Sequence[str], cuts: Cuts, prevalence: float | None, df: Array | None = None) -> None:
+        """`df` replaces the degrees of freedom of the groups' own clusters."""
+        self.names, self.cuts, self._prevalence, self._df = names, cuts, prevalence, df
         self.fixes_classes = prevalence is not None
+
+    def traces_rows(self, sample: Sample) -> bool:
+        return False
 
     def values(self, cells: Array) -> Array:
         tp, fp, fn, tn = cells
@@ -60,40 +66,48 @@ class TableMeasures(Statistic):
         return np.array([FORMULAS[name](*(cells if name in _WITHIN_CLASS else shares)) for name in self.names])
 
     def fit(self, tallies: Tallies) -> Fit:
-        cells = Confusion.of(tallies, self.cuts).cells
+        table = Confusion.of(tallies, self.cuts)
+        cells = table.cells
 
         def influence(tally: Tally) -> tuple[Array, Array]:
             step = 1e-20 * cells.sum(axis=0)  # a complex step gives the derivative without rounding
             gradient = np.array([self.values(cells + 1j * step * cell).imag / step for cell in (TP, FP, FN, TN)])
             return at_entries(gradient, self.cuts, tally)
 
-        return Fit(self.values(cells), lambda: influence)
+        return Fit(self.values(cells), lambda: influence, details=lambda: cells, workings=table)
 
     def merge_keys(self, entries: Entries) -> Array:
         return self.cuts.bins(entries.scores)
 
-    def limits(self, variation: Variation, name: str) -> Limits:
-        if name not in _SHARES or (self._prevalence is not None and name not in _WITHIN_CLASS):
-            return self._propagated(variation, name)
-        part, whole, measure = _SHARES[name]
-        of_share = variation.limits(part, whole)
+    def estimate(self, measured: Measured) -> Estimate:
+        cells, values = CellCovariance.of(measured.fit.workings, measured.sample, self.cuts), measured.value
+        of_measures = [self._limits(cells, name) for name in self.names]
 
-        def at(z: Array) -> tuple[Array, Array]:
-            low, high = of_share(z)
+        def at(z: Array) -> Pair:
+            low, high = np.stack([each(z) for each in of_measures], axis=1)
+            return np.minimum(low, values), np.maximum(high, values)
+
+        return Estimate(Derived(values, at), np.full(values.shape, np.nan), cells.df if self._df is None else self._df)
+
+    def _limits(self, cells: CellCovariance, name: str) -> Callable[[Array], Pair]:
+        if name not in _SHARES or (self._prevalence is not None and name not in _WITHIN_CLASS):
+            return self._propagated(cells, name)
+        part, whole, measure = _SHARES[name]
+        wilson = cells.limits(part, whole)
+
+        def at(z: Array) -> Pair:
+            low, high = wilson.at(z)
             return measure(low), measure(high)
 
         return at
 
-    def _propagated(self, variation: Variation, name: str) -> Limits:
+    def _propagated(self, cells: CellCovariance, name: str) -> Callable[[Array], Pair]:
         """Propagating imprecision (Newcombe, Commun Stat 2011), for what is monotone in sensitivity and specificity.
 
         The limits are the extremes over the ways of sharing the critical value between those two.
         """
-        sensitivity, specificity = (
-            variation.limits(TP, POSITIVES, guarded=True),
-            variation.limits(TN, NEGATIVES, guarded=True),
-        )
-        prevalence = self._prevalence or variation.table.share(POSITIVES, EVERYONE)
+        sensitivity, specificity = cells.limits(TP, POSITIVES).guarded().at, cells.limits(TN, NEGATIVES).guarded().at
+        prevalence = self._prevalence or cells.table.share(POSITIVES, EVERYONE)
 
         def measure(found: Array, spared: Array, prevalence: Array | float = prevalence) -> Array:
             others = 1 - prevalence
@@ -111,60 +125,34 @@ class TableMeasures(Statistic):
             if name != "mcc" or self._prevalence is not None:
                 return low, high
             # It alone of these also varies with the sample's own prevalence.
-            found, spared = variation.table.share(TP, POSITIVES), variation.table.share(TN, NEGATIVES)
+            found, spared = cells.table.share(TP, POSITIVES), cells.table.share(TN, NEGATIVES)
             centre = measure(found, spared)
-            ends = [measure(found, spared, each) for each in variation.limits(POSITIVES, EVERYONE)(z)]
+            ends = [measure(found, spared, each) for each in cells.limits(POSITIVES, EVERYONE).at(z)]
             down, up = np.hypot(centre - low, centre - np.fmin(*ends)), np.hypot(high - centre, np.fmax(*ends) - centre)
             return np.maximum(centre - down, -1), np.minimum(centre + up, 1)
 
         return at
 
 
-class _AtThreshold(Metric):
-    """A statistic of the table at one threshold, as a metric."""
-
-    def __init__(self, statistic: TableMeasures | NetBenefit, index: tuple[int, ...]) -> None:
-        self._statistic, self._index = statistic, index
-
-    def fit(self, tallies: Tallies) -> Fit:
-        fit = self._statistic.fit(tallies).mapped(itemgetter(self._index))
-        nobody = np.isnan(fit.estimate) & tallies.has_both
-        return replace(fit, remarks=fit.remarks or {"everyone is on one side of the threshold": nobody})
-
-    def merge_keys(self, entries: Entries) -> Array:
-        return self._statistic.merge_keys(entries)
-
-
-def _only(limits: Limits) -> Limits:
-    def at(z: Array) -> tuple[Array, Array]:
-        low, high = limits(z)
-        return low[0], high[0]
-
-    return at
-
-
-class Proportion(_AtThreshold):
-    """Sensitivity, specificity or a predictive value."""
+class Proportion(Metric):
+    """Sensitivity, specificity or a predictive value, at one threshold."""
 
     bounds = (0, 1)
-    link = "logit"
+    link = links.LOGIT
 
     def __init__(self, name: str, cut: Cuts) -> None:
         self._name, self._measures = name, TableMeasures([name], cut, None)
-        super().__init__(self._measures, (0, 0))
 
-    def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:
-        cut = self._measures.cuts
-        return _only(self._measures.limits(Variation.of(Confusion.of(tallies, cut), tallies, cut), self._name))
+    def fit(self, tallies: Tallies) -> Fit:
+        fit = self._measures.fit(tallies).mapped(itemgetter((0, 0)))
+        return replace(fit, remarks={"one_side_of_threshold": np.isnan(fit.estimate) & tallies.has_both})
 
-    def trials(self, spread: Spread) -> Array:
-        return np.asarray(spread.sizes[int(self._name in ("specificity", "npv"))])
+    def merge_keys(self, entries: Entries) -> Array:
+        return self._measures.merge_keys(entries)
 
-
-class NetBenefitAt(_AtThreshold):
-    def __init__(self, cut: Cuts, risk: float) -> None:
-        self._benefit = NetBenefit(cut, np.array([risk]), np.zeros(1), np.zeros(1, bool), None)
-        super().__init__(self._benefit, (0,))
-
-    def limits(self, tallies: Tallies, fit: Fit, spread: Spread) -> Limits:
-        return _only(self._benefit.limits(self._benefit.tables(tallies)[1]()))
+    def estimate(self, measured: Measured) -> Estimate:
+        """Wilson's limits, on the proportion's own denominator."""
+        cells = CellCovariance.of(measured.fit.workings, measured.sample, self._measures.cuts)
+        found = cells.limits(*_SHARES[self._name][:2])
+        wilson = Wilson(found.value[0], found.trials[0])
+        return rules.proportion(measured, wilson, wilson.trials, wilson.guarded())

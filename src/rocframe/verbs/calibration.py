@@ -1,6 +1,6 @@
 """Whether a model's probabilities are right."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Literal, TypeAlias, get_args
@@ -8,21 +8,20 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from rocframe.core.arrays import Array
+from rocframe.core.observations import InMemory, Tallied
 from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Block, Segments
 from rocframe.core.tally import Tallies, Tally
-from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
-from rocframe.frames.result import Result, Rows, concatenate
-from rocframe.inference import bootstrap, intervals
-from rocframe.inference.influence import Design
+from rocframe.frames.result import Result, Rows
+from rocframe.inference.design import Design
+from rocframe.inference.single import Each
 from rocframe.metrics import isotonic
-from rocframe.metrics.confusion import EVERYONE, POSITIVES, Confusion, Cuts
-from rocframe.metrics.smooth import Spline, SplineAt
-from rocframe.metrics.table_metrics import Proportion
-from rocframe.metrics.variation import Variation
+from rocframe.metrics.confusion import Cuts
+from rocframe.metrics.smooth import SplineAt
+from rocframe.metrics.table_metrics import TableMeasures
 from rocframe.options import (
     Bins,
     Ci,
@@ -35,7 +34,6 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
-    as_list,
     check_bins,
     check_choice,
     count_bins,
@@ -43,9 +41,8 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
-from rocframe.verbs.estimates import Estimated, estimate
+from rocframe.verbs.estimates import LIMITS, estimate, explained, interval_columns
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import SUMMARY
 
 Method: TypeAlias = Literal["smooth", "bins", "isotonic"]
 _SMOOTH_POINTS = 100
@@ -118,83 +115,6 @@ class CalibrationVerbs(Verbs[FrameT]):
 
         return self._run("calibration", data, progress, work)
 
-    def summary(
-        self,
-        truth: Column,
-        score: Columns,
-        *,
-        metrics: str | Iterable[str] | None = None,
-        by: Columns = None,
-        positive: Labels = None,
-        negative: Labels = None,
-        direction: Directions = "higher",
-        weights: Column = None,
-        counts: Column = None,
-        cluster: Column = None,
-        time: Column = None,
-        horizon: Horizons = None,
-        censored: Labels = None,
-        controls: Controls = "all",
-        missing: Missing = "warn",
-        ci: Ci = "auto",
-        level: float = 0.95,
-        n_boot: int = 2000,
-        seed: int = 0,
-        progress: bool | None = None,
-    ) -> FrameT:
-        """The usual figures of discrimination and calibration, in one long table.
-
-        Args:
-            metrics: Some of `auc, gini, ks, average_precision, brier, scaled_brier, log_loss,
-                calibration_intercept` (with the slope fixed at 1), `calibration_slope, oe_ratio, ici`; by default
-                all. For a score that is no probability, those from `brier` on are null with a note, or an error
-                if asked for by name. `ks` and `ici` have an interval only from the bootstrap.
-
-        The other arguments are described under `rocframe.Roc`.
-
-        Returns:
-            A row for each group, model and metric: `metric, estimate, se, ci_low, ci_high`, then
-            `n_pos, n_neg, n_missing, note`.
-
-        Examples:
-            >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "p": [1.0, 0.5, 0.5, 0.0]})
-            >>> df.roc.summary("y", "p", metrics=["auc", "brier"]).select("metric", "estimate").rows()
-            [('auc', 0.875), ('brier', 0.125)]
-        """
-        data = Data.of(locals())
-        inference = Inference.of(locals())
-        refuse(inference.ci == "delong", "delong", "a summary")
-        names = list(SUMMARY) if metrics is None else list(dict.fromkeys(as_list(metrics)))
-        for name in names or [[]]:
-            check_choice("metrics", name, tuple(SUMMARY))
-
-        def work(job: Job) -> Result:
-            for name in names if metrics is not None else ():
-                if SUMMARY[name].needs_probabilities:
-                    job.cohort.require_probabilities(name)
-            return job.each_model(partial(_summary, names, inference))
-
-        return self._run("summary", data, progress, work)
-
-
-def _summary(names: list[str], inference: Inference, job: Job, model: Model) -> Rows:
-    metrics, n_groups = [SUMMARY[name] for name in names], len(job.batch)
-    tallies = model.tallies(merge=all(each.merges_runs for each in metrics), for_variance=inference.is_analytic)
-    problem, parts = job.cohort.why_no_risk(model.score), []
-    for name, metric in zip(names, metrics, strict=True):
-        if problem and metric.needs_probabilities:
-            nothing = intervals.Interval.undefined(n_groups)
-            found = Estimated(nothing.se, None if inference.ci is None else nothing, {problem: np.ones(n_groups, bool)})
-        else:
-            found = estimate(job, model, metric, inference, tallies, 1 / len(names))
-        columns = {
-            "metric": Text.constant(name, n_groups),
-            "estimate": found.value,
-            **found.columns("se", "ci_low", "ci_high"),
-        }
-        parts.append(columns | notes.closing_columns(model, found.remarks))
-    return model.rows_by_member({name: concatenate([part[name] for part in parts]) for name in parts[0]}, len(parts))
-
 
 def _everyone(sample: Sample, trace: bool = False) -> Ranking:
     """All rows by their sampling weights: who was censored has no bearing on where the risks lie."""
@@ -202,8 +122,7 @@ def _everyone(sample: Sample, trace: bool = False) -> Ranking:
 
 
 def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
-    sample, tallies = model.sample, model.tallies()
-    job.remark(notes.absent_classes(model, tallies.totals) | notes.bootstrap_remarks(model, inference))
+    sample, tallied = model.sample, Tallied(model.sample, model.tallies())
     least, most = (sample.groups.reduce(end, sample.score, 0).astype(float) for end in (np.minimum, np.maximum))
     grid, step = np.linspace(least, most, _SMOOTH_POINTS), np.maximum(most - least, 1e-300) / (_SMOOTH_POINTS - 1)
 
@@ -211,15 +130,10 @@ def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
         nearest = np.rint((tally.scores - tally.broadcast(least)) / tally.broadcast(step)).astype(np.int64)
         return np.asarray(tally.binned(nearest, _SMOOTH_POINTS, [np.add(*tally.power(0))])[0])
 
-    spline = Spline(tallies)
-    tables = {"predicted": grid, "observed": intervals.expit(spline.logits(grid))}
-    if inference.resamples:
-        plan = bootstrap.plan(sample, lambda group: SplineAt(grid[:, group]))
-        band = job.bootstrap(inference).interval(sample, plan, tables["observed"], inference.level)
-        tables |= {"ci_low": band.low, "ci_high": band.high}
-    elif inference.is_analytic:
-        tables["ci_low"], tables["ci_high"] = spline.limits(grid, inference.level)
-    tables["n"] = (tallies if sample.follow_up is None else _everyone(sample)).sum(nearby).astype(np.int64)
+    (found,) = job.infer(Each([SplineAt(grid)]), tallied, inference)
+    job.remark(explained(found, model, inference))
+    rows = (tallied.tallies() if sample.follow_up is None else _everyone(sample)).sum(nearby).astype(np.int64)
+    tables = {"predicted": grid, "observed": found.value, **interval_columns(found, *LIMITS), "n": rows}
     kept = (sample.groups.sizes > 0) & ((most > least) | (np.arange(_SMOOTH_POINTS) == 0)[:, None])
     return model.rows_by_member(tables, _SMOOTH_POINTS, kept)
 
@@ -253,30 +167,17 @@ def _binned(bins: int | list[float], inference: Inference, job: Job, model: Mode
     )
     figures = _described(cells)
     # The observed risk is the predictive value of a test that everyone passes. Each bin has its own censoring curve.
-    cells, everyone = (
-        replace(cells, score=np.zeros(len(cells.score), np.uint8)),
-        Cuts(np.zeros(1, np.uint8), np.ones(1, bool)),
-    )
-    tallies = Ranking(cells)
-    table = Confusion.of(tallies, everyone)
-    tables = {"predicted": figures.pop("predicted"), "observed": table.share(POSITIVES, EVERYONE)[0]}
-    if inference.resamples:
-        plan = bootstrap.plan(cells, Proportion("ppv", everyone))
-        band = job.bootstrap(inference).interval(cells, plan, tables["observed"], inference.level)
-        tables |= {"ci_low": band.low, "ci_high": band.high}
-    elif inference.is_analytic:
-        df = Design(sample, False).df if sample.clusters is not None else None
-        z = intervals.critical(inference.level, None if df is None else np.tile(df, cutting.count))
-        (tables["ci_low"],), (tables["ci_high"],) = Variation.of(table, tallies, everyone).limits(POSITIVES, EVERYONE)(
-            z
-        )
+    df, everyone = Design(sample).df if sample.clusters else None, Cuts(np.zeros(1, np.uint8), np.ones(1, bool))
+    observed = TableMeasures(["ppv"], everyone, None, None if df is None else np.tile(df, cutting.count))
+    (found,) = job.infer(Each([observed]), InMemory(cells.with_score(np.zeros(len(cells.score), np.uint8))), inference)
+    tables = {"predicted": figures.pop("predicted"), "observed": found.value, **interval_columns(found, *LIMITS)}
     if not isinstance(bins, int):
         figures |= {"bin_low": np.repeat(bins[:-1], n_groups), "bin_high": np.repeat(bins[1:], n_groups)}
-    unfollowed = ((figures["n"] > 0) & np.isnan(tables["observed"])).reshape(cutting.count, n_groups).any(axis=0)
-    job.remark(
-        notes.absent_classes(model, np.array([sample.groups.sizes] * 2)) | notes.bootstrap_remarks(model, inference)
+    unfollowed = np.asarray(
+        ((figures["n"] > 0) & np.isnan(found.value.ravel())).reshape(cutting.count, n_groups).any(axis=0)
     )
-    job.remark({"nobody in some bin is followed to the horizon": unfollowed})
+    job.remark(notes.absent_classes(model, np.array([sample.groups.sizes] * 2)) | notes.of_resampling(model, inference))
+    job.remark({"bin_unfollowed": unfollowed})
     return model.rows_by_member(tables | figures, cutting.count, (figures["n"] > 0) | cutting.keeps_empty)
 
 
@@ -305,8 +206,7 @@ def _of_blocks(blocks: isotonic.Blocks, tallies: Tallies) -> dict[str, Array]:
 def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
     sample, tallies = model.sample, model.tallies()
     job.remark(
-        notes.absent_classes(model, np.array([tallies.totals.sum(axis=0)] * 2))
-        | notes.bootstrap_remarks(model, inference)
+        notes.absent_classes(model, np.array([tallies.totals.sum(axis=0)] * 2)) | notes.of_resampling(model, inference)
     )
     blocks = isotonic.blocks(tallies)
     groups = blocks.groups
@@ -319,12 +219,11 @@ def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
     columns = {"predicted": figures.pop("predicted"), "observed": blocks.risk[rising]}
     if inference.ci is not None:
         columns["ci_low"], columns["ci_high"] = np.full((2, groups.length), np.nan)
-    if inference.resamples and groups.length:
+    if inference.resamples and groups.length:  # there is no closed form
         # Every group is given as many points as the one with most, by repeating its last.
         places = np.minimum(groups.starts + np.arange(groups.sizes.max())[:, None], groups.ends - 1)
-        plan = bootstrap.plan(sample, lambda group: isotonic.IsotonicAt(columns["predicted"][places[:, group.start]]))
-        observed = np.where(groups.sizes > 0, columns["observed"][places], np.nan)
-        band = job.bootstrap(inference, figures=len(observed)).interval(sample, plan, observed, inference.level)
+        band = estimate(job, model, isotonic.IsotonicAt(columns["predicted"][places]), inference).interval
+        assert band is not None
         own = (np.arange(groups.length) - groups.broadcast(groups.starts), groups.owners())
         columns["ci_low"], columns["ci_high"] = band.low[own], band.high[own]
     return model.rows(columns | figures, groups)

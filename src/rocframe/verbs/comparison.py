@@ -8,8 +8,6 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from rocframe.core.arrays import Array
-from rocframe.core.ranking import Ranking
 from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort, check_arity
@@ -17,13 +15,13 @@ from rocframe.frames.long_table import widen
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.source import Inputs
-from rocframe.inference import bootstrap, influence, multiplicity
-from rocframe.inference.difference import Difference
-from rocframe.inference.influence import Design, Spread
-from rocframe.inference.intervals import Alternative, Interval
-from rocframe.inference.metric import Metric
+from rocframe.inference import multiplicity
+from rocframe.inference.infer import Quantity
+from rocframe.inference.intervals import Alternative
+from rocframe.inference.means import Means
 from rocframe.inference.multiplicity import Adjustment
-from rocframe.inference.resampling import View
+from rocframe.inference.paired import Hypothesis, Paired, with_scores
+from rocframe.inference.statistic import Metric
 from rocframe.options import (
     AucCi,
     Column,
@@ -44,10 +42,10 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
-from rocframe.verbs.estimates import interval_columns
+from rocframe.verbs.estimates import LIMITS, explained, interval_columns
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
-from rocframe.verbs.pooled import mean_interval
+from rocframe.verbs.pooled import pooling_columns
 
 Claim: TypeAlias = Literal["two-sided", "better", "worse"]
 _MAX_MODELS_IN_ALL_PAIRS = 1000
@@ -146,16 +144,6 @@ def _read(inputs: Inputs, data: Data) -> Cohort:
 
 
 @dataclass(frozen=True)
-class _Compared:
-    """All pairs at one horizon."""
-
-    values: Array
-    intervals: list[Interval]
-    joint_p: Array
-    closing: dict[str, ResultColumn]
-
-
-@dataclass(frozen=True)
 class _Plan:
     reference: Hashable
     choice: MetricChoice
@@ -182,32 +170,53 @@ class _Plan:
         return job.in_batches(partial(self._rows, metrics, pairs))
 
     def _rows(self, metrics: list[Metric], pairs: list[_Pair], job: Job) -> list[Rows]:
-        cohort, choice, names = job.cohort, self.choice, [score.name for score in job.cohort.scores]
-        horizons = cohort.horizons[names[0]]
-        models = list(job.models(on_shared_rows=True, counts_progress=False))
-        parts = {}
-        for at in range(len(horizons)):
-            rivals = models[at :: len(horizons)]
-            compared = (self._over_folds if cohort.inputs["over"] else self._on_rows)(job, rivals, metrics, pairs)
-            adjusted = multiplicity.adjusted(
-                np.array([each.p_value for each in compared.intervals], ndmin=2), self.adjust
-            )
-            for number, (own, other) in enumerate(pairs):
-                first, second = compared.values[own], compared.values[other]
+        names, parts = [score.name for score in job.cohort.scores], {}
+        n_horizons, models = (
+            len(job.cohort.horizons[names[0]]),
+            list(job.models(on_shared_rows=True, counts_progress=False)),
+        )
+        hypotheses = [Hypothesis(*pair, *self._hypothesis(metrics[0])) for pair in pairs]
+        if len(names) == 2 and self.claim != "two-sided":  # for the joint test
+            hypotheses.append(Hypothesis(*pairs[0]))
+        for at in range(n_horizons):
+            rivals = models[at::n_horizons]
+            figures, (*differences, together), closing = self._compared(job, rivals, metrics, hypotheses)
+            if tests := [each.interval.p_value for each in differences if each.interval]:
+                adjusted = multiplicity.adjusted(np.array(tests[: len(pairs)]), self.adjust)
+                joint = tests[-1] if len(names) == 2 else multiplicity.joint_p(together)
+            for number, ((own, other), found) in enumerate(zip(pairs, differences, strict=False)):
                 columns: dict[str, ResultColumn] = {
-                    "reference": Text.constant(names[other], len(first)),
-                    "metric": Text.constant(choice.name, len(first)),
-                    "estimate": first,
-                    "estimate_reference": second,
-                    "difference": first - second,
+                    "reference": Text.constant(names[other], len(found.value)),
+                    "metric": Text.constant(self.choice.name, len(found.value)),
+                    "estimate": figures[own].value,
+                    "estimate_reference": figures[other].value,
+                    "difference": found.value,
+                    **interval_columns(found, "se", *LIMITS, "ci_method", "p_value"),
+                    **({"p_adjusted": adjusted[number], "p_joint": joint} if tests else {}),
                 }
-                if compared.intervals:
-                    columns |= interval_columns(
-                        compared.intervals[number], "se", "ci_low", "ci_high", "ci_method", "p_value"
-                    )
-                    columns |= {"p_adjusted": adjusted[number], "p_joint": compared.joint_p}
-                parts[own, at, other] = rivals[own].rows(columns | compared.closing)
+                parts[own, at, other] = rivals[own].rows(columns | closing)
         return [parts[key] for key in sorted(parts)]
+
+    def _compared(
+        self, job: Job, models: list[Model], metrics: list[Metric], hypotheses: list[Hypothesis]
+    ) -> tuple[list[Quantity], list[Quantity], dict[str, ResultColumn]]:
+        """The models' figures; the differences, and then all figures together; and the closing columns."""
+        rows, count, inference = (
+            with_scores(models[0].sample, [each.sample.score for each in models]),
+            len(models),
+            self.inference,
+        )
+        if job.cohort.inputs["over"]:
+            pooled, *found = job.infer(Means(metrics, job.batch.outer, False, hypotheses), rows, inference, count)
+            return found[:count], found[count:], pooling_columns(job, models[0], pooled.value, inference, {})
+        wald_name = "delong" if self.choice.name in ("auc", "gini") else "wald"
+        contrast = Paired(
+            metrics, hypotheses, wald_name, lambda steps: job.progress.advance(steps * inference.is_analytic)
+        )
+        found, remarks = list(job.infer(contrast, rows, inference, count)), notes.of_resampling(models[0], inference)
+        for model, figure in zip(models, found, strict=False):
+            notes.add(remarks, explained(figure, model, inference))
+        return found[:count], found[count:], notes.closing_columns(models[0], remarks)
 
     def _pairs(self, names: list[str]) -> list[_Pair]:
         if self.reference is None:
@@ -222,92 +231,3 @@ class _Plan:
         if self.claim == "two-sided":
             return 0, "two-sided"
         return -metric.sense * self.margin, "greater" if (self.claim == "better") == (metric.sense > 0) else "less"
-
-    def _on_rows(self, job: Job, models: list[Model], metrics: list[Metric], pairs: list[_Pair]) -> _Compared:
-        inference, sample = self.inference, models[0].sample
-        design = None if inference.ci is None else Design(sample, metrics[0].fixes_classes)
-        values, estimates, shares = [], [], np.empty((0 if design is None else len(models), len(sample.score)))
-        remarks = notes.bootstrap_remarks(models[0], inference)
-
-        def measure(place: int, model: Model, metric: Metric) -> None:
-            """A function, so that one model's tally is freed before the next is made."""
-            ranking = Ranking(sample.with_score(model.sample.score), trace=design is not None, merge=metric.merges_runs)
-            fit = metric.fit(ranking)
-            values.append(fit.estimate)
-            notes.add(remarks, notes.absent_classes(model, ranking.totals) | dict(fit.remarks))
-            if design is not None:
-                shares[place] = influence.row_shares(ranking, fit)
-                estimates.append(metric.estimate(ranking, fit, design.spread(shares[place])))
-
-        for place, (model, metric) in enumerate(zip(models, metrics, strict=True)):
-            measure(place, model, metric)
-            job.progress.advance(0 if inference.resamples else 1)
-        if design is None:
-            return _Compared(np.array(values), [], np.empty(0), notes.closing_columns(models[0], remarks))
-        covariance, terms = design.covariances(shares)
-        wald_name = "delong" if self.choice.name in ("auc", "gini") else "wald"
-
-        def interval(own: int, other: int, null: float, alternative: Alternative) -> Interval:
-            if inference.resamples:
-                views = [View(models[own].sample.score), View(models[other].sample.score)]
-                plan = bootstrap.plan(sample, [metrics[own], metrics[other]], views, bootstrap.difference)
-                resampling = job.bootstrap(inference, len(models) / len(pairs))
-                return resampling.interval(
-                    sample, plan, values[own] - values[other], inference.level, null, alternative
-                )
-            first, second = estimates[own], estimates[other]
-            sizes = np.minimum(first.spread.sizes, second.spread.sizes)
-            spread = Spread(
-                _of_difference(covariance, own, other), _of_difference(terms, own, other), sizes, first.spread.units
-            )
-            difference = Difference.paired(first, second, spread, textbook=inference.ci == "delong")
-            return difference.interval(inference.level, alternative, null, wald_name, "mover")
-
-        found = [interval(*pair, *self._hypothesis(metrics[0])) for pair in pairs]
-        if len(models) > 2:
-            joint = _joint_p(np.array(values), covariance, estimates[0].spread.independent.min(axis=0))
-        else:
-            joint = (found[0] if self.claim == "two-sided" else interval(*pairs[0], 0, "two-sided")).p_value
-        return _Compared(np.array(values), found, joint, notes.closing_columns(models[0], remarks))
-
-    def _over_folds(self, job: Job, models: list[Model], metrics: list[Metric], pairs: list[_Pair]) -> _Compared:
-        values = np.array(
-            [
-                metric.fit(model.tallies(merge=metric.merges_runs)).estimate
-                for model, metric in zip(models, metrics, strict=True)
-            ]
-        )
-        defined = np.flatnonzero(np.isfinite(values).all(axis=0))
-        folds, values, equal = job.batch.outer.select(defined), values[:, defined], np.ones(len(defined))
-        means = folds.sum(values) / folds.sizes
-        remarks = {
-            "folds in which the metric is undefined were left out": folds.sizes < job.batch.outer.sizes,
-            "under two folds, so there is no interval": (folds.sizes < 2) & (self.inference.ci is not None),
-        }
-        closing = notes.outer_closing_columns(models[0], job.batch.outer, remarks)
-        if self.inference.ci is None:
-            return _Compared(means, [], np.empty(0), closing)
-
-        def interval(own: int, other: int, null: float, alternative: Alternative) -> Interval:
-            return mean_interval(job, values[own] - values[other], equal, folds, self.inference, null, alternative)
-
-        found = [interval(*pair, *self._hypothesis(metrics[0])) for pair in pairs]
-        if len(models) == 2:
-            return _Compared(means, found, interval(*pairs[0], 0, "two-sided").p_value, closing)
-        centred = values - folds.broadcast(means)
-        covariance = np.array([folds.dot(centred, one) for one in centred]) / (folds.sizes * (folds.sizes - 1))
-        return _Compared(means, found, _joint_p(means, covariance, folds.sizes), closing)
-
-
-def _of_difference(covariance: Array, own: int, other: int) -> Array:
-    """The variance of a difference, from matrices on the two axes before the groups."""
-    both = covariance[..., own, own, :] + covariance[..., other, other, :]
-    variance = both - 2 * covariance[..., own, other, :]
-    return np.where(variance < 1e-13 * both, 0, variance)  # models that rank alike, but for rounding
-
-
-def _joint_p(values: Array, covariance: Array, size: Array) -> Array:
-    of_differences = covariance[1:, 1:] - covariance[:1, 1:] - covariance[1:, :1] + covariance[0, 0]
-    return multiplicity.joint_p(
-        values[1:] - values[0], np.where(np.abs(of_differences) < 1e-13 * covariance[0, 0], 0, of_differences), size
-    )

@@ -9,8 +9,8 @@ import numpy as np
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows
-from rocframe.inference import bootstrap
-from rocframe.metrics import auc, concordance
+from rocframe.inference.single import Each
+from rocframe.metrics.concordance import Concordance
 from rocframe.options import (
     Ci,
     Column,
@@ -28,7 +28,7 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
-from rocframe.verbs.estimates import interval_columns
+from rocframe.verbs.estimates import LIMITS, interval_columns
 from rocframe.verbs.job import Job
 
 Method: TypeAlias = Literal["harrell", "uno"]
@@ -93,17 +93,10 @@ class ConcordanceVerbs(Verbs[FrameT]):
 
 
 def _concordance(method: Method, inference: Inference, job: Job, model: Model) -> Rows:
-    sample, statistic = model.sample, concordance.Concordance(is_uno=method == "uno")
-    fit, interval = statistic.of(sample, with_shares=inference.is_analytic), None
-    if inference.resamples:
-        interval = job.bootstrap(inference).interval(
-            sample, bootstrap.plan(sample, statistic), fit.estimate, inference.level
-        )
-    elif inference.is_analytic and fit.shares is not None:
-        interval = auc.default_interval(fit.estimate, concordance.spread_of(sample, fit.shares()), inference.level)
-    counted_as_events = replace(model, class_rows=np.array([model.class_rows[0]] * 2))
-    remarks = {"no events": sample.groups.count(sample.positive) == 0, **fit.remarks} | notes.bootstrap_remarks(
-        counted_as_events, inference
+    (found,) = job.infer(Each([Concordance(is_uno=method == "uno")]), model, inference)
+    sample, as_events = model.sample, replace(model, class_rows=np.array([model.class_rows[0]] * 2))
+    remarks = {"no_events": sample.groups.count(sample.positive) == 0, **found.remarks}
+    columns = {"concordance": found.value, **interval_columns(found, "se", *LIMITS)}
+    return Rows(
+        model.score.name, columns | notes.closing_columns(model, remarks | notes.of_resampling(as_events, inference))
     )
-    columns = {"concordance": fit.estimate, **interval_columns(interval, "se", "ci_low", "ci_high")}
-    return Rows(model.score.name, columns | notes.closing_columns(model, remarks))

@@ -8,8 +8,7 @@ import numpy as np
 from rocframe.core.arrays import Array
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows, Thresholds
-from rocframe.inference import bootstrap
-from rocframe.inference.influence import Design
+from rocframe.inference.design import Design
 from rocframe.metrics import curve
 from rocframe.metrics.band import Heights
 from rocframe.options import (
@@ -30,6 +29,7 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
+from rocframe.verbs.estimates import estimate
 from rocframe.verbs.job import Job
 
 
@@ -77,13 +77,14 @@ class CurveVerbs(Verbs[FrameT]):
             check_whole("max_points", max_points, 2)
 
         def work(job: Job, model: Model) -> Rows:
-            points, unit = _points(job, model, max_points), job.cohort.weight_unit
+            points, unit = _points(job, model, max_points), job.cohort.weight_unit * model.weight_unit
+            scale = points.groups.broadcast(np.broadcast_to(unit, len(points.groups))) if np.any(unit != 1) else None
             columns: dict[str, ResultColumn] = {
                 "threshold": Thresholds(model.score.thresholds(points.thresholds, points.groups.starts)),
                 "fpr": points.rate(points.fp),
                 "tpr": points.rate(points.tp),
-                "tp": points.tp if unit == 1 else points.tp * unit,
-                "fp": points.fp if unit == 1 else points.fp * unit,
+                "tp": points.tp if scale is None else points.tp * scale,
+                "fp": points.fp if scale is None else points.fp * scale,
             }
             return model.rows(columns, points.groups)
 
@@ -196,16 +197,11 @@ def _points(job: Job, model: Model, max_points: int | None, corners: bool = True
 
 
 def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
-    sample, heights, tallies = model.sample, Heights(grid), model.tallies(merge=True)
-    job.remark(notes.absent_classes(model, tallies.totals))
-    tpr = heights.fit(tallies).estimate
-    del tallies
-    tables = {"fpr": np.broadcast_to(grid[:, None], tpr.shape), "tpr": tpr}
-    if inference.resamples:
-        band = job.bootstrap(inference, figures=len(grid)).interval(
-            sample, bootstrap.plan(sample, heights), tpr, inference.level
-        )
-        spread = Design(sample, fixes_classes=True).spread(None)
-        limits = heights.widened(tpr, band.low, band.high, spread, inference.level)
-        tables["ci_low"], tables["ci_high"] = limits
+    heights = Heights(grid)
+    found = estimate(job, model, heights, inference)
+    job.remark(notes.absent_classes(model, found.class_weights))
+    tables = {"fpr": np.broadcast_to(grid[:, None], found.value.shape), "tpr": found.value}
+    if (band := found.interval) is not None:
+        design = Design(model.sample, fixes_classes=True)
+        tables["ci_low"], tables["ci_high"] = heights.widened(found.value, band.low, band.high, design, inference.level)
     return model.rows_by_member(tables, len(grid))

@@ -12,9 +12,8 @@ from rocframe.core.segments import Segments
 from rocframe.core.text import Text
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, by_member, take
-from rocframe.inference import bootstrap, intervals
-from rocframe.metrics.confusion import FP, TP
-from rocframe.metrics.net_benefit import UNFOLLOWED, NetBenefit
+from rocframe.inference.single import Each
+from rocframe.metrics.net_benefit import NetBenefit
 from rocframe.options import (
     Ci,
     Column,
@@ -226,29 +225,21 @@ class _Plan:
         self, job: Job, model: Model, second_cuts: Array, harms: list[float], second_against_all: bool
     ) -> tuple[_Benefit, _Benefit, notes.Remarks]:
         """The model's net benefit, and from the same tables and replicates a second one."""
-        sample, inference, count = model.sample, self.inference, len(self.risks)
+        inference, count, is_censored = self.inference, len(self.risks), model.horizon is not None
         cuts, against_all = model.score.cuts([*self.risks, *second_cuts]), np.repeat([False, second_against_all], count)
-        benefit = NetBenefit(cuts, np.tile(self.risks, 2), np.repeat(harms, count), against_all, self.prevalence)
-        tallies = model.tallies()
-        table, variation_of = benefit.tables(tallies)
-        estimate = benefit.estimate(table)
+        risks, harm = np.tile(self.risks, 2), np.repeat(harms, count)
+        benefit = NetBenefit(cuts, risks, harm, against_all, self.prevalence, is_censored)
+        (found,) = job.infer(Each([benefit]), model, inference)
         # Without a given prevalence, net benefit is defined for a group of one class.
-        needed = tallies.totals if self.prevalence else np.array([tallies.totals[0], tallies.totals.sum(axis=0)])
-        remarks = notes.absent_classes(model, needed) | notes.bootstrap_remarks(model, inference)
-        if model.horizon is not None:
-            remarks[UNFOLLOWED] = np.isnan(estimate).any(axis=0) & (needed[1] > 0)
-        limits = np.empty((0, *estimate.shape))
-        if inference.resamples:
-            interval = job.bootstrap(inference, figures=len(estimate)).interval(
-                sample, bootstrap.plan(sample, benefit), estimate, inference.level
-            )
-            limits = np.array([interval.low, interval.high])
-        elif inference.is_analytic:
-            variation = variation_of()
-            limits = np.array(benefit.limits(variation)(intervals.critical(inference.level, variation.df)))
-        rates = np.array([benefit.rate(table, TP), benefit.rate(table, FP)])
+        weights = found.class_weights
+        needed = weights if self.prevalence else np.array([weights[0], weights.sum(axis=0)])
+        remarks = {**notes.absent_classes(model, needed), **notes.of_resampling(model, inference), **found.remarks}
+        limits = (
+            np.array([found.interval.low, found.interval.high]) if found.interval else np.empty((0, *found.value.shape))
+        )
         first, second = (
-            _Benefit(estimate[half], limits[:, half], rates[:, half]) for half in (slice(count), slice(count, None))
+            _Benefit(found.value[half], limits[:, half], found.details[:, half])
+            for half in (slice(count), slice(count, None))
         )
         return first, second, remarks
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.core.arrays import Array
+from rocframe.core.observations import Tallied
 from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
@@ -25,13 +26,14 @@ from rocframe.frames.scores import Score
 from rocframe.frames.values import as_numbers, is_text
 from rocframe.frames.variables import Variable
 from rocframe.inference import intervals
+from rocframe.inference.single import Each
 from rocframe.language.phrases import Language
 from rocframe.metrics import cutoffs
 from rocframe.metrics.auc import Auc
+from rocframe.metrics.registry import SUMMARY
 from rocframe.options import Inference
-from rocframe.verbs.estimates import estimate
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import SUMMARY, MetricChoice
+from rocframe.verbs.metric_choice import MetricChoice
 from rocframe.verbs.subgroups import SubgroupPlan
 
 MAX_GROUPS = 10_000
@@ -118,8 +120,8 @@ def _figure(values: Array, form: str = ".3f", **more: object) -> Callable[[int],
 
 
 def _of_ranking(job: Job, model: Model, say: Language) -> Iterator[Finding]:
-    tallies = model.tallies(for_variance=True)
-    found = estimate(job, model, Auc(), _USUAL, tallies)
+    tallies = model.tallies(trace=not model.sample.has_independent_rows)
+    (found,) = job.infer(Each([Auc()]), Tallied(model.sample, tallies), _USUAL)
     assert found.interval is not None
     auc, low, high, defined = found.value, found.interval.low, found.interval.high, tallies.has_both
     yield from _found("undefined", auc, {"error": ~defined}, lambda group: {})
@@ -160,8 +162,9 @@ def _of_calibration(job: Job, model: Model) -> Iterator[Finding]:
         nothing = np.full(len(job.cohort), np.nan)
         yield from _found("not_probabilities", nothing, {"info": np.isnan(nothing)}, lambda group: {})
         return
-    tallies, is_off = model.tallies(for_variance=True), np.zeros(len(job.cohort), bool)
-    ratio, slope = (estimate(job, model, SUMMARY[name], _STRICT, tallies) for name in ("oe_ratio", "calibration_slope"))
+    tallies, is_off = model.tallies(trace=not model.sample.has_independent_rows), np.zeros(len(job.cohort), bool)
+    metrics = Each([SUMMARY["oe_ratio"], SUMMARY["calibration_slope"]])
+    ratio, slope = job.infer(metrics, Tallied(model.sample, tallies), _STRICT)
     for found in (ratio, slope):
         assert found.interval is not None
         # Both beyond chance and large enough to matter.

@@ -11,13 +11,15 @@ import numpy as np
 
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
+from rocframe.core.observations import Observations
 from rocframe.errors import counted
 from rocframe.frames.batch import Batch
 from rocframe.frames.cohort import Cohort
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows, assemble, join
-from rocframe.inference.bootstrap import Bootstrap
-from rocframe.options import Data, Inference, check_replicates, check_table_size
+from rocframe.inference.infer import Contrast, Quantity, infer
+from rocframe.language import Note, worded
+from rocframe.options import Data, Inference, check_table_size
 from rocframe.progress import Steps
 from rocframe.verbs import notes
 
@@ -34,7 +36,7 @@ class Job:
         self.cohort, self._batch = cohort, batch
         self.progress = Steps(steps or sum(map(len, cohort.horizons.values())), advance)
         """With a step for each model."""
-        self._remarks: dict[str, Array] = {}
+        self._remarks: notes.Remarks = {}
         self._rows_each = 1
 
     def expect(self, rows_each: int, rows_are: str) -> None:
@@ -114,15 +116,15 @@ class Job:
         keys = [key.name for key in self.cohort.inputs["by"]]
         return assemble(parts, keys, self.cohort.key_rows(self.batch.place), len(self.cohort.scores))
 
-    def bootstrap(self, inference: Inference, steps: float = 1, figures: int = 1) -> Bootstrap:
-        """It makes up `steps` of the progress bar, where each model makes up 1. A replicate has so many `figures`."""
-        check_replicates(inference.n_boot, figures)
-        self.cohort.allow("resampling")
-        return Bootstrap(
-            inference.ci == "bca", inference.n_boot, inference.seed, lambda done: self.progress.advance(done * steps)
-        )
+    def infer(
+        self, contrast: Contrast, rows: Observations, inference: Inference, steps: float = 1
+    ) -> Iterator[Quantity]:
+        """A bootstrap makes up `steps` of the progress bar, where each model makes up 1."""
+        if inference.resamples:
+            self.cohort.allow("resampling")
+        return infer(contrast, rows, inference, lambda done: self.progress.advance(done * steps))
 
-    def remark(self, remarks: Mapping[str, Array]) -> None:
+    def remark(self, remarks: Mapping[Note, Array]) -> None:
         """Record what is true of some groups, where the result has no `note` column to say it in."""
         notes.add(self._remarks, remarks)
 
@@ -131,7 +133,7 @@ class Job:
             yield f"{gaps} Those rows were left out. Pass missing='drop' to do so without this warning."
         if self._remarks:
             remarks = (
-                remark if len(groups) == 1 else f"{remark} (in {counted(int(np.count_nonzero(groups)), 'group')})"
+                worded(remark) + f" (in {counted(int(np.count_nonzero(groups)), 'group')})" * (len(groups) > 1)
                 for remark, groups in self._remarks.items()
             )
             yield f"Part of the result is null or unreliable: {'; '.join(remarks)}."

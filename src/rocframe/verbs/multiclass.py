@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from rocframe.core.arrays import Array
+from rocframe.core.observations import InMemory
 from rocframe.core.ranking import Ranking
 from rocframe.core.segments import Segments
 from rocframe.core.text import Text
@@ -15,10 +16,12 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.cohort import Cohort
 from rocframe.frames.labels import read_classes
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn, Rows, Thresholds
+from rocframe.frames.result import Rows, Thresholds
 from rocframe.frames.source import Inputs
+from rocframe.inference.single import Each
 from rocframe.metrics import auc, curve
-from rocframe.metrics.multiclass import Average, Classes
+from rocframe.metrics.mean_curve import mean_curve
+from rocframe.metrics.multiclass import Average, AverageAuc, Classes
 from rocframe.options import (
     Ci,
     Column,
@@ -33,10 +36,9 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, in_batches
-from rocframe.verbs.estimates import estimate, interval_columns
+from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
 from rocframe.verbs.job import Job
 
-_LIMITS = ("se", "ci_low", "ci_high")
 _MAX_CLASSES = 1000
 
 
@@ -94,7 +96,7 @@ class MulticlassVerbs(Verbs[FrameT]):
                 columns = {
                     "label": Text.constant(label, len(job.batch)),
                     "auc": found.value,
-                    **found.columns(*_LIMITS),
+                    **interval_columns(found, "se", *LIMITS),
                 }
                 parts.append(Rows("ovr", columns | notes.closing_columns(model, found.remarks)))
             return parts
@@ -176,31 +178,26 @@ def _average(
 ) -> Rows:
     if average == "micro":
         _require_one_scale(job)
-    value, shares = classes.average(average, inference.is_analytic)
-    interval, rows = None, np.array([model.class_rows for model in models])
-    if inference.resamples:
-        plan = partial(classes.replicates, average)
-        interval = job.bootstrap(inference, len(models)).interval(classes.sample, plan, value, inference.level)
-    elif inference.is_analytic:
-        interval = auc.default_interval(value, classes.spread(average, shares), inference.level)
+    (found,) = job.infer(
+        Each([AverageAuc(average, len(labels))]), InMemory(classes.as_sample()), inference, len(models)
+    )
+    rows = np.array([model.class_rows for model in models])
     absent = rows[:, 0] == 0
     patterns, codes = np.unique(absent & (average != "micro"), axis=1, return_inverse=True)
-    texts = [
-        f"classes with no rows were left out: {listed(np.array(labels)[each].tolist())}" if each.any() else None
-        for each in patterns.T
-    ]
-    smallest = np.where(absent, rows[:, 1], rows[:, 0]).min(axis=0)
-    remarks = {"fewer than two classes": np.isnan(value)} | notes.bootstrap_remarks(
-        replace(models[0], class_rows=np.array([smallest] * 2)), inference
-    )
-    totals = replace(models[0], class_rows=(rows * ~absent[:, None] if average != "micro" else rows).sum(axis=0))
-    columns: dict[str, ResultColumn] = {
-        "label": Text.constant(None, len(value)),
-        "auc": value,
-        **interval_columns(interval, *_LIMITS),
+    remarks: notes.Remarks = {
+        ("classes_left_out", listed(np.array(labels)[each].tolist())): codes.ravel() == code
+        for code, each in enumerate(patterns.T)
+        if each.any()
     }
-    note = Text(codes.ravel(), tuple(texts)).followed_by(Text.joined(remarks, len(value)))
-    return Rows(average, columns | notes.closing_columns(totals, {}) | {"note": note})
+    smallest = replace(models[0], class_rows=np.array([np.where(absent, rows[:, 1], rows[:, 0]).min(axis=0)] * 2))
+    remarks |= {"one_class": np.isnan(found.value), **notes.of_resampling(smallest, inference)}
+    totals = replace(models[0], class_rows=(rows * ~absent[:, None] if average != "micro" else rows).sum(axis=0))
+    columns = {
+        "label": Text.constant(None, len(job.batch)),
+        "auc": found.value,
+        **interval_columns(found, "se", *LIMITS),
+    }
+    return Rows(average, columns | notes.closing_columns(totals, remarks))
 
 
 def _curves(labels: list[str], max_points: int | None, job: Job) -> list[Rows]:
@@ -224,7 +221,7 @@ def _curves(labels: list[str], max_points: int | None, job: Job) -> list[Rows]:
 
     def of_tally(kind: str, label: str | None, model: Model, tallies: Ranking) -> Rows:
         points = curve.points(tallies, max_points, corners=True)
-        job.remark({f"the class {label!r} has no curve": ~tallies.has_both & (label is not None)})
+        job.remark({("class_without_curve", label): ~tallies.has_both & (label is not None)})
         return rows(
             kind,
             label,
@@ -237,7 +234,9 @@ def _curves(labels: list[str], max_points: int | None, job: Job) -> list[Rows]:
         )
 
     parts = [of_tally("ovr", label, model, Ranking(model.sample)) for label, model in zip(labels, models, strict=True)]
-    fpr, tpr, groups = classes.macro_curve()
+    present = classes.weights() > 0
+    shares = np.where(present.sum(axis=0) > 1, present / present.sum(axis=0), 0)
+    fpr, tpr, groups = mean_curve([model.sample for model in models], shares)
     if max_points is not None:
         kept = np.flatnonzero(
             curve.evenly_spaced((fpr + tpr) / 2, groups, max_points) | groups.broadcast(groups.sizes <= max_points)

@@ -14,6 +14,7 @@ from rocframe.verbs.pooled import PoolingVerbs
 from rocframe.verbs.ranking import RankingVerbs
 from rocframe.verbs.recalibration import RecalibrationVerbs
 from rocframe.verbs.subgroups import SubgroupVerbs
+from rocframe.verbs.summary import SummaryVerbs
 from rocframe.verbs.thresholds import ThresholdVerbs
 
 
@@ -31,6 +32,7 @@ class TidyVerbs(
     ConcordanceVerbs[FrameT],
     MulticlassVerbs[FrameT],
     GainsVerbs[FrameT],
+    SummaryVerbs[FrameT],
     CheckVerbs[FrameT],
 ):
     """The charts and the report are built on these."""

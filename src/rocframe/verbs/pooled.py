@@ -7,16 +7,15 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.sample import Sample
-from rocframe.core.segments import Segments
 from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows
-from rocframe.inference import bootstrap, influence, intervals, pooling
-from rocframe.inference.intervals import Alternative, Interval
-from rocframe.inference.metric import Metric
-from rocframe.metrics import auc
+from rocframe.inference.means import Means
+from rocframe.inference.paired import with_scores
+from rocframe.inference.random_effects import RandomEffects
+from rocframe.inference.statistic import Metric
+from rocframe.language import Note
 from rocframe.options import (
     Ci,
     Column,
@@ -34,7 +33,7 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
-from rocframe.verbs.estimates import estimate
+from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
 
@@ -125,80 +124,48 @@ class PoolingVerbs(Verbs[FrameT]):
         def work(job: Job, model: Model) -> Rows:
             found = estimate(job, model, choice.for_scores(job.cohort)[model.score.name], inference)
             return model.rows(
-                {"estimate": found.value, **found.columns("ci_low", "ci_high"), **notes.closing_columns(model, {})}
+                {"estimate": found.value, **interval_columns(found, *LIMITS), **notes.closing_columns(model, {})}
             )
 
         return self._run("pooled", replace(data, by=keys), False, each_model(work))
 
 
-def mean_interval(
-    job: Job,
-    values: Array,
-    weights: Array,
-    groups: Segments,
-    inference: Inference,
-    null: float = 0,
-    alternative: Alternative = "two-sided",
-) -> Interval:
-    """Of a weighted mean, from the spread between its members."""
-    mean = pooling.mean(values, weights, groups)
-    if inference.resamples:
-        members = Sample(values, np.ones(len(values), bool), groups, weights)
-        figure = np.where(groups.sizes > 1, mean.estimate, np.nan)
-        plan = bootstrap.plan(members, pooling.MeanScore())
-        return job.bootstrap(inference).interval(members, plan, figure, inference.level, null, alternative)
-    low, high = intervals.open_ended(*mean.limits(intervals.two_sided_level(inference.level, alternative)), alternative)
-    p_value = intervals.p_value(intervals.z_score(np.round(mean.estimate - null, 15), mean.se), mean.df, alternative)
-    return Interval(mean.se, low, high, Text.constant("t", len(groups)).only(groups.sizes > 1), p_value)
-
-
 def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, inference: Inference) -> Rows:
-    outer, is_random = job.batch.outer, method == "random_effects"
-    tallies = model.tallies(merge=metric.merges_runs, for_variance=is_random)
-    fit = metric.fit(tallies)
-    values, is_defined, remarks = fit.estimate, np.isfinite(fit.estimate), {}
-    if is_random:
-        spread = influence.spread_of(tallies, fit, metric.fixes_classes)
-        values, variances = metric.on_link(values, spread)
-        is_defined &= np.isfinite(values) & (variances > 0)
-        if name == "auc":
-            thin = is_defined & auc.is_widened(fit.estimate, spread)
-            remarks["some groups have too little data, which biases the estimate toward 0.5; prefer method='mean'"] = (
-                outer.count(thin) > 0
-            )
-    defined = np.flatnonzero(is_defined)
-    groups, values, limits, more = outer.select(defined), values[defined], [], {}
-    if is_random:
-        effects = pooling.random_effects(values, variances[defined], groups)
-        figure, more = metric.from_link(effects.estimate), {"tau2": effects.tau2, "i2": effects.i2}
-        # Members at a bound were moved off it, and the whole must not end up beyond them all.
-        figure = np.clip(
-            figure, *(groups.reduce(end, fit.estimate[defined], np.nan) for end in (np.minimum, np.maximum))
-        )
-
-        def around(ends: tuple[Array, Array]) -> list[Array]:
-            return [np.minimum(metric.from_link(ends[0]), figure), np.maximum(metric.from_link(ends[1]), figure)]
-
-        if inference.ci is not None:
-            limits = around(effects.limits(inference.level))
-            prediction = np.clip(around(effects.prediction(inference.level)), *metric.bounds)
-            more["prediction_low"], more["prediction_high"] = prediction
+    outer, more = job.batch.outer, {}
+    if method == "random_effects":
+        pooled, found, predicted, tau2, i2 = job.infer(RandomEffects(metric, outer), model, inference)
+        more = {"tau2": tau2.value, "i2": i2.value}
+        if predicted.interval:
+            more |= {"prediction_low": predicted.interval.low, "prediction_high": predicted.interval.high}
     else:
-        weights = model.sample.class_rows().sum(axis=0)[defined] * 1.0 if method == "rows" else np.ones(len(defined))
-        figure = pooling.mean(values, weights, groups).estimate
-        if inference.ci is not None:
-            interval = mean_interval(job, values, weights, groups, inference)
-            limits = [interval.low, interval.high]
-            remarks["all groups have the same figure, so the interval has no width"] = interval.se < 1e-15
-        if inference.resamples:
-            remarks["under 30 groups, where a bootstrap interval is too narrow; prefer ci='auto'"] = (
-                groups.sizes > 1
-            ) & (groups.sizes < 30)
-    remarks["the metric is undefined in every group"] = groups.sizes == 0
-    remarks["one group, so there is no interval"] = (groups.sizes == 1) & (inference.ci is not None)
-    columns: dict[str, ResultColumn] = {"metric": Text.constant(name, len(outer)), "estimate": figure}
-    columns |= {
-        name: np.clip(limit, *metric.bounds) for name, limit in zip(("ci_low", "ci_high"), limits, strict=False)
+        rows = with_scores(model.sample, [model.sample.score])
+        pooled, found, _ = job.infer(Means([metric], outer, method == "rows"), rows, inference)
+    remarks = {**found.remarks, "infinite_in_group": np.isinf(found.value)}
+    if found.interval and method != "random_effects":
+        remarks["identical_groups"] = found.interval.se < 1e-15
+    columns = {
+        "metric": Text.constant(name, len(outer)),
+        "estimate": found.value,
+        **interval_columns(found, *LIMITS),
+        "n_groups": pooled.value,
+        "n_undefined": outer.sizes - pooled.value,
+        **more,
     }
-    columns |= {"n_groups": groups.sizes, "n_undefined": outer.sizes - groups.sizes, **more}
-    return model.rows(columns | notes.outer_closing_columns(model, outer, remarks))
+    return model.rows(columns | pooling_columns(job, model, pooled.value, inference, remarks))
+
+
+def pooling_columns(
+    job: Job, model: Model, n_pooled: Array, inference: Inference, remarks: Mapping[Note, Array]
+) -> dict[str, ResultColumn]:
+    """The closing columns over the users or sites of each group, of which `n_pooled` had a figure."""
+    outer, closing = job.batch.outer, notes.closing_columns(model, {})
+    counts: dict[str, ResultColumn] = {
+        name: outer.sum(each) for name, each in closing.items() if isinstance(each, np.ndarray)
+    }
+    if model.sample.clusters is not None:  # one cluster may be in several of them
+        counts["n_clusters"] = job.batch.outer_clusters(model).groups.sizes
+    left_out = (outer.sizes - n_pooled) * (n_pooled > 0)
+    said: notes.Remarks = {("groups_left_out", each): left_out == each for each in set(left_out.tolist()) - {0}}
+    said |= {"all_groups_undefined": n_pooled == 0, "one_group": (n_pooled == 1) & (inference.ci is not None)}
+    said |= notes.too_few("few_groups_to_resample", n_pooled * inference.resamples, 2)
+    return counts | {"note": notes.text({**said, **remarks}, len(outer))}

@@ -2,8 +2,9 @@
 
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows
-from rocframe.metrics.auc import Auc
+from rocframe.metrics.auc import CHANCE, Auc
 from rocframe.metrics.average_precision import AveragePrecision
+from rocframe.metrics.partial_auc import PartialAuc
 from rocframe.options import (
     AucCi,
     Ci,
@@ -21,7 +22,7 @@ from rocframe.options import (
 )
 from rocframe.verbs import metric_choice, notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
-from rocframe.verbs.estimates import estimate
+from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
 from rocframe.verbs.job import Job
 
 
@@ -71,8 +72,8 @@ class RankingVerbs(Verbs[FrameT]):
         inference = Inference.of(locals())
 
         def work(job: Job, model: Model) -> Rows:
-            auc = estimate(job, model, Auc(), inference)
-            interval = auc.columns("se", "ci_low", "ci_high", "ci_method", "p_value")
+            auc = estimate(job, model, Auc(), inference, CHANCE)
+            interval = interval_columns(auc, "se", *LIMITS, "ci_method", "p_value")
             return model.rows({"auc": auc.value, **interval, **notes.closing_columns(model, auc.remarks)})
 
         return self._run("auc", data, progress, each_model(work, is_light=True))
@@ -121,13 +122,13 @@ class RankingVerbs(Verbs[FrameT]):
             0.25
         """
         data = Data.of(locals())
-        inference, metric = Inference.of(locals()), metric_choice.partial_auc(fpr, tpr)
+        inference, metric = Inference.of(locals()), PartialAuc(*metric_choice.rate_range(fpr, tpr))
         refuse(inference.ci == "delong", "delong", "a partial AUC")
 
         def work(job: Job, model: Model) -> Rows:
             area = estimate(job, model, metric, inference)
             columns = {"partial_auc": area.value, "standardized": metric.standardized(area.value)}
-            return model.rows(columns | area.columns("ci_low", "ci_high") | notes.closing_columns(model, area.remarks))
+            return model.rows(columns | interval_columns(area, *LIMITS) | notes.closing_columns(model, area.remarks))
 
         return self._run("partial_auc", data, progress, each_model(work, is_light=True))
 
@@ -173,11 +174,10 @@ class RankingVerbs(Verbs[FrameT]):
         refuse(inference.ci == "delong", "delong", "average precision")
 
         def work(job: Job, model: Model) -> Rows:
-            tallies = model.tallies(for_variance=inference.is_analytic)
-            average = estimate(job, model, AveragePrecision(), inference, tallies)
-            columns = {"average_precision": average.value, "prevalence": tallies.totals[0] / tallies.totals.sum(axis=0)}
+            average = estimate(job, model, AveragePrecision(), inference)
+            columns = {"average_precision": average.value, "prevalence": average.details}
             return model.rows(
-                columns | average.columns("ci_low", "ci_high") | notes.closing_columns(model, average.remarks)
+                columns | interval_columns(average, *LIMITS) | notes.closing_columns(model, average.remarks)
             )
 
         return self._run("average_precision", data, progress, each_model(work, is_light=True))

@@ -19,7 +19,7 @@ from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles, Source
 from rocframe.frames.tidy import AnyFrame
 from rocframe.frames.values import gather
-from rocframe.inference import intervals
+from rocframe.inference import links
 from rocframe.metrics import recalibration
 from rocframe.options import (
     Column,
@@ -206,6 +206,4 @@ def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
 
     # For risks of exactly 0 and 1.
     margin = max(min(parallel.over_blocks(least_distance, len(fitted.array)), default=2e-6) / 2, 1e-16)
-    return lambda scores: intervals.logit(
-        np.clip((-1 if fitted.lower else 1) * scores.astype(float), margin, 1 - margin)
-    )
+    return lambda scores: links.logit(np.clip((-1 if fitted.lower else 1) * scores.astype(float), margin, 1 - margin))

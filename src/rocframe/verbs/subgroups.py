@@ -13,10 +13,13 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable, read_variable
-from rocframe.inference import levels, multiplicity
+from rocframe.inference import multiplicity
+from rocframe.inference.design import Design
+from rocframe.inference.infer import Quantity
 from rocframe.inference.intervals import Interval
-from rocframe.inference.metric import Metric
+from rocframe.inference.levels import Factor, Levels, with_levels
 from rocframe.inference.multiplicity import Adjustment
+from rocframe.inference.statistic import Metric
 from rocframe.options import (
     AucCi,
     Bins,
@@ -35,7 +38,7 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
-from rocframe.verbs.estimates import Estimated, estimate
+from rocframe.verbs.estimates import LIMITS, explained, interval_columns
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
 
@@ -141,44 +144,35 @@ class SubgroupPlan:
         return variables
 
     def of_model(self, job: Job, model: Model, metric: Metric, variables: list[Variable]) -> Rows:
-        inference, n_groups = self.inference, len(job.batch)
-        share = 1 / (1 + 2 * len(variables))
-        splitter = levels.Splitter(model.sample, metric, inference.ci is not None, inference.resamples)
-
-        def estimated(model: Model, measured: levels.Measured) -> Estimated:
-            return estimate(job, model, metric, inference, measured.ranking, share, measured.fit, measured.spread)
-
-        overall, nothing = estimated(model, splitter.overall()), np.full(n_groups, np.nan)
-        parts = [self._columns(None, [None], model, overall, nothing, Interval.undefined(n_groups), nothing, {})]
-
-        def of_variable(variable: Variable) -> tuple[dict[str, ResultColumn], Array]:
-            count, base = len(variable.levels), self.reference.get(variable.name)
-            codes = job.batch.values_in(model, variable.codes)
-            split = splitter.split(codes, count, variable.n_named, None if base is None else variable.place(base))
-            own = job.batch.split(model, variable.codes, count, split.levels.ranking.sample)
-            found = estimated(own, split.levels)
-            resampling = job.bootstrap(inference, share) if inference.resamples else None
-            difference, interval = split.differences(inference.level, inference.ci == "delong", resampling)
-            is_base = np.repeat(np.arange(count) == split.base, n_groups)
-            remarks = {
-                "the reference level": is_base,
-                "undefined in the rows that it is compared with": ~is_base
-                & np.isnan(difference)
-                & ~np.isnan(found.value),
-            }
-            heterogeneity = nothing if inference.ci is None else split.heterogeneity()
-            columns = self._columns(
-                variable.name, variable.levels, own, found, difference, interval, heterogeneity, remarks
-            )
-            is_present = own.class_rows.sum(axis=0) + own.n_missing + own.sample.groups.sizes > 0
-            job.progress.advance(0 if inference.resamples else 2 * share)
-            return columns, is_present
-
         variables = [variable for variable in variables if variable.levels]
-        found = parallel.each_by_size(of_variable, variables, [splitter.whole is None] * len(variables))
-        parts, kept = parts + [columns for columns, _ in found], [np.ones(n_groups, bool), *(rows for _, rows in found)]
+        factors = [
+            Factor(
+                len(each.levels),
+                each.n_named,
+                None if (base := self.reference.get(each.name)) is None else each.place(base),
+            )
+            for each in variables
+        ]
+        rows = with_levels(model.sample, [job.batch.values_in(model, variable.codes) for variable in variables])
+        found, n_groups = job.infer(Levels(metric, factors), rows, self.inference), len(job.batch)
+        nothing = Interval.undefined((n_groups,))
+        untested = Quantity(nothing.se, interval=self.inference.ci and nothing)
+        parts = [self._columns(None, [None], model, next(found), untested, nothing.se, {})]
+        kept, most_df = [np.ones(n_groups, bool)], Design(model.sample).df if model.sample.clusters else None
+        for variable, factor, levels, difference in zip(variables, factors, found, found, strict=True):
+            own = job.batch.split(model, variable.codes, factor.count, levels.sample)
+            is_base = np.repeat(np.arange(factor.count) == factor.reference, n_groups)
+            has_no_rival = ~is_base & np.isnan(difference.value) & ~np.isnan(levels.value)
+            remarks: notes.Remarks = {"reference_level": is_base, "undefined_in_rivals": has_no_rival}
+            heterogeneity = nothing.se
+            if levels.estimate and (evidence := levels.estimate.evidence):
+                heterogeneity = multiplicity.heterogeneity_p(evidence, factor.count, factor.n_named, most_df)
+            parts.append(self._columns(variable.name, variable.levels, own, levels, difference, heterogeneity, remarks))
+            kept.append(own.class_rows.sum(axis=0) + own.n_missing + own.sample.groups.sizes > 0)
+            job.progress.advance((not self.inference.resamples) / len(variables))
+            del own, levels, difference
         tables = {name: concatenate([part[name] for part in parts]) for name in parts[0]}
-        count = 1 + sum(len(variable.levels) for variable in variables)
+        count = 1 + sum(factor.count for factor in factors)
         if isinstance(p_values := tables.get("p_value"), np.ndarray):
             tables["p_adjusted"] = multiplicity.adjusted(p_values.reshape(count, n_groups), self.adjust)
         return model.rows_by_member(tables, count, np.concatenate(kept))
@@ -188,23 +182,22 @@ class SubgroupPlan:
         variable: str | None,
         names: Sequence[str | None],
         model: Model,
-        found: Estimated,
-        difference: Array,
-        interval: Interval | None,
+        found: Quantity,
+        difference: Quantity,
         heterogeneity: Array,
         remarks: notes.Remarks,
     ) -> dict[str, ResultColumn]:
-        """Of one variable, with all groups for one level and then for the next."""
+        """The columns of one variable, with all groups for one level and then for the next."""
         size = len(found.value)
         columns: dict[str, ResultColumn] = {
             "variable": Text.constant(variable, size),
             "level": Text(np.repeat(np.arange(len(names)), size // len(names)), tuple(names)),
             "metric": Text.constant(self.choice.name, size),
             "estimate": found.value,
-            **found.columns("se", "ci_low", "ci_high"),
-            "difference": difference,
+            **interval_columns(found, "se", *LIMITS),
+            "difference": difference.value,
         }
-        if interval is not None and self.inference.ci is not None:
+        if interval := difference.interval:
             columns |= {"difference_low": interval.low, "difference_high": interval.high, "p_value": interval.p_value}
             columns |= {"p_adjusted": interval.p_value, "p_heterogeneity": np.tile(heterogeneity, len(names))}
-        return columns | notes.closing_columns(model, found.remarks | remarks)
+        return columns | notes.closing_columns(model, {**explained(found, model, self.inference), **remarks})

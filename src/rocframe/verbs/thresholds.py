@@ -10,11 +10,10 @@ from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows
-from rocframe.inference import bootstrap, intervals
+from rocframe.inference.bootstrap import Bootstrap
+from rocframe.language import Note
 from rocframe.metrics import cutoffs
-from rocframe.metrics.confusion import Confusion
 from rocframe.metrics.table_metrics import FORMULAS, TableMeasures
-from rocframe.metrics.variation import Variation
 from rocframe.options import (
     Ci,
     Column,
@@ -37,6 +36,7 @@ from rocframe.options import (
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
+from rocframe.verbs.estimates import estimate
 from rocframe.verbs.job import Job
 
 RuleName: TypeAlias = Literal["youden", "closest", "f1", "cost"]
@@ -181,7 +181,7 @@ def _thresholds(given: Numbers) -> list[float]:
 
 def _rule(
     name: RuleName | None, cost_fp: float | None, cost_fn: float | None, floors: dict[str, float | None]
-) -> tuple[cutoffs.Rule, str]:
+) -> tuple[cutoffs.Rule, Note]:
     """The rule, and what to say where it finds no threshold."""
     asked = {floor: least for floor, least in floors.items() if least is not None}
     if len(asked) + (name is not None) > 1:
@@ -193,7 +193,7 @@ def _rule(
     for floor, least in asked.items():
         check_numbers(floor, [least], "a rate from 0 to 1", lambda rate: 0 <= rate <= 1)
         rule = cutoffs.Rule(getattr(cutoffs, floor)(least), floor != "min_precision", floor == "min_sensitivity")
-        return rule, f"no threshold that finds a positive meets {floor}={least:g}"
+        return rule, ("floor_not_met", floor, least)
     check_choice("rule", name or "youden", get_args(RuleName))
     if cost_fp is not None and cost_fn is not None:
         check_positive("cost_fp", cost_fp)
@@ -201,10 +201,10 @@ def _rule(
         merit = cutoffs.least_cost(cost_fp, cost_fn)
     else:
         merit = getattr(cutoffs, name or "youden")
-    return cutoffs.Rule(merit, name not in ("f1", "cost")), "no threshold beats testing nobody"
+    return cutoffs.Rule(merit, name not in ("f1", "cost")), "no_useful_threshold"
 
 
-def _cutoff(rule: cutoffs.Rule, failure: str, inference: Inference, job: Job, model: Model) -> Rows:
+def _cutoff(rule: cutoffs.Rule, failure: Note, inference: Inference, job: Job, model: Model) -> Rows:
     tallies = model.tallies()
     choice, defined = rule.choose(tallies), tallies.has_both
     passing = np.where(defined, [choice.tp, choice.fp], np.nan)
@@ -212,50 +212,41 @@ def _cutoff(rule: cutoffs.Rule, failure: str, inference: Inference, job: Job, mo
     cells = np.vstack([passing, np.where(failing < 1e-13 * tallies.totals, 0, failing)])  # but for rounding
     columns: dict[str, ResultColumn] = {"threshold": model.thresholds(choice.thresholds, choice.n_optimal == 0)}
     columns |= {name: FORMULAS[name](*cells) for name in ("sensitivity", "specificity", "ppv", "npv")}
-    columns |= dict(zip(_CELLS, cells * job.cohort.weight_unit, strict=True)) | {"n_optimal": choice.n_optimal}
+    columns |= dict(zip(_CELLS, cells * model.weight_unit * job.cohort.weight_unit, strict=True)) | {
+        "n_optimal": choice.n_optimal
+    }
     remarks = notes.absent_classes(model, tallies.totals) | {failure: defined & (choice.n_optimal == 0)}
-    if inference.resamples:
-        stability = cutoffs.stability(model.sample, rule, defined, job.bootstrap(inference), inference.level)
+    if inference.ci is not None:
+        job.cohort.allow("resampling")
+        stability = cutoffs.stability(model.sample, rule, defined, Bootstrap(inference, job.progress.advance))
         for name, side in (("threshold_low", model.score.lower), ("threshold_high", not model.score.lower)):
             columns[name] = model.thresholds(stability.limits[int(side)], ~stability.has_limits[int(side)])
         columns["sensitivity_oob"], columns["specificity_oob"] = stability.rates
-        remarks["the interval reaches as far as testing nobody"] = stability.has_limits[0] & ~stability.has_limits[1]
+        remarks["reaches_nobody"] = stability.has_limits[0] & ~stability.has_limits[1]
     return model.rows(columns | notes.closing_columns(model, remarks))
 
 
 def _metrics(thresholds: list[float], prevalence: float | None, inference: Inference, job: Job, model: Model) -> Rows:
     names, n_groups = tuple(FORMULAS), len(job.batch)
-    measures, tallies = TableMeasures(names, model.score.cuts(thresholds), prevalence), model.tallies()
-    table = Confusion.of(tallies, measures.cuts)
-    values = measures.values(table.cells)
-    figures = {"estimate": values}
-    if inference.resamples:
-        plan = bootstrap.plan(model.sample, measures)
-        interval = job.bootstrap(inference, figures=len(names) * len(thresholds)).interval(
-            model.sample, plan, values, inference.level
-        )
-        figures |= {"ci_low": interval.low, "ci_high": interval.high}
-    elif inference.is_analytic:
-        variation = Variation.of(table, tallies, measures.cuts)
-        z = intervals.critical(inference.level, variation.df)
-        low, high = np.where(
-            np.isnan(values), np.nan, np.stack([measures.limits(variation, name)(z) for name in names], 1)
-        )
-        figures |= {"ci_low": np.minimum(low, values), "ci_high": np.maximum(high, values)}
+    found = estimate(job, model, TableMeasures(names, model.score.cuts(thresholds), prevalence), inference)
+    values = found.value
+    figures = {"estimate": values} | (
+        {"ci_low": found.interval.low, "ci_high": found.interval.high} if found.interval else {}
+    )
     shape, count = (len(thresholds), len(names), n_groups), len(thresholds) * len(names)
     tables: dict[str, ResultColumn] = {
         "threshold": np.broadcast_to(np.array(thresholds, float)[:, None, None], shape),
         "metric": Text(np.broadcast_to(np.arange(len(names))[:, None], shape), names),
         **{name: figure.swapaxes(0, 1) for name, figure in figures.items()},
         **{
-            name: np.broadcast_to(cell[:, None] * job.cohort.weight_unit, shape)
-            for name, cell in zip(_CELLS, table.cells, strict=True)
+            name: np.broadcast_to(cell[:, None] * model.weight_unit * job.cohort.weight_unit, shape)
+            for name, cell in zip(_CELLS, found.details, strict=True)
         },
     }
-    remarks = notes.absent_classes(model, tallies.totals) | notes.bootstrap_remarks(model, inference)
-    if (clusters := model.sample.clusters) is not None and inference.is_analytic:
-        remarks["one cluster says little about others, so the interval is wide"] = clusters.groups.sizes == 1
+    remarks = dict(found.remarks)
+    if (clusters := model.sample.clusters) is not None and inference.ci == "auto":
+        remarks["one_cluster"] = clusters.groups.sizes == 1
     remarks = {remark: np.tile(groups, count) for remark, groups in remarks.items()}
-    remarks["everyone is on one side of the threshold"] = (np.isnan(values.swapaxes(0, 1)) & tallies.has_both).ravel()
-    tables |= notes.repeated(notes.closing_columns(model, {}), count) | {"note": Text.joined(remarks, count * n_groups)}
+    remarks["one_side_of_threshold"] = (np.isnan(values.swapaxes(0, 1)) & found.class_weights.all(axis=0)).ravel()
+    tables |= notes.repeated(notes.closing_columns(model, {}), count) | {"note": notes.text(remarks, count * n_groups)}
     return model.rows_by_member(tables, count)

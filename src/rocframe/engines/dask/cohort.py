@@ -40,9 +40,9 @@ RANGE_ROWS = 2_000_000
 class _RemoteModel(Model):
     """Its own sample has no rows."""
 
-    ranges: Sequence[Any]
+    ranges: Sequence[Any] = ()
 
-    def tallies(self, *, merge: bool = False, for_variance: bool = False) -> Tallies:
+    def tallies(self, merge: bool = False, trace: bool = False) -> Tallies:
         return RemoteTallies(self.ranges, merge)
 
 
@@ -155,8 +155,9 @@ class DistributedCohort(Cohort):
             strays.update(each.other_labels)
         self.other_labels = sorted(strays, key=lambda label: (isinstance(label, str), label))
         self._refuse_gaps(self._data)
-        empty = Sample(score.array[:0], np.empty(0, bool), Segments.equal(n_groups, 0))
-        return _RemoteModel(score, None, empty, totals[:2], None, totals[2], None, None, ranges)
+        weights = None if self._data.weights is None else np.empty(0)
+        empty = Sample(score.array[:0], np.empty(0, bool), Segments.equal(n_groups, 0), weights)
+        return _RemoteModel(score, None, empty, totals[:2], None, totals[2], None, None, ranges=ranges)
 
     def _boundaries(self, place: int) -> Array:
         """Quantiles of the sampled scores."""

@@ -6,7 +6,7 @@ follow from running sums over the whole tally, looked up at the level's entries,
 the number of levels. This holds for whole counts of independent rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,28 +16,24 @@ from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Tally
-from rocframe.inference import influence
-from rocframe.inference.influence import Spread
+from rocframe.inference.design import Design, Products
+from rocframe.inference.levels import Factor
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Fit, Metric
 
 
 @dataclass(frozen=True)
-class Aucs:
-    value: Array
-    spread: Spread
+class _Sums:
+    """By class and group: the rows, and the sums of their placements and of the squares of those."""
 
-    @staticmethod
-    def of(sizes: Array, placed: Array, squared: Array, rounding: Array) -> "Aucs":
-        """From each class's rows, and the sums of its placements and of their squares."""
-        pairs, centred = sizes[0] * sizes[1], squared - placed**2 / sizes
-        centred[centred < 1e-14 * rounding] = 0
-        return Aucs(placed[1] / pairs, influence.independent_spread(centred / pairs**2, sizes, sizes, True))
+    rows: Array
+    placed: Array
+    squared: Array
+    rounding: Array
+    """The size of the sums that `squared` was worked out from."""
 
-    def take(self, groups: Array) -> "Aucs":
-        spread = self.spread
-        taken = replace(
-            spread, variance=spread.variance[groups], terms=spread.terms[:, groups], sizes=spread.sizes[:, groups]
-        )
-        return Aucs(self.value[groups], taken)
+    def take(self, groups: Array) -> "_Sums":
+        return _Sums(*(each[:, groups] for each in vars(self).values()))
 
 
 def _placements(tally: Tally) -> tuple[Array, Array]:
@@ -50,12 +46,12 @@ def _placements(tally: Tally) -> tuple[Array, Array]:
     return weights, placements
 
 
-class Whole:
-    """A sample's tally, with each row's entry in it."""
+class AucOfLevels:
+    """It holds the tally of all the rows, and each row's entry in that."""
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
-        self.ranking = ranking = Ranking(sample, trace=True, merge=True)
+    def __init__(self, metric: Metric, sample: Sample) -> None:
+        self._metric, self._sample = metric, sample
+        self._ranking = ranking = Ranking(sample, trace=True, merge=True)
         parts = ranking.map(lambda tally: (*_placements(tally), tally.groups.sizes))
         firsts = np.cumsum([0, *(weights.shape[1] for weights, _, _ in parts)])
 
@@ -73,12 +69,50 @@ class Whole:
         self._below = entries.broadcast(self._sums[0]) - [entries.running(each) for each in placed] + placed / 2
         self._tied_weights = weights if (weights[0] * weights[1]).any() else None
 
-    def overall(self) -> Aucs:
-        return Aucs.of(self.ranking.totals, *self._sums, self._sums[1])
+    def overall(self) -> Measured:
+        return self._measured(self._ranking, self._overall())
 
-    def levels(self, codes: Array, n_levels: int) -> Ranking:
+    def split(self, codes: Array, factor: Factor) -> tuple[Measured, Measured]:
+        levels = self._levels(codes, factor.count)
+        (own, rivals), sample = self._own_and_remaining(levels), self._sample
+        cells = np.arange(levels.n_groups).reshape(factor.count, len(sample.groups))
+        if factor.reference is not None:
+            rivals = own.take(np.tile(cells[factor.reference], factor.count))
+            rivals.placed[:, cells[factor.reference]] = np.nan
+            return self._measured(levels, own), self._measured(levels, rivals)
+        if factor.n_named < factor.count:
+            # Null's own rival, all the named rows, is what is left of them when a level with no rows is taken away.
+            is_named = codes < factor.n_named
+            named = AucOfLevels(self._metric, sample.filter(is_named))
+            rivals = named._own_and_remaining(named._levels(codes[is_named], factor.count))[1]
+        # The sums cancel where a level holds nearly all rows, so there they are taken directly.
+        is_most = np.asarray((own.rows > 20 * rivals.rows).any(axis=0) & rivals.rows.all(axis=0))[
+            cells[: factor.n_named]
+        ]
+        for level in np.flatnonzero(is_most.any(axis=1)).tolist() if own.rows.max(initial=0) > 100 else ():
+            groups = is_most[level]
+            rest = AucOfLevels(
+                self._metric, sample.filter(factor.rivals(codes, level) & sample.groups.broadcast(groups))
+            )
+            for column, exact in zip(vars(rivals).values(), vars(rest._overall()).values(), strict=True):
+                column[:, cells[level, groups]] = exact[:, groups]
+        return self._measured(levels, own), self._measured(levels, rivals)
+
+    def _overall(self) -> _Sums:
+        return _Sums(self._ranking.totals, *self._sums, self._sums[1])
+
+    def _measured(self, ranking: Ranking, sums: _Sums) -> Measured:
+        pairs, centred = sums.rows[0] * sums.rows[1], sums.squared - sums.placed**2 / sums.rows
+        centred[centred < 1e-14 * sums.rounding] = 0
+        least, width = self._metric.bounds[0], self._metric.bounds[1] - self._metric.bounds[0]
+        design = Design(ranking.sample, True, np.array([sums.rows, sums.rows]))
+        variance = design.variance(Products(centred * (width / pairs) ** 2))
+        fit = Fit(least + width * sums.placed[1] / pairs, None)
+        return Measured(self._metric, ranking.sample, ranking, fit, variance)
+
+    def _levels(self, codes: Array, n_levels: int) -> Ranking:
         """A tally whose groups are each level's rows of each group. Its scores are the entries here, negated."""
-        sample, count = self.sample, self._entries.length
+        sample, count = self._sample, self._entries.length
         keys: Array = codes.astype(np.int32 if n_levels * count < 2**31 else np.int64)
         keys *= -count
         keys -= self._entry_of_row
@@ -93,13 +127,10 @@ class Whole:
         keys += cells.broadcast(np.repeat(firsts[:-1], len(self._entries)))
         return Ranking(Sample(keys, positive, cells, counts=counts))
 
-    def aucs(self, levels: Ranking) -> tuple[Aucs, Aucs]:
-        """For each group of `levels`, its own AUC and that of the other rows of its group.
-
-        The latter's sums cancel where a level holds nearly all rows, so take its variance directly there.
-        """
+    def _own_and_remaining(self, levels: Ranking) -> tuple[_Sums, _Sums]:
+        """For each group of `levels`, its own sums and those of the other rows of its group."""
         n_levels = levels.n_groups // max(len(self._entries), 1)
-        totals, all_placed, all_squared = (np.tile(each, n_levels) for each in (self.ranking.totals, *self._sums))
+        totals, all_placed, all_squared = (np.tile(each, n_levels) for each in (self._ranking.totals, *self._sums))
 
         def partial(tally: Tally) -> Array:
             entries, (own, local), sums = np.negative(tally.scores, dtype=np.intp), _placements(tally), []
@@ -123,5 +154,5 @@ class Whole:
             return np.swapaxes(sums, 0, 1)
 
         placed, squared, less, less_squared = levels.sum(partial)
-        remaining = Aucs.of(totals - levels.totals, all_placed - less, all_squared - less_squared, 10 * all_squared)
-        return Aucs.of(levels.totals, placed, squared, squared), remaining
+        remaining = _Sums(totals - levels.totals, all_placed - less, all_squared - less_squared, 10 * all_squared)
+        return _Sums(levels.totals, placed, squared, squared), remaining

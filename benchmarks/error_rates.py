@@ -1,6 +1,6 @@
 """Simulate the coverage of each default interval, and the error rate of each default test.
 
-uv run benchmarks/coverage.py [study ...]
+uv run benchmarks/error_rates.py [study ...]
 
 The textbook method's figures are in brackets.
 """

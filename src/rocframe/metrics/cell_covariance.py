@@ -9,72 +9,65 @@ import numpy as np
 from rocframe.core import ordering, parallel
 from rocframe.core.arrays import Array, index_type
 from rocframe.core.clusters import Clusters
-from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.core.tally import Tallies
-from rocframe.inference import influence, intervals
-from rocframe.inference.metric import Limits
+from rocframe.inference import small_sample
+from rocframe.inference.design import Design, Products
+from rocframe.inference.limits import Wilson
 from rocframe.metrics.confusion import NEGATIVES, POSITIVES, Confusion, Cuts, total
 
 _FEW_THRESHOLDS = 4
 """Up to this many, a pass for each costs less than one sort for all."""
 
 
-class Variation:
-    def __init__(self, table: Confusion, sample: Sample | None = None, products: Array | None = None) -> None:
-        """Rows that are not independent need their `sample`, and the `products` of their cells.
+class CellCovariance:
+    def __init__(self, table: Confusion, sample: Sample, products: Array | None = None) -> None:
+        """Rows that are not independent need `products`.
 
-        Those are, for each pair of cells, the sum over rows or clusters of the product of their shares in them.
+        Those are, for each pair of cells, the sum over rows or clusters of the product of their contributions.
         """
-        self.table = table
-        self._products = products
-        self._bessel = np.ones(1)
-        self.df = None
-        """The degrees of freedom of a t reference; None for a normal one."""
-        weights = np.array([table.total(POSITIVES), table.total(NEGATIVES)])
-        squares = table.cells if table.squares is None else table.squares
-        squares = np.array([total(squares, POSITIVES), total(squares, NEGATIVES)])
-        self._typical_row = self._typical_unit = _typical_weights(weights, squares)
-        if sample is not None and (clusters := sample.clusters) is not None:
-            _, weights, squares = sample.cluster_moments()
-            self._typical_unit = _typical_weights(weights, squares)[:, None]
-            self._bessel = influence.bessel(clusters.groups.sizes)
-            self.df = influence.cluster_df(influence.kish(weights, squares))
+        self.table, self._products = table, products
+        self._squares = squares = table.cells if table.squares is None else table.squares
+        moments = np.array([[total(each, POSITIVES), total(each, NEGATIVES)] for each in (table.cells, squares)])
+        self._design = Design(sample, False, moments)
+        self.df = self._design.df
+        self._typical_row = self._typical_unit = _typical_weights(*moments)
+        if sample.clusters is not None:
+            self._typical_unit = _typical_weights(*sample.cluster_moments()[1:])[:, None]
 
     @staticmethod
-    def of(table: Confusion, tallies: Tallies, cuts: Cuts) -> Variation:
-        if not isinstance(tallies, Ranking) or (sample := tallies.sample).has_independent_rows:
-            return Variation(table)
+    def of(table: Confusion, sample: Sample, cuts: Cuts) -> CellCovariance:
+        if sample.has_independent_rows:
+            return CellCovariance(table, sample)
         if sample.follow_up is None and sample.clusters is not None and len(cuts.ranks) > _FEW_THRESHOLDS:
-            return Variation(table, sample, _cluster_products(sample, sample.clusters, cuts))
+            return CellCovariance(table, sample, _cluster_products(sample, sample.clusters, cuts))
 
         def at(rank: int) -> Array:
             def cells(rows: slice) -> Array:
                 passes, positive = cuts.passes(sample.score[rows], rank), sample.positive[rows]
                 return np.array([side & truth for side in (passes, ~passes) for truth in (positive, ~positive)])
 
-            return sample.products(sample.shares(cells))
+            return np.asarray(Design(sample).pooled_products(sample.contributions(cells)).of_units[0])
 
-        return Variation(table, sample, np.stack(list(map(at, cuts.ranks.tolist())), axis=2))
+        return CellCovariance(table, sample, np.stack(list(map(at, cuts.ranks.tolist())), axis=2))
 
     def covariance(self, first: Array, second: Array) -> Array:
         """The covariance of two functions of the cells, from their gradients."""
         if self._products is None:
-            return total(self.table.cells if self.table.squares is None else self.table.squares, first * second)
-        covariance: Array = np.einsum("i...,ij...,j...->...", first, self._products, second) * self._bessel
-        return covariance
+            summed = total(self._squares, first * second)
+        else:
+            summed = np.einsum("i...,ij...,j...->...", first, self._products, second)
+        return self._design.covariance(Products(summed[None]), corrects_rows=False)[0]
 
     def correlation(self, first: Array, second: Array) -> Array:
         scale = np.sqrt(self.covariance(first, first) * self.covariance(second, second))
         return np.where(scale > 0, np.clip(self.covariance(first, second) / scale, -1, 1), 0)
 
-    def limits(self, part: Array, whole: Array, guarded: bool = False) -> Limits:
+    def limits(self, part: Array, whole: Array) -> Wilson:
         """Wilson's limits for a share, on its effective number of trials."""
         share = np.clip(self.table.share(part, whole), 0, 1)
         is_simple = self.table.squares is None and self._products is None
-        trials = self.table.total(whole) if is_simple else self._trials(share, part, whole)
-        return lambda z: (intervals.guarded_wilson if guarded else intervals.wilson)(share, trials, z)
+        return Wilson(share, self.table.total(whole) if is_simple else self._trials(share, part, whole))
 
     def _trials(self, share: Array, part: Array, whole: Array) -> Array:
         """The trials that would give the observed variance (Korn and Graubard 1998), within a cap.
@@ -90,7 +83,7 @@ class Variation:
         padded = Confusion(np.maximum(self.table.cells, 0) + 1e-12 * self.table.total(whole), None)
         variance = total(padded.cells * typical[[0, 1, 0, 1]], padded.gradient(part, whole) ** 2)
         cap = padded.share(part, whole) * padded.share(whole - part, whole) / variance
-        trials: Array = np.where(varies, np.minimum(observed, cap), cap)
+        trials: Array = np.where(varies, small_sample.capped_trials(observed, cap), cap)
         return trials
 
 

@@ -1,0 +1,133 @@
+"""Meta-analysis of a metric over sites, by REML with the interval of Hartung and Knapp (Stat Med 2001).
+
+Where sites have few events, a site's own variance rises and falls with its estimate, and there is none at zero
+events. Weighting by it would bias the whole. Each site is then weighted by the variance that its size leads one to
+expect, by penalised quasi-likelihood (Breslow and Clayton, JASA 1993), which keeps every site.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rocframe.core.arrays import Array
+from rocframe.core.observations import Observations
+from rocframe.core.segments import Segments
+from rocframe.inference import small_sample
+from rocframe.inference.estimate import Estimate, Evidence
+from rocframe.inference.infer import ClosedForm, Contrast, Quantity
+from rocframe.inference.limits import Derived, Pair, Wald
+from rocframe.inference.links import IDENTITY
+from rocframe.inference.measured import Measured
+from rocframe.inference.statistic import Metric
+
+_QUASI_LIKELIHOOD_ROUNDS = 12
+
+
+@dataclass(frozen=True)
+class _Pooled:
+    """On the link scale."""
+
+    centre: Array
+    variance: Array
+    tau2: Array
+
+
+@dataclass(frozen=True)
+class RandomEffects(Contrast):
+    """It gives how many sites count, the pooled figure, that of a new site, tau squared and I squared."""
+
+    metric: Metric
+    outer: Segments
+
+    def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
+        metric, link = self.metric, self.metric.link
+        evidence = Measured.of(metric, rows, metric.traces_rows(rows.sample)).evidence()
+        value = evidence.limits.value
+        defined = np.flatnonzero(~np.isnan(value))
+        sites, value = self.outer.select(defined), value[defined]
+        linked, variances, is_thin = self._on_link(evidence, defined, sites)
+        pooled, df = _reml(linked, variances, sites), np.where(sites.sizes > 1, sites.sizes - 1, np.nan)
+        least, most = (sites.reduce(end, value, np.nan) for end in (np.minimum, np.maximum))
+        figure = np.where(np.isinf(most), most, np.clip(link.inverse(pooled.centre), least, most))
+
+        def around(variance: Array, df: Array) -> Quantity:
+            def at(z: Array) -> Pair:
+                low, high = map(link.inverse, Wald(pooled.centre, variance).at(z))
+                return np.minimum(low, figure), np.maximum(high, figure)
+
+            estimate = Estimate(Derived(figure, at), variance * link.slope(figure) ** 2, df)
+            return Quantity(figure, estimate, None, link, metric.bounds)
+
+        precision = sites.sum(1 / variances)
+        typical_variance = df * precision / (precision**2 - sites.sum(variances**-2.0))
+        tau2 = np.where(df > 0, pooled.tau2, np.nan)
+        yield Quantity(sites.sizes)
+        yield replace(around(pooled.variance, df), remarks={"thin_groups": is_thin & (sites.sizes > 1)})
+        # Where a new site's true value should lie (Higgins, Thompson and Spiegelhalter 2009).
+        yield around(pooled.variance + tau2, np.where(df > 1, df - 1, np.nan))
+        yield Quantity(tau2)
+        yield Quantity(tau2 / (tau2 + typical_variance))
+
+    def _on_link(self, evidence: Evidence, defined: Array, sites: Segments) -> tuple[Array, Array, Array]:
+        """The sites' figures and variances on the link scale, and the groups in which some sites are thin."""
+        link, value, variance = self.metric.link, evidence.limits.value[defined], evidence.variance.total[defined]
+        events, sizes = evidence.events[defined], evidence.trials[defined]
+        if link is IDENTITY:  # no link says how the variance goes with the value, but the limits of thin sites do
+            low, high = evidence.limits.at(np.full(len(evidence.events), 2.0))
+            variance = np.fmax(
+                variance, np.where(events < small_sample.LITTLE_DATA, (high - low)[defined] ** 2 / 16, np.nan)
+            )
+        linked, variances = link.forward(value), variance / link.slope(value) ** 2
+        is_thin = sites.count(~((events >= small_sample.LITTLE_DATA) & (variances > 0) & np.isfinite(linked))) > 0
+        by_size = is_thin | small_sample.has_too_many_sites(sites.sum(events), sites.sizes)
+        if by_size.any():
+            chosen = np.flatnonzero(np.repeat(by_size, sites.sizes))
+            some = Segments.of_sizes(sites.sizes[by_size])
+            linked[chosen], variances[chosen] = self._by_size(value[chosen], variance[chosen], sizes[chosen], some)
+        return linked, variances, is_thin
+
+    def _by_size(self, value: Array, variance: Array, sizes: Array, sites: Segments) -> tuple[Array, Array]:
+        """Working values and variances, taking a site's variance as `dispersion * link.slope(its truth) / size`."""
+        link, (least, most) = self.metric.link, self.metric.bounds
+        width = most - least if np.isfinite(most - least) and link is not IDENTITY else np.inf
+        known, variance = sizes * np.isfinite(variance), np.nan_to_num(variance)
+        dispersion = sites.sum(known * sizes * variance) / sites.sum(known * (link.slope(value) + variance / width))
+        step = width if np.isfinite(width) else 1
+        dispersion = np.where(dispersion > 0, dispersion, np.nan if link is IDENTITY else step)
+        # If every site is at a bound, half an event moves them off it.
+        total = sites.sum(sizes)
+        mean, half = sites.sum(sizes * value) / total, step / (2 * total + 2)
+        shift = np.where(np.isinf(link.forward(mean)), np.where(mean <= least, half, -half), 0)
+        value = value + sites.broadcast(shift)
+        linear, doubt = np.repeat(link.forward(mean + shift), sites.sizes), np.zeros(1)
+        for _ in range(1 if link is IDENTITY else _QUASI_LIKELIHOOD_ROUNDS):
+            # Averaging over what is still unknown of the site removes most of the method's bias.
+            expected = (link.inverse(linear - doubt) + link.inverse(linear + doubt)) / 2
+            working = linear + (value - expected) / link.slope(expected)
+            variances = sites.broadcast(dispersion) / (sizes * link.slope(expected))
+            pooled = _reml(working, variances, sites, rounds=24)
+            centre, tau2 = sites.broadcast(pooled.centre), sites.broadcast(pooled.tau2)
+            linear += np.clip(centre + tau2 / (tau2 + variances) * (working - centre) - linear, -1, 1)
+            doubt = np.sqrt(tau2 * variances / (tau2 + variances))
+        return working, variances
+
+
+def _reml(values: Array, variances: Array, sites: Segments, rounds: int = 56) -> _Pooled:
+    def weighted(tau2: Array) -> tuple[Array, Array, Array, Array]:
+        weights = 1 / (variances + sites.broadcast(tau2))
+        total = sites.sum(weights)
+        centre = sites.sum(weights * values) / total
+        return weights, total, centre, (values - sites.broadcast(centre)) ** 2
+
+    # Bisect on the sign of the restricted likelihood's slope, which is negative beyond the squared range.
+    spans = sites.reduce(np.maximum, values, 0) - sites.reduce(np.minimum, values, 0)
+    low, high = np.zeros(len(sites)), 2 * spans**2
+    for _ in range(rounds):
+        middle = (low + high) / 2
+        weights, total, _, squares = weighted(middle)
+        rises = sites.sum(weights**2 * (squares + sites.broadcast(1 / total))) > total
+        low, high = np.where(rises, middle, low), np.where(rises, high, middle)
+    weights, total, centre, squares = weighted(low)
+    # The factor is at least 1 (Knapp and Hartung 2003): sites that happen to agree still have their own errors.
+    return _Pooled(centre, np.maximum(sites.sum(weights * squares) / (sites.sizes - 1), 1) / total, low)
