@@ -24,9 +24,8 @@ def test_means(roc):
 
 @pytest.mark.parametrize("metric", ["auc", "oe_ratio", "calibration_slope"])
 def test_random_effects_by_definition(roc, metric):
-    value, se = columns(
-        SITES.roc.summary("y", "s", by="site", metrics=metric).filter(pl.col("site") > 0), "estimate", "se"
-    )
+    sites = SITES.filter(pl.col("site") > 0)
+    value, se = columns(sites.roc.summary("y", "s", by="site", metrics=metric), "estimate", "se")
     x, v, back = {
         "auc": lambda: (oracles.logit(value), (se / value / (1 - value)) ** 2, special.expit),
         "oe_ratio": lambda: (np.log(value), (se / value) ** 2, np.exp),
@@ -40,9 +39,9 @@ def test_random_effects_by_definition(roc, metric):
     tau2 = optimize.minimize_scalar(deviance, bounds=(0, 5), options={"xatol": 1e-10}).x
     w = 1 / (v + tau2)
     centre = np.average(x, weights=w)
-    variance = np.average((x - centre) ** 2, weights=w) / 7
+    variance = max(w @ (x - centre) ** 2 / 7, 1) / w.sum()
     typical = 7 * (1 / v).sum() / ((1 / v).sum() ** 2 - (1 / v**2).sum())
-    row = roc(SITES).pooled("y", "s", "site", metric=metric, method="random_effects").row(0, named=True)
+    row = roc(sites).pooled("y", "s", "site", metric=metric, method="random_effects").row(0, named=True)
     assert (row["estimate"], row["tau2"], row["i2"]) == approx((back(centre), tau2, tau2 / (tau2 + typical)), abs=1e-6)
     assert (row["ci_low"], row["ci_high"]) == approx(
         back(stats.t.interval(0.95, 7, centre, np.sqrt(variance))), abs=1e-6

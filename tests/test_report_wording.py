@@ -117,7 +117,6 @@ def test_a_chinese_report_is_chinese():
     assert not re.search("(?<![真假])阳性率", words)
 
 
-@pytest.mark.xfail(strict=True, reason="the verbs' notes have no Chinese catalogue yet")
 def test_so_are_its_notes():
     frame = cohort(7).with_columns(pl.when(pl.col("s") > 0.1).then("s").otherwise(0), pl.col("y") & (pl.col("k") > 0))
     tables = frame.roc.report("y", "s", subgroups="k", over="k", language="zh").tables

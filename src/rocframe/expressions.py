@@ -9,9 +9,10 @@ from rocframe.accessor import register
 from rocframe.arguments import PublicMethods
 from rocframe.core.arrays import Array, undefined_as_nan
 from rocframe.core.segments import Segments
+from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import CallSite, RocError
-from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import Grouping
+from rocframe.frames.roles import roles_of
 from rocframe.frames.source import Inputs
 from rocframe.inference.statistic import Statistic
 from rocframe.metrics.auc import Auc
@@ -117,7 +118,9 @@ def _aggregate(data: Data, statistic: Statistic) -> pl.Expr:
                     "Filter the frame, or filter both alike."
                 )
             inputs[role] = [column.explode(empty_as_null=False)]
-        job = Job(Cohort(inputs, data, grouping=Grouping.in_place(Segments.of_sizes(sizes.to_numpy()))), lambda _: None)
+        job = Job(
+            MemoryCohort(inputs, data, grouping=Grouping.in_place(Segments.of_sizes(sizes.to_numpy()))), lambda _: None
+        )
         with undefined_as_nan():
             values = np.concatenate(job.over_batches(estimates, is_light=True))
         for message in job.warnings(data):

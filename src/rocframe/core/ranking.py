@@ -13,7 +13,7 @@ from rocframe.core import ordering, parallel
 from rocframe.core.arrays import Array, index_type
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.core.tally import Entries, Tallies, Tally
+from rocframe.core.tally import Entries, LocalTallies, Tally
 
 
 @dataclass
@@ -74,7 +74,7 @@ class _Block:
         return Entries(scores, pos, neg, groups, None if sample.weights is None else powers)
 
 
-class Ranking(Tallies):
+class Ranking(LocalTallies):
     """The tally of a sample.
 
     With `trace`, values of its entries can be carried back to the rows. With `merge`, neighbouring scores
@@ -135,12 +135,13 @@ class Ranking(Tallies):
         return values
 
 
-class Unranked(Tallies):
+class Unranked(LocalTallies):
     """Stands in for the tally of a sample, for statistics that read its rows and need no sort."""
 
     def __init__(self, sample: Sample, is_traced: bool) -> None:
-        self.sample, self.is_traced, self.n_groups = sample, is_traced, len(sample.groups)
-        self.totals = sample.class_sums(lambda rows: sample.weight_power(1, rows))
+        self.sample, self.is_traced, count = sample, is_traced, len(sample.groups)
+        pos, neg = sample.class_sums(lambda rows: sample.weight_power(1, rows))
+        super().__init__([Entries(np.zeros(count), pos, neg, Segments.equal(count, 1), None)])
 
 
 def sorted_rows(part: Sample, trace: bool, among: Array | None = None) -> tuple[Sample, Array | None]:

@@ -6,6 +6,7 @@ written as sums over `Tallies` is exact however the scores are cut up.
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar, cast
@@ -117,7 +118,7 @@ def tally_of(part: Part, which: slice, number: int, above: Array, totals: Array)
     return Tally(entries.scores, pos, neg, entries.groups, entries.powers, which, number, above, totals)
 
 
-class Tallies:
+class Tallies(ABC):
     """The tally of all groups, in parts. Parts that share a group come from its high scores to its low.
 
     A partial result is an array with a tally's groups on its last axis.
@@ -129,28 +130,20 @@ class Tallies:
     is_traced = False
     """Whether the rows' contributions will be asked for."""
 
-    def __init__(self, parts: Sequence[Part], places: Sequence[slice]) -> None:
-        self.parts = parts
-        self.places = places
+    def __init__(self, places: Sequence[slice], class_weights: Sequence[Array], n_entries: int) -> None:
+        """For each part, the groups that it covers and each class's weight in them. `n_entries` may be too high."""
+        self.places, self.n_entries = places, n_entries
         self.n_groups: int = max(place.stop for place in places)
-        self.above, self.totals = self.fold(parallel.each(lambda part: part.class_weights(), parts), np.add, 0)
-
-    @staticmethod
-    def of_ranges(ranges: Sequence[Entries]) -> Tallies:
-        """From score ranges, the highest first, that each list all groups."""
-        return Tallies(ranges, [slice(0, len(entries.groups)) for entries in ranges])
+        self.above, self.totals = self.fold(class_weights, np.add, 0)
 
     @property
     def has_both(self) -> Array:
         """The groups that have weight in both classes."""
         return np.asarray(self.totals.all(axis=0))
 
-    def tally(self, number: int) -> Tally:
-        place = self.places[number]
-        return tally_of(self.parts[number], place, number, self.above[number], self.totals[:, place])
-
+    @abstractmethod
     def map(self, work: Callable[[Tally], R]) -> list[R]:
-        return parallel.each(lambda number: work(self.tally(number)), range(len(self.parts)))
+        """The result of `work` for each part."""
 
     def at_rows(self, of_entries: Callable[[Tally], tuple[Array, Array]], dtype: DTypeLike = float) -> Array:
         """Carry values of the entries back to the rows, where those are at hand: see `Ranking`."""
@@ -173,3 +166,19 @@ class Tallies:
             above.append(total[..., place].copy())
             operation(above[-1], partial, out=total[..., place])
         return above, total
+
+
+class LocalTallies(Tallies):
+    """A tally whose parts are in this process."""
+
+    def __init__(self, parts: Sequence[Part], places: Sequence[slice] | None = None) -> None:
+        """Without `places`, the parts are score ranges that each list all groups."""
+        self.parts, weights = parts, parallel.each(lambda part: part.class_weights(), parts)
+        super().__init__(places or [slice(0, each.shape[1]) for each in weights], weights, sum(map(len, parts)))
+
+    def map(self, work: Callable[[Tally], R]) -> list[R]:
+        def on_part(number: int) -> R:
+            place = self.places[number]
+            return work(tally_of(self.parts[number], place, number, self.above[number], self.totals[:, place]))
+
+        return parallel.each(on_part, range(len(self.parts)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,6 +31,8 @@ class Model:
     """The groups in which nobody is followed to the horizon, if there are any."""
     weight_unit: Array | float = 1.0
     """What a weight of 1 stands for in each group, beyond the cohort's own unit."""
+    remote: Callable[[bool], Tallies] | None = None
+    """Where an engine keeps the rows elsewhere, it tallies them, merged or not. The sample then has no rows."""
 
     def scored(self, score: Score, oriented: Array) -> Model:
         """The same outcome with another score, given in all the batch's rows."""
@@ -45,7 +47,7 @@ class Model:
         return replace(self, sample=self.sample.filter(rows), kept=kept)
 
     def tallies(self, merge: bool = False, trace: bool = False) -> Tallies:
-        return Ranking(self.sample, merge=merge, trace=trace)
+        return Ranking(self.sample, merge=merge, trace=trace) if self.remote is None else self.remote(merge)
 
     def thresholds(self, oriented: Array, is_null: Array) -> Thresholds:
         return Thresholds(self.score.thresholds(oriented.ravel(), np.flatnonzero(is_null)))

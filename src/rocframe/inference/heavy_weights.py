@@ -83,7 +83,7 @@ class _WithRows(Tallies):
     """A tally with a further `weight` of one class, where the class `guide` has passed the share `place` of its own."""
 
     def __init__(self, tallies: Tallies, guide: int, place: Array, weight: Array) -> None:
-        vars(self).update(vars(tallies))
+        self.places, self.n_entries, self.n_groups = tallies.places, tallies.n_entries, tallies.n_groups
         self._tallies, self._guide, self._at = tallies, guide, place * tallies.totals[guide]
         self._added = np.outer(np.arange(2) != guide, weight)
         self.totals = tallies.totals + self._added

@@ -15,7 +15,7 @@ from rocframe.core.observations import InMemory
 from rocframe.core.ranking import Ranking, Unranked
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.core.tally import Entries, Tallies
+from rocframe.core.tally import Entries, LocalTallies, Tallies
 from rocframe.inference.draws import Draws
 from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Statistic
@@ -148,7 +148,7 @@ def _in_ranges(scores: Array, pos: Array, neg: Array) -> Tallies:
         for part in parallel.blocks(len(scores), parallel.block() // 2 if len(pos) == 1 else len(scores))
         or [slice(0, 0)]
     ]
-    return Tallies.of_ranges(ranges)
+    return LocalTallies(ranges)
 
 
 def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:

@@ -11,7 +11,7 @@ from rocframe.inference.levels import LevelKernel
 from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Metric
 from rocframe.metrics import newcombe
-from rocframe.metrics.auc_of_levels import AucOfLevels
+from rocframe.metrics.kernels.auc_of_levels import AucOfLevels
 
 CHANCE = 0.5
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.tally import Entries, Tallies, Tally
+from rocframe.core.tally import Entries, LocalTallies, Tallies, Tally
 from rocframe.inference.statistic import Fit
 
 _MAX_STEPS = 100
@@ -96,7 +96,7 @@ def regress(
 
 def _coarse(tallies: Tallies) -> Tallies | None:
     """Neighbouring entries merged, where groups are long enough to leave each a good many."""
-    if sum(map(len, tallies.parts)) <= 200 * _COARSE * tallies.n_groups:
+    if tallies.n_entries <= 200 * _COARSE * tallies.n_groups:
         return None
 
     def merged(tally: Tally) -> Entries:
@@ -107,7 +107,7 @@ def _coarse(tallies: Tallies) -> Tallies | None:
             tally.scores[(runs.starts + runs.ends) // 2], runs.sum(tally.pos), runs.sum(tally.neg), groups, None
         )
 
-    return Tallies(tallies.map(merged), tallies.places)
+    return LocalTallies(tallies.map(merged), tallies.places)
 
 
 def class_extremes(tallies: Tallies) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Metric, Statistic
 from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import EVERYONE, FN, FP, NEGATIVES, POSITIVES, TN, TP, Confusion, Cuts, at_entries
-from rocframe.metrics.kaplan_meier import KaplanMeierTables
+from rocframe.metrics.kernels.kaplan_meier import KaplanMeierTables
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import polars as pl
 
 from rocframe import plot
 from rocframe.arguments import PublicMethods
-from rocframe.frames.cohort import roles_of
+from rocframe.frames.roles import roles_of
 from rocframe.options import (
     AucCi,
     Ci,

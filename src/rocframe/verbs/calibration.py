@@ -18,7 +18,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows
 from rocframe.inference.design import Design
 from rocframe.inference.single import Each
-from rocframe.metrics import isotonic
+from rocframe.metrics import binning, isotonic
 from rocframe.metrics.confusion import Cuts
 from rocframe.metrics.smooth import SplineAt
 from rocframe.metrics.table_metrics import TableMeasures
@@ -155,16 +155,18 @@ def _described(cells: Sample) -> dict[str, Array]:
 
 
 def _binned(bins: int | list[float], inference: Inference, job: Job, model: Model) -> Rows:
-    sample, cutting, n_groups = model.sample, model.score.binning(bins), len(job.batch)
+    sample, n_groups, ranking = model.sample, len(job.batch), _everyone(model.sample, trace=True)
+    cutting = binning.suited(ranking, model.score.binning(bins))
 
     def cell(tally: Tally) -> tuple[Array, Array]:
         cells = (cutting.count - 1 - cutting.of_entries(tally)) * n_groups + tally.broadcast(np.arange(n_groups))
         return cells, cells
 
     cells = sample.regrouped(
-        _everyone(sample, trace=True).at_rows(cell, np.min_scalar_type(cutting.count * n_groups)),
+        ranking.at_rows(cell, np.min_scalar_type(cutting.count * n_groups)),
         cutting.count * n_groups,
     )
+    del ranking
     figures = _described(cells)
     # The observed risk is the predictive value of a test that everyone passes. Each bin has its own censoring curve.
     df, everyone = Design(sample).df if sample.clusters else None, Cuts(np.zeros(1, np.uint8), np.ones(1, bool))

@@ -9,11 +9,13 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from rocframe.core.text import Text
+from rocframe.engines.interface import Cohort
+from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError, listed
-from rocframe.frames.cohort import Cohort, check_arity
 from rocframe.frames.long_table import widen
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows
+from rocframe.frames.roles import check_arity
 from rocframe.frames.source import Inputs
 from rocframe.inference import multiplicity
 from rocframe.inference.infer import Quantity
@@ -140,7 +142,7 @@ def _read(inputs: Inputs, data: Data) -> Cohort:
         )
     if rows is not None and len(rows) == 0:  # there are no models yet for a mapping to name
         data = replace(data, direction="higher", timing=data.timing and replace(data.timing, horizon=1))
-    return Cohort(wide, data, input_rows=rows)
+    return MemoryCohort(wide, data, input_rows=rows)
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,14 @@ import polars as pl
 
 from rocframe.arguments import PublicMethods
 from rocframe.core.arrays import undefined_as_nan
+from rocframe.engines.interface import Call, Cohort, Engine
+from rocframe.engines.memory import MemoryEngine
 from rocframe.errors import CallSite, RocError
-from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.model import Model
 from rocframe.frames.pandas_source import PandasSource
 from rocframe.frames.polars_source import EagerSource, LazySource
 from rocframe.frames.result import Result, Rows
+from rocframe.frames.roles import roles_of
 from rocframe.frames.source import Inputs, Roles, Runner, Source
 from rocframe.options import Data, check_choice
 from rocframe.progress import Progress
@@ -60,10 +62,11 @@ def in_batches(work: Callable[[Job], list[Rows]]) -> Work:
 
 
 class Verbs(PublicMethods, Generic[FrameT]):
+    _warns = True
+
     def __init__(self, frame: FrameT) -> None:
-        self._source = source_of(frame)
-        self._runs_on: Runner = self._source
-        self._warns = True
+        source = source_of(frame)
+        self._engine: Engine = MemoryEngine(source, source)
 
     def _quietly(self) -> Self:
         """The same verbs without warnings, for the later steps of a call that has warned already."""
@@ -73,12 +76,13 @@ class Verbs(PublicMethods, Generic[FrameT]):
 
     def _on(self, runner: Runner) -> Self:
         other = copy(self)
-        other._runs_on = runner
+        other._engine = MemoryEngine(self._engine.source("report"), runner)
         return other
 
     def _collected(self, roles: Roles) -> Self:
         """The same verbs on these columns, for which a LazyFrame is scanned just once."""
-        return self._on(self._source.collected(roles)) if isinstance(self._source, LazySource) else self
+        source = getattr(self._engine, "frame", None)
+        return self._on(source.collected(roles)) if isinstance(source, LazySource) else self
 
     def _run(
         self,
@@ -87,12 +91,11 @@ class Verbs(PublicMethods, Generic[FrameT]):
         progress: bool | None,
         work: Work,
         more_roles: Roles | None = None,
-        read: Callable[[Inputs, Data], Cohort] = Cohort,
+        read: Callable[[Inputs, Data], Cohort] | None = None,
     ) -> FrameT:
         run = self._runner(verb, data, progress)
-        frame: FrameT = self._runs_on.run(
-            {**roles_of(data), **(more_roles or {})}, lambda inputs: run(read(inputs, data), work)
-        )
+        roles = {**roles_of(data), **(more_roles or {})}
+        frame: FrameT = self._engine.run(Call(verb, data, roles, lambda cohort: run(cohort, work), read))
         return frame
 
     def _runner(self, verb: str, data: Data, progress: bool | None) -> Callable[[Cohort, Callable[[Job], Any]], Any]:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows
 from rocframe.metrics import binning
@@ -40,7 +42,7 @@ class GainsVerbs(Verbs[FrameT]):
         Returns:
             For each group and model, from the most positive bin: `bin, score_min, score_max, n` (rows),
             `share` (of the weight), `n_pos, rate, lift` (the rate over the prevalence), and the cumulative
-            `captured` (share of the positives) and `ks` (that, less the share of the negatives).
+            `captured` (share of the positives) and `ks` (its gap from the share of the negatives).
             Under `weights=`, `n_weighted` and `n_pos_weighted` follow: the sums of weights behind `rate`.
 
         Examples:
@@ -72,9 +74,9 @@ def _gains(bins: int | list[float], job: Job, model: Model) -> Rows:
         "rate": rate,
         "lift": rate * total / tallies.totals[0],
         "captured": captured,
-        "ks": captured - let_in,
+        "ks": np.abs(captured - let_in),
     }
     if job.cohort.inputs["weights"]:
-        unit = job.cohort.weight_unit
+        unit = job.cohort.weight_unit * model.weight_unit
         tables |= {"n_weighted": weights * unit, "n_pos_weighted": table.weights[0] * unit}
     return model.rows_by_member(tables, cutting.count, kept)

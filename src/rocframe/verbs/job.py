@@ -12,9 +12,8 @@ import numpy as np
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.observations import Observations
+from rocframe.engines.interface import Batch, Cohort
 from rocframe.errors import counted
-from rocframe.frames.batch import Batch
-from rocframe.frames.cohort import Cohort
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows, assemble, join
 from rocframe.inference.infer import Contrast, Quantity, infer

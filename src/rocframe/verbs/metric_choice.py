@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from rocframe.engines.interface import Cohort
 from rocframe.errors import RocError, listed
-from rocframe.frames.cohort import Cohort
 from rocframe.inference.statistic import Metric
 from rocframe.metrics.registry import AT_THRESHOLD, NAMES, OVER_RANGE, SUMMARY, Threshold
 from rocframe.options import Inference, Range, check_choice, check_numbers, for_each_score, refuse, values_of

@@ -12,8 +12,9 @@ from rocframe.core.observations import InMemory
 from rocframe.core.ranking import Ranking
 from rocframe.core.segments import Segments
 from rocframe.core.text import Text
+from rocframe.engines.interface import Cohort
+from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError, listed
-from rocframe.frames.cohort import Cohort
 from rocframe.frames.labels import read_classes
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows, Thresholds
@@ -149,7 +150,7 @@ def _columns(scores: Mapping[Any, Column]) -> list[Column]:
 def _read(labels: list[Hashable], inputs: Inputs, data: Data) -> Cohort:
     if len(inputs["score"]) != len(labels):
         raise RocError("Each label takes one score column, but an expression among them selects several or none.")
-    return Cohort(inputs, data, read_truth=lambda column: read_classes(column, labels))
+    return MemoryCohort(inputs, data, read_truth=lambda column: read_classes(column, labels))
 
 
 def _classes(job: Job) -> tuple[Classes, list[Model]]:

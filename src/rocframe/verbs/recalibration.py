@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 import polars as pl
@@ -10,16 +10,17 @@ import polars as pl
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
+from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError, listed
-from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import Grouping, group_like
 from rocframe.frames.meaning import scores_alike
 from rocframe.frames.model import Model
+from rocframe.frames.roles import roles_of
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles, Source
 from rocframe.frames.tidy import AnyFrame
 from rocframe.frames.values import gather
-from rocframe.inference import links
+from rocframe.inference import cross_fitting, links
 from rocframe.metrics import recalibration
 from rocframe.options import (
     Column,
@@ -96,10 +97,12 @@ class RecalibrationVerbs(Verbs[FrameT]):
             if training is not None and len(inputs["score"][0]) == 0:
                 return {f"{column.name}_calibrated": np.empty(0) for column in inputs["score"]}
             fitted, inputs = (inputs, inputs) if training is None else _read_alike(training, roles, inputs)
-            cohort = Cohort(fitted, data)
+            cohort = MemoryCohort(fitted, data)
             return dict(run(cohort, lambda job: _recalibrated(job, inputs, method, None if training else folds, seed)))
 
-        frame: FrameT = self._source.extend(roles if training is None else {"score": score, "match": by}, compute)
+        frame: FrameT = self._engine.source("recalibrate").extend(
+            roles if training is None else {"score": score, "match": by}, compute
+        )
         return frame
 
 
@@ -126,11 +129,15 @@ def _read_alike(training: Source, roles: Roles, target: Inputs) -> tuple[Inputs,
 
 def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, seed: int) -> dict[str, Array]:
     job.cohort.require_one_risk("recalibration")
-    cohort, height, names = job.cohort, len(target["score"][0]), [each.name for each in target["score"]]
+    cohort, height, names = (
+        cast(MemoryCohort, job.cohort),
+        len(target["score"][0]),
+        [each.name for each in target["score"]],
+    )
     scores = {
         own.name: Score.read(column, own.lower) for own, column in zip(cohort.scores, target["score"], strict=True)
     }
-    methods: dict[str, recalibration.Method] = {
+    methods: dict[str, cross_fitting.Method] = {
         own.name: partial(recalibration.platt, _platt_scale(own, scores[own.name]))
         if method == "platt"
         else recalibration.monotone
@@ -151,7 +158,7 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
     def out_of_fold(job: Job, model: Model) -> None:
         assert folds is not None
         name, places = model.score.name, partial(job.batch.rows_of, model)
-        values = recalibration.out_of_fold(training(model), places, methods[name], folds, seed, job.progress.advance)
+        values = cross_fitting.out_of_fold(training(model), places, methods[name], folds, seed, job.progress.advance)
         rows = cohort.input_rows(places())
         parallel.over_blocks(lambda part: risks[name].__setitem__(rows[part], values(part)), len(rows))
         is_done[name][rows] = True

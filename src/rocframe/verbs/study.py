@@ -13,12 +13,13 @@ import polars as pl
 
 from rocframe.core.arrays import Array
 from rocframe.core.text import Text
+from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError
 from rocframe.formatting import score as as_text
-from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.keys import key_codes, read_levels
 from rocframe.frames.polars_source import build
 from rocframe.frames.result import Result, Thresholds
+from rocframe.frames.roles import roles_of
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Loaded, Roles
 from rocframe.frames.values import gather, is_text, read_counts
@@ -46,8 +47,10 @@ class Study:
         say: Language,
     ) -> None:
         self._roc, self._min_rows, self._say = roc, min_rows, say
-        self._loaded = roc._source.load({**roles_of(data), **roles})
-        self._cohort = cohort = Cohort(self._loaded.inputs | {"over": [], "sites": self._loaded.inputs["over"]}, data)
+        self._loaded = roc._engine.source("report").load({**roles_of(data), **roles})
+        self._cohort = cohort = MemoryCohort(
+            self._loaded.inputs | {"over": [], "sites": self._loaded.inputs["over"]}, data
+        )
         self.columns = {role: [each.name for each in columns] for role, columns in self._loaded.inputs.items()}
         self._inputs, self.scores = dict(cohort.inputs), {score.name: score for score in cohort.scores}
         self.horizons = cohort.horizons

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import dask
@@ -14,19 +15,19 @@ import polars as pl
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.core.tally import Tallies
 from rocframe.engines.dask import partitions
 from rocframe.engines.dask.partitions import Plan, Survey
 from rocframe.engines.dask.tallies import RemoteTallies
+from rocframe.engines.interface import Batch, Cohort
+from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError
-from rocframe.frames.batch import Batch
-from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import group_rows
 from rocframe.frames.keys import describe_lookalikes
 from rocframe.frames.labels import resolve_outcome
 from rocframe.frames.meaning import keys_alike, scores_alike
 from rocframe.frames.model import Model
 from rocframe.frames.pandas_source import PandasSource, type_of
+from rocframe.frames.roles import roles_of
 from rocframe.frames.scores import Score
 from rocframe.frames.values import gather
 from rocframe.options import MAX_TABLE_ROWS, Data
@@ -36,37 +37,27 @@ RANGE_ROWS = 2_000_000
 """The rows in one score range, which is what a worker's thread holds at a time."""
 
 
-@dataclass(frozen=True)
-class _RemoteModel(Model):
-    """Its own sample has no rows."""
-
-    ranges: Sequence[Any] = ()
-
-    def tallies(self, merge: bool = False, trace: bool = False) -> Tallies:
-        return RemoteTallies(self.ranges, merge)
-
-
 class _RemoteBatch(Batch):
     """All groups, with none of their rows at hand."""
 
     def __init__(self, cohort: "DistributedCohort") -> None:
-        self._cohort, self.place, self.height = cohort, slice(0, len(cohort)), 0
-
-    def __len__(self) -> int:
-        return len(self._cohort)
+        super().__init__(Segments.equal(len(cohort), 1), slice(0, len(cohort)), 0)
+        self._cohort = cohort
 
     def models(self, score: Score, complete_in: Sequence[Score], horizons: Sequence[float | None]) -> Iterator[Model]:
         yield self._cohort.model(score, complete_in)
 
 
 class DistributedCohort(Cohort):
-    """It has no rows until `survey` is called."""
+    """It has no groups until `survey` is called."""
 
     def __init__(self, frame: Any, data: Data) -> None:
         self._surveys: Sequence[Survey] = ()
+        self.other_labels = []
         self._counted_gaps: Counter[str] = Counter()
         empty, roles = PandasSource(frame._meta), roles_of(data)
-        super().__init__(empty.read(roles), data)
+        self._empty = MemoryCohort(empty.read(roles), data)
+        super().__init__(self._empty.inputs, data)
         names = empty.names(roles)
         self._frame = frame[list(dict.fromkeys(name for each in names.values() for name in each))]
         self._data, self._by, self._keys = data, names["by"], frame._meta[names["by"]]
@@ -77,7 +68,10 @@ class DistributedCohort(Cohort):
         return len(self._keys) if self._surveys else 0
 
     def batch(self, place: slice | None = None) -> Batch:
-        return _RemoteBatch(self) if self._surveys else super().batch(place)
+        return _RemoteBatch(self) if self._surveys else self._empty.batch(place)
+
+    def places(self, rows_each: int, is_light: bool) -> list[tuple[slice, int]]:
+        return [(slice(0, len(self)), 0)]
 
     def key_rows(self, place: slice) -> Array:
         return np.arange(len(self))
@@ -157,7 +151,7 @@ class DistributedCohort(Cohort):
         self._refuse_gaps(self._data)
         weights = None if self._data.weights is None else np.empty(0)
         empty = Sample(score.array[:0], np.empty(0, bool), Segments.equal(n_groups, 0), weights)
-        return _RemoteModel(score, None, empty, totals[:2], None, totals[2], None, None, ranges=ranges)
+        return Model(score, None, empty, totals[:2], None, totals[2], None, None, remote=partial(RemoteTallies, ranges))
 
     def _boundaries(self, place: int) -> Array:
         """Quantiles of the sampled scores."""

@@ -15,12 +15,13 @@ from rocframe.core.ranking import Ranking, sorted_rows
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Tally
+from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError
-from rocframe.frames.cohort import Cohort, roles_of
 from rocframe.frames.grouping import match_groups
 from rocframe.frames.labels import Outcome
 from rocframe.frames.meaning import scores_alike
 from rocframe.frames.pandas_source import PandasSource, type_of
+from rocframe.frames.roles import roles_of
 from rocframe.frames.values import gather
 from rocframe.options import Data
 
@@ -47,7 +48,7 @@ def survey(frame: pd.DataFrame, data: Data, by: list[Any], first_score: Any) -> 
     def unresolved(column: pl.Series) -> Outcome:
         return Outcome(np.zeros(len(column), bool), None, [])
 
-    cohort = Cohort(PandasSource(frame).read(roles_of(data)), data, read_truth=unresolved)
+    cohort = MemoryCohort(PandasSource(frame).read(roles_of(data)), data, read_truth=unresolved)
     (truth,), scores = cohort.inputs["truth"], []
     for score in cohort.scores:
         present = score.array if score.missing is None else score.array[~score.missing]
@@ -114,7 +115,7 @@ def cut(frame: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Counts]:
     with parallel.as_worker_task():
         inputs = PandasSource(frame).read({**roles_of(plan.data), "match": plan.data.by})
         inputs["score"] = [scores_alike(pair)[1] for pair in zip(plan.examples, inputs["score"], strict=True)]
-        cohort = Cohort(inputs, plan.data, read_truth=plan.read_truth)
+        cohort = MemoryCohort(inputs, plan.data, read_truth=plan.read_truth)
         (model,) = cohort.batch().models(
             cohort.scores[plan.score], [cohort.scores[each] for each in plan.complete_in], [None]
         )

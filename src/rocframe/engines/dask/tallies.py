@@ -22,9 +22,8 @@ class RemoteTallies(Tallies):
         self._ranges, self._merge = ranges, merge
         outlines = dask.compute(*(dask.delayed(_outline)(rows, merge) for rows in ranges))
         self._firsts = np.cumsum([0, *map(len, outlines)]).tolist()
-        self.places = [place for outline in outlines for place, _ in outline]
-        self.n_groups = max(place.stop for place in self.places)
-        self.above, self.totals = self.fold([weights for outline in outlines for _, weights in outline], np.add, 0)
+        places, weights, sizes = zip(*(part for outline in outlines for part in outline), strict=True)
+        super().__init__(places, weights, sum(sizes))
 
     def map(self, work: Callable[[Tally], R]) -> list[R]:
         shared, totals = dask.delayed(_Held(work)), dask.delayed(_Held(self.totals))
@@ -43,9 +42,9 @@ class _Held:
 
 
 @parallel.as_worker_task()
-def _outline(rows: dict[str, Array], merge: bool) -> list[tuple[slice, Array]]:
+def _outline(rows: dict[str, Array], merge: bool) -> list[tuple[slice, Array, int]]:
     ranking = rank_range(rows, merge)
-    return [(place, part.class_weights()) for place, part in zip(ranking.places, ranking.parts, strict=True)]
+    return [(place, part.class_weights(), len(part)) for place, part in zip(ranking.places, ranking.parts, strict=True)]
 
 
 @parallel.as_worker_task()

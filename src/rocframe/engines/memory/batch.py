@@ -1,4 +1,4 @@
-"""Some neighbouring groups of a cohort, with their rows gathered: what a verb works on at one time."""
+"""Some neighbouring groups of a cohort, with their rows gathered."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from rocframe.core.censoring import CENSORED, FollowUp, stages
 from rocframe.core.clusters import Clusters
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
+from rocframe.engines.interface import Batch
 from rocframe.frames.grouping import Grouping
 from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
@@ -33,10 +34,9 @@ class Shared:
     """Of all models."""
 
 
-class Batch:
+class MemoryBatch(Batch):
     def __init__(self, shared: Shared, grouping: Grouping, outer: Segments, place: slice) -> None:
-        self.outer, self.place = outer, place
-        """The groups within each group of the result, and the place of the latter among all."""
+        super().__init__(outer, place, grouping.groups.length)
         self._shared, self._stages, columns = shared, None, shared.columns
         if "time" in columns:
             is_censored = grouping.arrange(columns["truth"]) == CENSORED
@@ -53,25 +53,17 @@ class Batch:
         )
         assert codes is not None
         self._rows = Sample(codes, codes, groups, weights, counts, None if units is None else Clusters(units, groups))
-        self.height = groups.length
         self._latest: tuple[object, Model] | None = None
 
-    def __len__(self) -> int:
-        """The number of groups."""
-        return len(self._grouping.groups)
-
     def values_in(self, model: Model, values: Array) -> Array:
-        """Another column's values, in the rows of a model's sample."""
         arranged = self._grouping.arrange(values)
         return arranged if model.kept is None else arranged[model.kept]
 
     def outer_clusters(self, model: Model) -> Clusters:
-        """The clusters of a model's rows, within each group of the result."""
         rows = Segments(model.sample.groups.offsets[self.outer.offsets])
         return Clusters(self.values_in(model, self._shared.columns["cluster"]), rows)
 
     def rows_of(self, model: Model) -> Array:
-        """Where the rows of a model's sample are among the cohort's."""
         places = (
             np.arange(self.height, dtype=index_type(self.height))
             if model.kept is None
@@ -80,7 +72,6 @@ class Batch:
         return self._grouping.input_rows(places)
 
     def models(self, score: Score, complete_in: Sequence[Score], horizons: Sequence[float | None]) -> Iterator[Model]:
-        """`score` at each horizon, on the rows that are complete in all of the scores `complete_in`."""
         oriented = score.orient(self._grouping.arrange(score.array))
         incomplete = [each for each in complete_in if each.missing is not None]
         for horizon in horizons:
@@ -114,7 +105,6 @@ class Batch:
         return _counted(score, horizon, timed, n_missing, kept)
 
     def split(self, model: Model, codes: Array, count: int, sample: Sample | None) -> Model:
-        """The model of `sample`, whose groups are those here split by the input rows' codes, code by code."""
         n_missing = np.zeros(count * len(self), np.int64)
         if (missing := self._missing([model.score])) is not None:
             rows = np.flatnonzero(missing)

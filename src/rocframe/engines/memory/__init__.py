@@ -1,0 +1,21 @@
+"""The engine for rows in memory: polars frames, eager or lazy, and pandas frames."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rocframe.engines.interface import Call
+from rocframe.engines.memory.cohort import MemoryCohort
+from rocframe.frames.source import Runner, Source
+
+
+@dataclass(frozen=True)
+class MemoryEngine:
+    frame: Source
+    runner: Runner
+    """The frame itself, or columns that have been read from it already."""
+
+    def run(self, call: Call) -> Any:
+        return self.runner.run(call.roles, lambda inputs: call.work((call.read or MemoryCohort)(inputs, call.data)))
+
+    def source(self, verb: str) -> Source:
+        return self.frame
