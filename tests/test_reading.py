@@ -125,7 +125,7 @@ def test_thresholds_are_observed_scores_in_their_own_type(s):
         (Y, {"score": []}, "selects no column"),
         (Y, {"score": ["s", "s"]}, "'s' twice"),
         (Y, {"weights": ["s", "x"]}, "takes one column"),
-        (Y, {"weights": np.ones(4)}, "takes column names"),
+        (Y, {"weights": [1.0, 1, 1, 1]}, "takes column names|is not a column"),
         ([None, 1, 1, 1], {"cluster": "x", "missing": "raise"}, "1 row of 'x'.*missing='drop'"),
     ],
 )

@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rocframe.accessor import Roc
+from rocframe.accessor import Roc, roc
 from rocframe.errors import RocError, RocWarning
 from rocframe.example import example_cohort
 from rocframe.expressions import RocExpr
 from rocframe.planning import power, sample_size
 from rocframe.report.document import Report
+from rocframe.scoring import scorer
 from rocframe.tables import format_table
 
 __all__ = [
@@ -21,7 +22,9 @@ __all__ = [
     "format_table",
     "plot",
     "power",
+    "roc",
     "sample_size",
+    "scorer",
 ]
 
 if TYPE_CHECKING:

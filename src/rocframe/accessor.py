@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import pandas as pd
 import polars as pl
 
+from rocframe.engines.memory import MemoryEngine
+from rocframe.frames.array_source import NoFrame
+from rocframe.frames.kinds import source_of
 from rocframe.report.verb import ReportVerbs
 from rocframe.verbs.driver import FrameT
 from rocframe.verbs.namespace import TidyVerbs
@@ -20,10 +23,13 @@ class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
     """The verbs that judge a scoring model. `Roc(df)` is `df.roc`, in a form that type checkers can see.
 
     Every verb is `verb(truth, score, *, ...)` and returns a plain frame of the kind that came in. An
-    option means the same in every verb that takes it. On polars frames a column may be an expression.
+    option means the same in every verb that takes it. A column is a name, an array or a Series, and on polars frames
+    it may be an expression. `Roc(table)` also takes an Arrow table, a DuckDB relation or an Ibis table, and gives
+    polars frames.
 
     - `truth`: the outcome column.
-    - `score`: a column, a list of them or a polars selector. Each is one `model` in the result.
+    - `score`: a column, a list of them, a polars selector, or a mapping from a name to a column. Each is one
+      `model` in the result.
     - `by`: a column or a list of them. There is a result for each combination present.
     - `positive`, `negative`: the labels of the classes; either may be a list. Boolean, 0/1 and -1/1
       outcomes need neither, other pairs need `positive`, and three or more labels need both.
@@ -44,12 +50,24 @@ class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
     - `progress`: `None` shows a bar after two seconds in a terminal or notebook; `True` always; `False` never.
     """
 
+    @overload
+    def __init__(self, frame: FrameT) -> None: ...
+    @overload
+    def __init__(self: Roc[pl.DataFrame], frame: object) -> None: ...
+    def __init__(self, frame: Any) -> None:
+        source = source_of(frame)
+        self._engine = MemoryEngine(source, source)
+
     @property
     def plot(self) -> Plots[FrameT]:
         """Compute and draw in one step, as in `df.roc.plot.curve("died", "risk")`."""
         from rocframe.plot.one_step import Plots  # Altair is slow to import
 
         return Plots(self)
+
+
+roc: Roc[pl.DataFrame] = Roc(NoFrame())
+"""The verbs with no frame, for arrays: `rocframe.roc.auc(y, score, by=site)`. Results are polars frames."""
 
 
 class _Uncached:

@@ -16,12 +16,14 @@ from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
+from rocframe.frames.given import Named, as_series, check_indexes, check_length, is_array, spelled_out
 from rocframe.frames.keys import lookalikes
 from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, concatenate
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.frames.values import too_wide
 
 _SHARED_ARROW_TYPES = re.compile(r"u?int\d+|float|double|bool|\w*string\w*|date32.*|duration.*|decimal128\(\d+, \d+\)")
+_KEYS = ("by", "over", "variables", "split")
 _PLAIN_OBJECTS = ("string", "integer", "floating", "mixed-integer-float", "decimal")
 
 
@@ -59,17 +61,26 @@ class PandasSource:
         return {role: [column.name for column in columns] for role, columns in self._given(roles).items()}
 
     def _given(self, roles: Roles) -> "dict[str, list[pd.Series[Any]]]":
-        return {
-            role: [] if value is None else [self._column(role, name) for name in self._names(value)]
-            for role, value in roles.items()
+        given = {
+            role: [] if value is None else spelled_out(role, value, self._is_several) for role, value in roles.items()
         }
+        check_indexes(given, self._frame.index)
+        return {role: [self._column(role, each) for each in arguments] for role, arguments in given.items()}
 
-    def _names(self, value: Any) -> list[Any]:
-        if isinstance(value, list | pd.Index) or (isinstance(value, tuple) and value not in self._frame.columns):
-            return list(value)
-        return [value]
+    def _is_several(self, value: Any) -> bool:
+        if isinstance(value, tuple):
+            return any(map(is_array, value)) or value not in self._frame.columns
+        if isinstance(value, pd.Index):  # a part of the header, unless it has a value for each row as the index does
+            return len(value) != len(self._frame) or bool(value.isin(self._frame.columns).all())
+        return isinstance(value, list)
 
     def _column(self, role: str, name: Any) -> "pd.Series[Any]":
+        if isinstance(name, Named):
+            values = as_series(role, name.column) if is_array(name.column) else self._column(role, name.column)
+            check_length(role, len(values), len(self._frame))
+            return pd.Series(
+                _from_polars(values) if isinstance(values, pl.Series) else values, name=name.name, copy=False
+            )
         if isinstance(name, pl.Expr) or not isinstance(name, Hashable):
             raise not_a_name(role, name, "Add it to the frame with assign(), and pass its name.")
         if name not in self._frame.columns:
@@ -87,13 +98,31 @@ def _inputs(given: "dict[str, list[pd.Series[Any]]]") -> Inputs:
         if role == "match" and isinstance(column.dtype, pd.CategoricalDtype):
             column = column.cat.as_unordered()
         try:
-            if role in ("by", "over", "variables", "split"):
+            if role in _KEYS:
                 return _key(column, labelled=role != "by" or column.name == "model")
             return _values(column, exact=role in ("truth", "cluster", "id", "match"))
         except (OverflowError, UnicodeError) as error:
             raise RocError(f"Column {column.name!r} has a value that cannot be read: {error}. Replace it.") from error
 
     return {role: [converted(role, each).alias(str(each.name)) for each in given[role]] for role in given}
+
+
+def as_polars(role: str, column: "pd.Series[Any]") -> pl.Series:
+    """A Series for a verb whose result is a polars frame, in which keys must show their own values."""
+    is_key = role in _KEYS
+    if is_key and isinstance(column.dtype, pd.CategoricalDtype):
+        return _factorized(column)
+    (values,) = _inputs({"match" if is_key else role: [column]}).popitem()[1]
+    return values.fill_nan(None) if is_key and values.dtype.is_float() else values
+
+
+def _from_polars(values: pl.Series) -> Any:
+    if values.dtype == pl.Categorical:
+        values = values.cast(pl.String)
+    if values.dtype.is_numeric() and not values.null_count():
+        return values.to_numpy()
+    is_graded = isinstance(values.dtype, pl.Enum)
+    return _thresholds(values, pd.CategoricalDtype(values.dtype.categories.to_list(), True) if is_graded else None)  # type: ignore[attr-defined]
 
 
 def build(result: Result, by: "list[pd.Series[Any]]", score_dtype: Any) -> pd.DataFrame:

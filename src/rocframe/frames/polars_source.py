@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,13 @@ import polars.selectors as cs
 from rocframe.core import parallel
 from rocframe.core.text import Text
 from rocframe.errors import RocError
+from rocframe.frames.given import Named, as_series, check_indexes, check_length, is_array, spelled_out
+from rocframe.frames.pandas_source import as_polars
 from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, length
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.frames.values import gather
-from rocframe.options import as_list
+
+Argument: TypeAlias = str | pl.Expr | Named
 
 
 class EagerSource:
@@ -25,8 +28,8 @@ class EagerSource:
 
     def read(self, roles: Roles) -> Inputs:
         return {
-            role: [column for each in _arguments(role, value) for column in self._columns(role, each)]
-            for role, value in roles.items()
+            role: [column for each in arguments for column in self._columns(role, each)]
+            for role, arguments in _by_role(roles).items()
         }
 
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pl.DataFrame:
@@ -41,7 +44,11 @@ class EagerSource:
     def load(self, roles: Roles) -> Loaded:
         return Loaded(self.read(roles), lambda result: build(result, {"by": []}))
 
-    def _columns(self, role: str, argument: str | pl.Expr) -> list[pl.Series]:
+    def _columns(self, role: str, argument: Argument) -> list[pl.Series]:
+        if isinstance(argument, Named):
+            if not is_array(argument.column):
+                return [each.alias(str(argument.name)) for each in self._columns(role, argument.column)]
+            return [_of_height(role, array_column(role, argument), self._frame.height)]
         if isinstance(argument, pl.Expr):
             names = _output_names(self._frame.lazy(), role, argument)
             with _explained(role):
@@ -90,22 +97,18 @@ class LazySource:
     def collected(self, roles: Roles) -> EagerSource:
         """The same columns after one scan, for several verbs."""
         self._select(roles)  # for its errors, which name the role
-        arguments = {_identity(each): each for role, value in roles.items() for each in _arguments(role, value)}
-        return _Collected(self.read(arguments))
+        arguments = {_identity(each): each for own in _by_role(roles).values() for each in own}
+        columns = {key: each.column if isinstance(each, Named) else each for key, each in arguments.items()}
+        return _Collected(self.read(columns))
 
     def _select(self, roles: Roles) -> tuple[list[pl.Expr], Callable[[pl.DataFrame], Inputs]]:
         """The columns needed, and how to sort them into their roles once collected."""
         available = self._frame.collect_schema()
         selected: list[pl.Expr] = []
         aliases: dict[str, dict[str, str]] = {role: {} for role in roles}
-        for role, value in roles.items():
-            for argument in _arguments(role, value):
-                if isinstance(argument, pl.Expr):
-                    expression, names = argument, _output_names(self._frame, role, argument)
-                elif argument in available:
-                    expression, names = cs.by_name(argument).as_expr(), [argument]
-                else:
-                    raise no_such_column(role, argument, available)
+        for role, arguments in _by_role(roles).items():
+            for argument in arguments:
+                expression, names = self._expression(role, argument, available)
                 # Two arguments may give columns of one name, as "age" and pl.col("age") > 65 do.
                 prefix = f"{len(selected)}:"
                 is_single = len(names) == 1
@@ -117,6 +120,20 @@ class LazySource:
             for role, names in aliases.items()
         }
 
+    def _expression(self, role: str, argument: Argument, available: pl.Schema) -> tuple[pl.Expr, list[str]]:
+        """What selects an argument's columns, and their names."""
+        if isinstance(argument, Named):
+            if not is_array(argument.column):
+                return self._expression(role, argument.column, available)[0], [str(argument.name)]
+            values = array_column(role, argument)
+            rows = pl.int_range(pl.len())  # the length can be checked only when the query runs
+            return rows.map_batches(lambda rows: _of_height(role, values, len(rows)), values.dtype), [values.name]
+        if isinstance(argument, pl.Expr):
+            return argument, _output_names(self._frame, role, argument)
+        if argument not in available:
+            raise no_such_column(role, argument, available)
+        return cs.by_name(argument).as_expr(), [argument]
+
 
 class _Collected(EagerSource):
     """Columns by the argument that asked for them, which may be an expression."""
@@ -124,11 +141,14 @@ class _Collected(EagerSource):
     def __init__(self, columns: Inputs) -> None:
         self._known = columns
 
-    def _columns(self, role: str, argument: str | pl.Expr) -> list[pl.Series]:
-        return self._known[_identity(argument)]
+    def _columns(self, role: str, argument: Argument) -> list[pl.Series]:
+        if isinstance(argument, Named) and is_array(argument.column):
+            return [array_column(role, argument)]
+        return super()._columns(role, argument) if isinstance(argument, Named) else self._known[_identity(argument)]
 
 
-def _identity(argument: str | pl.Expr) -> str:
+def _identity(argument: Argument) -> str:
+    argument = argument.column if isinstance(argument, Named) else argument
     return repr(argument if isinstance(argument, str) else id(argument))
 
 
@@ -143,12 +163,31 @@ def on_all_rows(frame: pl.LazyFrame, change: Callable[[pl.DataFrame], pl.DataFra
     )
 
 
-def _arguments(role: str, value: Any) -> list[str | pl.Expr]:
-    arguments = [] if value is None else as_list(value) if isinstance(value, list | tuple) else [value]
+def arguments_of(role: str, value: Any) -> list[Argument]:
+    arguments = spelled_out(role, value, lambda each: isinstance(each, list | tuple))
     for argument in arguments:
-        if not isinstance(argument, str | pl.Expr):
-            raise not_a_name(role, argument, "Add it to the frame with with_columns(), and pass its name.")
+        column = argument.column if isinstance(argument, Named) else argument
+        if not (isinstance(column, str | pl.Expr) or is_array(column)):
+            raise not_a_name(role, column, "For a list of values, pass np.array(values).")
     return arguments
+
+
+def _by_role(roles: Roles) -> dict[str, list[Argument]]:
+    arguments = {role: [] if value is None else arguments_of(role, value) for role, value in roles.items()}
+    check_indexes(arguments)
+    return arguments
+
+
+def array_column(role: str, given: Named) -> pl.Series:
+    values = as_series(role, given.column)
+    return (values if isinstance(values, pl.Series) else as_polars(role, values.rename(given.name))).alias(
+        str(given.name)
+    )
+
+
+def _of_height(role: str, column: pl.Series, height: int) -> pl.Series:
+    check_length(role, len(column), height)
+    return column
 
 
 def _output_names(frame: pl.LazyFrame, role: str, expression: pl.Expr) -> list[str]:

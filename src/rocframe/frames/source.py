@@ -66,4 +66,4 @@ def no_such_column(role: str, name: object, available: Iterable[object]) -> RocE
 
 
 def not_a_name(role: str, value: object, remedy: str) -> RocError:
-    return RocError(f"{role}= takes column names, not a value of type {type(value).__name__}. {remedy}")
+    return RocError(f"{role}= takes column names or arrays, not a value of type {type(value).__name__}. {remedy}")
