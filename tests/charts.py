@@ -2,7 +2,10 @@
 
 from xml.etree import ElementTree
 
+import numpy as np
+import polars as pl
 import vl_convert
+from scipy.special import expit
 
 
 class Picture:
@@ -27,6 +30,14 @@ class Picture:
     def lines(self):
         """The data lines, which are thicker than guides."""
         return [mark for mark in self.marks("line") if float(mark["stroke-width"]) > 2]
+
+
+def rare_cohort(n, intercept, slope=1.8, seed=0):
+    """`p` is the true risk, and `q` a worse one that is too high."""
+    rng = np.random.default_rng(seed)
+    x, noise = rng.normal(size=(2, n))
+    p, q = expit(intercept + slope * x), expit(intercept + 0.6 + slope * (0.8 * x + 0.6 * noise))
+    return pl.DataFrame({"y": rng.random(n) < p, "p": p, "q": q, "g": rng.choice(list("abc"), n)})
 
 
 def vertices(line):

@@ -120,7 +120,11 @@ def test_charts_can_be_layered_concatenated_and_restyled():
 
 
 def test_one_step_charts_have_the_verbs_signature():
-    assert inspect.signature(cohort(0).roc.plot.dca).parameters == inspect.signature(cohort(0).roc.dca).parameters
+    of_chart, of_verb = (
+        list(inspect.signature(each.dca).parameters.values()) for each in (cohort(0).roc.plot, cohort(0).roc)
+    )
+    assert of_chart[: len(of_verb)] == of_verb
+    assert [each.name for each in of_chart[len(of_verb) :]] == ["log", "width", "height", "colors"]
 
 
 def test_refusals():
@@ -167,7 +171,7 @@ def test_every_chart_draws_marks_from_every_kind_of_frame(roc, name):
     truth = options.pop("truth")
     for chart in (
         getattr(frame.roc.plot, verb)(truth, scores, **options),
-        getattr(plot, verb)(getattr(frame.roc, verb)(truth, scores, **options)),
+        getattr(plot, verb)(getattr(frame.roc, verb)(truth, scores, **options), width=300, colors=["navy", "#800"]),
     ):
         picture = Picture(chart)
         assert len(picture.marks("line") + picture.marks("symbol") + picture.marks("rule")) >= 4

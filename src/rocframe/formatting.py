@@ -6,6 +6,8 @@ import re
 from rocframe.language import catalogue
 
 _LONGEST_LABEL = 13
+_ROUNDING_ERROR = 1e-12
+_MOST_DIGITS = 13
 
 
 def number(value: float | None, digits: int) -> str:
@@ -16,7 +18,30 @@ def number(value: float | None, digits: int) -> str:
     return f"{value:z,.{digits}f}".replace("-", "−")
 
 
+def enough_digits(digits: int, estimate: float | None, *limits: float | None, whole: float = 1) -> int:
+    """The decimals at which no figure looks like 0 or like the `whole` unless it is, and limits differ if they do.
+
+    The estimate then shows two digits of its distance from there. What is left of rounding errors counts as nothing.
+    """
+    values = [each for each in (estimate, *limits) if each is not None and math.isfinite(each)]
+    pairs = [(each, end) for each in values for end in (0, whole)]
+    pairs += [(values[-2], values[-1])] if len(values) > 2 else []
+    apart = [pair for pair in pairs if abs(pair[0] - pair[1]) > _ROUNDING_ERROR * whole]
+    needed = digits
+    while needed < _MOST_DIGITS and any(round(one, needed) == round(other, needed) for one, other in apart):
+        needed += 1
+    for one, other in apart[:2] if values and values[0] is estimate else ():
+        if one is estimate and round(one, digits) == round(other, digits):
+            needed = max(needed, 1 - math.floor(math.log10(abs(one - other))))
+    return needed
+
+
+def figure(value: float | None, digits: int) -> str:
+    return number(value, enough_digits(digits, value))
+
+
 def with_interval(estimate: float | None, low: float | None, high: float | None, digits: int) -> str:
+    digits = enough_digits(digits, estimate, low, high)
     return joined(number(estimate, digits), number(low, digits), number(high, digits))
 
 

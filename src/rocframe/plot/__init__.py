@@ -17,11 +17,13 @@ from rocframe.plot.estimates import (
     subgroups,
     summary,
 )
+from rocframe.plot.printing import Figure, figure
 from rocframe.plot.ranking import gains, pr_curve
 from rocframe.plot.risks import calibration, distribution
 from rocframe.plot.roc import curve, curve_band, cutoff, multiclass_curve
 
 __all__ = [
+    "Figure",
     "auc",
     "average_precision",
     "calibration",
@@ -33,6 +35,7 @@ __all__ = [
     "dca",
     "dca_range",
     "distribution",
+    "figure",
     "gains",
     "metrics",
     "multiclass_auc",

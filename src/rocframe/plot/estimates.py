@@ -9,6 +9,7 @@ from rocframe.frames.tidy import AnyFrame, read_result
 from rocframe.language.phrases import chart_words as say
 from rocframe.language.phrases import heading
 from rocframe.plot import layout, style
+from rocframe.plot.canvas import chart
 from rocframe.plot.forest import Forest
 from rocframe.plot.lines import Axis, Lines, padded
 
@@ -44,6 +45,7 @@ def _by_metric(table: layout.Table) -> list[tuple[str, pl.DataFrame]]:
     return [(str(metric), rows) for (metric,), rows in table.frame.partition_by("metric", as_dict=True).items()]
 
 
+@chart
 def auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.auc` as a forest plot; or, over several horizons, against time with its band."""
     table = layout.Table(result, "auc", ["auc"], ["se", "p_value"])
@@ -64,21 +66,25 @@ def auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     return style.arrange([lines.draw(panel) for panel in layout.panels(table, overlay=True)])
 
 
+@chart
 def partial_auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the raw areas in the result of `roc.partial_auc` as a forest plot."""
     return _plain(layout.Table(result, "partial_auc", ["partial_auc"]), "partial_auc", level)
 
 
+@chart
 def average_precision(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.average_precision` as a forest plot."""
     return _plain(layout.Table(result, "average_precision", ["average_precision"]), "average_precision", level)
 
 
+@chart
 def concordance(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.concordance` as a forest plot."""
     return _plain(layout.Table(result, "concordance", ["concordance"]), "concordance", level)
 
 
+@chart
 def multiclass_auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.multiclass_auc` as a forest plot."""
     table = layout.Table(result, "multiclass_auc", ["label", "auc"])
@@ -94,6 +100,7 @@ def multiclass_auc(result: AnyFrame, *, level: float | None = None) -> style.Cha
     )
 
 
+@chart
 def summary(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.summary`: a forest plot for each metric that has a value."""
     table = layout.Table(result, "summary", ["metric", "estimate"])
@@ -108,6 +115,7 @@ def summary(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     return style.arrange(forests, columns=2)
 
 
+@chart
 def metrics(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the sensitivity, specificity and predictive values in the result of `roc.metrics`.
 
@@ -129,6 +137,7 @@ def metrics(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     return style.arrange([lines.draw(panel) for panel in layout.panels(table, overlay=False, line_keys=["metric"])])
 
 
+@chart
 def compare(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the differences in the result of `roc.compare` as a forest plot."""
     table = layout.Table(result, "compare", ["reference", "metric", "difference"])
@@ -145,6 +154,7 @@ def compare(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     return style.arrange(forests, columns=1)
 
 
+@chart
 def subgroups(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     """Draw the result of `roc.subgroups`: a forest plot for each group and model, with a line at the overall figure."""
     table = layout.Table(result, "subgroups", ["variable", "level", "metric", "estimate"])
@@ -167,6 +177,7 @@ def subgroups(result: AnyFrame, *, level: float | None = None) -> style.Chart:
                 _forest("estimate", rows["metric"][0], level),
                 guide=overall[0] if len(overall) else None,
                 p_values=["p_adjusted", "p_heterogeneity"],
+                shared=table.frame.filter(metric=rows["metric"][0]),
             )
             title = table.label(rows.head(1), [*table.keys[:-1], "model"])[0]
             forests.append(forest.draw(table, rows, names, is_overall, title))
@@ -174,19 +185,20 @@ def subgroups(result: AnyFrame, *, level: float | None = None) -> style.Chart:
     return style.arrange(forests, columns=1)
 
 
+@chart
 def pooled(result: AnyFrame, *, members: AnyFrame | None = None, level: float | None = None) -> style.Chart:
-    """Draw the result of `roc.pooled` as a forest plot, with any prediction interval.
+    """Draw the result of `roc.pooled` as a forest plot, with any I² and prediction interval.
 
     Args:
         members: Each site's own figure, to draw above the pooled one: the result of `roc.auc` or `roc.summary`
-            with the sites among `by`.
+            with the sites among `by`. A column `weight` in it is printed.
     """
     table = layout.Table(result, "pooled", ["metric", "estimate"], ["n_groups", "n_undefined"])
     metric, parts = table.frame["metric"][0], []
     own = None if members is None else _members(members, metric)
     layout.check_count(len(table.frame), style.MAX_ROWS, "rows", table.keys)
     shown = pl.selectors.by_name(
-        "model", "estimate", "ci_low", "ci_high", "n_pos", "n_neg", "n_censored", require_all=False
+        "model", "estimate", "ci_low", "ci_high", "n_pos", "n_neg", "n_censored", "weight", require_all=False
     )
     prefixes = table.label(table.frame, [*table.keys, *["model"] * (table.count(["model"]) > 1)])
 
@@ -201,7 +213,8 @@ def pooled(result: AnyFrame, *, members: AnyFrame | None = None, level: float | 
             parts.append(
                 named(sites, own.label(sites, [key for key in own.keys if key not in table.keys]), prefix, False)
             )
-        parts.append(named(row, [say("pooled")], prefix, True))
+        i2 = row.get_column("i2", default=pl.Series([None]))[0]
+        parts.append(named(row, [say("pooled") if i2 is None else say("pooled with i2", i2)], prefix, True))
         if row.get_column("prediction_low", default=pl.Series([None]))[0] is not None:
             predicted = row.select("model", "estimate", ci_low="prediction_low", ci_high="prediction_high")
             parts.append(named(predicted, [say("prediction")], prefix, False))

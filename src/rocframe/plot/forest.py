@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 
 from rocframe import formatting
 from rocframe.language.phrases import chart_words as say
-from rocframe.plot import layout, style
+from rocframe.plot import canvas, layout, style
 from rocframe.plot.lines import padded
 
 
@@ -25,6 +26,8 @@ class Forest:
     bounds: Sequence[float] = (-np.inf, np.inf)
     p_values: Sequence[str] = ()
     """Further columns to print."""
+    shared: pl.DataFrame | None = None
+    """The rows of all the panels that share this one's axis."""
 
     def draw(
         self,
@@ -38,12 +41,14 @@ class Forest:
         if total > style.MAX_ROWS:
             rows = rows[np.linspace(0, total - 1, style.MAX_ROWS).round().astype(int)]
         n_models = rows["model"].n_unique()
-        is_coloured = 1 < n_models <= layout.MAX_LINES and n_models < len(rows)
+        is_coloured = n_models <= layout.MAX_LINES and (1 < n_models < len(rows) or bool(canvas.current().colors))
         limits = [
             rows.get_column(name, default=pl.Series([None] * len(rows))).cast(pl.Float64)
             for name in ("ci_low", "ci_high")
         ]
-        span = padded([*rows[self.estimate], *limits[0], *limits[1], self.guide], self.bounds)
+        ends = pl.selectors.by_name(self.estimate, "ci_low", "ci_high", require_all=False)
+        in_view = (rows if self.shared is None else self.shared).select(ends)
+        span = padded([*(value for column in in_view for value in column), self.guide], self.bounds)
         headings, texts = self._texts(rows, limits)
         data = pl.DataFrame(
             {
@@ -58,7 +63,7 @@ class Forest:
         )
         is_named, series = len(data) <= layout.MAX_NAMED_ROWS, data["series"].unique(maintain_order=True).to_list()
         key = style.Key(
-            dict(zip(series, style.looks(len(series)), strict=True)), "top" if is_coloured and not is_named else None
+            dict(zip(series, style.looks(series), strict=True)), "top" if is_coloured and not is_named else None
         )
         base = alt.Chart().encode(
             style.row_names(data["row"].to_list(), is_named),
@@ -101,6 +106,11 @@ class Forest:
                 formatting.with_interval(value, low, high, 3) or say("undefined") for value, low, high in figures
             ]
         }
+        if "weight" in rows.columns and rows["weight"].dtype.is_float():
+            headings["weight"], texts["weight"] = (
+                say("weight"),
+                ["" if w is None else f"{w:.1%}" for w in rows["weight"]],
+            )
         if {"n_pos", "n_neg"} <= set(rows.columns):
             headings["counts"] = say("timed counts" if "n_censored" in rows.columns else "counts")
             texts["counts"] = ["" if m is None else f"{m:,} / {n:,}" for m, n in rows.select("n_pos", "n_neg").rows()]
@@ -112,10 +122,10 @@ class Forest:
 
 def _text_columns(base: alt.Chart, data: pl.DataFrame, headings: dict[str, str]) -> list[alt.Chart]:
     """Columns of figures to the right of the panel."""
-    layers, right = [], float(style.PANEL)
+    layers, right = [], 0.0
     for name, heading in headings.items():
         right += 24 + style.LEGEND_TEXT * max(map(style.text_width, [heading, *data[name]]))
-        look = {"align": "right", "fontSize": style.LEGEND_TEXT, "color": style.INK, "x": round(right)}
+        look = {"align": "right", "fontSize": style.LEGEND_TEXT, "color": style.INK, "x": "width", "dx": round(right)}
         layers += [
             base.mark_text(**look).encode(text=f"{name}:N"),  # type: ignore[arg-type]
             alt.Chart(pl.DataFrame({"heading": [heading]}))
@@ -123,3 +133,14 @@ def _text_columns(base: alt.Chart, data: pl.DataFrame, headings: dict[str, str])
             .encode(text="heading:N"),
         ]
     return layers
+
+
+def without_last_column(chart: Any) -> Any:
+    """A forest plot without its rightmost column of figures, or None if it has none."""
+    layers = chart.layer if isinstance(chart, alt.LayerChart) else []
+    offsets = [each.mark.dx if getattr(getattr(each, "mark", None), "x", None) == "width" else None for each in layers]
+    if not (found := [each for each in offsets if isinstance(each, int)]):
+        return None
+    narrower = chart.copy(deep=False)
+    narrower.layer = [each for each, offset in zip(layers, offsets, strict=True) if offset != max(found)]
+    return narrower

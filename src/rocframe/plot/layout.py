@@ -139,7 +139,7 @@ def panels(table: Table, *, overlay: bool, line_keys: Sequence[str] = ("model",)
     check_count(table.count(line_keys), MAX_LINES, "lines in a panel", line_keys)
     firsts = frame.select(pl.selectors.by_name(line_keys)).unique(maintain_order=True)
     names = distinct(table.label(firsts, line_keys))
-    identities = dict(zip(map(repr, firsts.rows()), zip(names, style.looks(len(names)), strict=True), strict=True))
+    identities = dict(zip(map(repr, firsts.rows()), zip(names, style.looks(names), strict=True), strict=True))
     return [
         Panel(
             table.label(group.head(1), keys)[0],

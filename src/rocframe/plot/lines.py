@@ -1,15 +1,22 @@
 """The line chart that ROC, precision-recall, gains, calibration and decision curves all are."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import altair as alt
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rocframe import formatting
 from rocframe.language.phrases import chart_words as say
-from rocframe.plot import layout, style
+from rocframe.options import check_choice
+from rocframe.plot import layout, legend, style
+from rocframe.plot.panel import Panel
+
+_MOST_DECADES = 7
 
 
 @dataclass(frozen=True)
@@ -19,12 +26,48 @@ class Axis:
     """The code of its words."""
     span: Sequence[float]
     format: str = "~f"
+    is_log: bool = False
+    ticks: Sequence[float] | None = None
 
     def x(self, field: str | None = None) -> alt.X:
-        return style.x(field or self.field, say(self.title), self.span, format=self.format)
+        return style.x(field or self.field, say(self.title), self.span, self.is_log, **self._labels())
 
     def y(self, field: str | None = None) -> alt.Y:
-        return style.y(field or self.field, say(self.title), self.span, format=self.format)
+        return style.y(field or self.field, say(self.title), self.span, self.is_log, **self._labels())
+
+    def _labels(self) -> dict[str, Any]:
+        form = {"~f": ".12~g", "~%": ".8~%"}.get(self.format, self.format) if self.is_log else self.format
+        return {"format": form} | ({} if self.ticks is None else {"values": list(self.ticks)})
+
+    def logarithmic(self, values: Iterable[float | None]) -> "Axis":
+        """From the least of the values above 0."""
+        top = self.span[1]
+        least = min((each for each in values if each and each > 0), default=top)
+        low = min(max(least, top * 10.0**-_MOST_DECADES), top / 10)
+        powers = range(math.floor(math.log10(low)), math.floor(math.log10(top)) + 1)
+        steps = (1,) if top / low > 300 else (1, 3) if top / low > 30 else (1, 2, 5)
+        ticks = [tick for power in powers for step in steps if low <= (tick := float(f"{step}e{power}")) <= top]
+        return replace(self, span=(low, top), is_log=True, ticks=ticks)
+
+    def share(self, field: str | None = None) -> pl.Expr:
+        """How far along the axis a column's values lie, from 0 to 1."""
+        value, (low, high) = pl.col(field or self.field), self.span
+        if self.is_log:
+            return (value.clip(low) / low).log() / math.log(high / low)
+        return (value - low) / ((high - low) or 1)
+
+    def at(self, share: Any) -> Any:
+        low, high = self.span
+        return low * (high / low) ** share if self.is_log else low + share * (high - low)
+
+    def drawable(self, *fields: str) -> list[pl.Expr]:
+        """A logarithmic axis has no place for 0, which is drawn just off its end."""
+        return [pl.col(each).clip(self.span[0] * 0.999) for each in fields or [self.field]] if self.is_log else []
+
+
+def wants_log(log: bool | None, by_default: bool = False) -> bool:
+    check_choice("log", log, (None, True, False))
+    return by_default if log is None else log
 
 
 @dataclass(frozen=True)
@@ -44,24 +87,23 @@ class Lines:
 
     def draw(
         self, panel: layout.Panel, legend_title: str | None = None, bands: Sequence[pl.DataFrame] | None = None
-    ) -> alt.LayerChart:
+    ) -> Panel:
         """A line's band is in its own rows, unless `bands` has it."""
         names = layout.distinct([line.name or say("model") for line in panel.lines])
         points = [panel.thinned(line.rows.drop_nulls([self.x.field, self.y.field]), self.along) for line in panel.lines]
         extras = [name for name in self.tooltips if name in points[0].columns]
-        data = pl.concat(
-            rows.select(self.x.field, self.y.field, *(_as_text(rows[extra]) for extra in extras), series=pl.lit(name))
+        drawn = [
+            rows.select(
+                self.x.field, self.y.field, *(_as_text(rows[extra]) for extra in extras), series=pl.lit(name)
+            ).with_columns(*self.x.drawable(), *self.y.drawable())
             for name, rows in zip(names, points, strict=True)
-        )
-        key = style.Key(
-            {name: line.look for name, line in zip(names, panel.lines, strict=True)},
-            self._place(data, names, legend_title),
-            legend_title,
-        )
+        ]
+        data = pl.concat(drawn)
+        key = style.Key({name: line.look for name, line in zip(names, panel.lines, strict=True)}, "top", legend_title)
         tooltip = [
             alt.Tooltip("series:N", title=say("line")),
             *(alt.Tooltip(f"{name}:N", title=say(name)) for name in extras),
-            *(alt.Tooltip(f"{axis.field}:Q", title=say(axis.title), format=".4~f") for axis in (self.x, self.y)),
+            *(alt.Tooltip(f"{axis.field}:Q", title=say(axis.title), format=".4~g") for axis in (self.x, self.y)),
         ]
         base, is_dotted = alt.Chart().encode(self.x.x(), self.y.y()), self.shows_points or max(map(len, points)) == 1
         clips = any(not data[axis.field].is_between(axis.span[0], axis.span[1]).all() for axis in (self.x, self.y))
@@ -69,31 +111,30 @@ class Lines:
         dots = base.mark_circle(opacity=int(is_dotted), size=60 if is_dotted else 120, clip=clips, aria=False)
         layers = [line.encode(order="step:Q", **key.lines()), dots.encode(tooltip=tooltip, color=key.unlisted())]
         if self.guide:
-            ends = pl.DataFrame(self.guide, {self.x.field: float, self.y.field: float}, orient="row")
-            guide = alt.Chart(ends).mark_line(color=style.GUIDE, strokeWidth=1.2, strokeDash=[4, 4], clip=True)
+            guide = alt.Chart(self._guide()).mark_line(color=style.GUIDE, strokeWidth=1.2, strokeDash=[4, 4], clip=True)
             layers.insert(0, guide.encode(self.x.x(), self.y.y()))
         layers[:0] = self._bands(panel, names, points if bands is None else bands, key)
-        return style.panel(data.with_row_index("step"), layers, panel.title, width=self.width)
+        chart = style.panel(data.with_row_index("step"), layers, panel.title, width=self.width)
+        return chart.fitted_by(legend.Placement(self.corner, names, legend_title, self.obstacles(drawn)))
 
-    def _place(self, data: pl.DataFrame, names: list[str], title: str | None) -> str:
-        """The legend's corner; or beside the panel, if there it would cover a line or most of the panel."""
-        if "-" not in self.corner:
-            return self.corner
-        (width, height), (side, end) = style.legend_size(names, title), self.corner.split("-")
-        x, y = ((pl.col(axis.field) - axis.span[0]) / (axis.span[1] - axis.span[0]) for axis in (self.x, self.y))
-        covers = (1 - x if end == "right" else x).is_between(0.02, width / self.width) & (
-            1 - y if side == "top" else y
-        ).is_between(0.02, height / style.PANEL)
-        is_large = width > 0.85 * self.width or height > 0.45 * style.PANEL
-        return "right" if is_large or data.select(covers.any()).item() else self.corner
+    def obstacles(self, lines: Sequence[pl.DataFrame]) -> NDArray[Any]:
+        shares = (rows.select(x=self.x.share(), y=self.y.share()).to_numpy().T for rows in lines)
+        return np.hstack([legend.along(*each.clip(-1, 2)) for each in shares])
+
+    def _guide(self) -> pl.DataFrame:
+        x, y = np.array(self.guide, float).T
+        if self.x.is_log or self.y.is_log:  # on which a straight line may be a curve
+            steps = self.x.at(np.linspace(0, 1, 80))
+            x, y = steps, np.interp(steps, x, y)
+        return pl.DataFrame({self.x.field: x, self.y.field: y}).with_columns(self.y.drawable())
 
     def _bands(
         self, panel: layout.Panel, names: list[str], bands: Sequence[pl.DataFrame], key: style.Key
     ) -> list[alt.Chart]:
         limits = [
-            panel.thinned(rows.drop_nulls(["ci_low", "ci_high"]), pl.col(self.x.field)).select(
-                self.x.field, "ci_low", "ci_high", series=pl.lit(name)
-            )
+            panel.thinned(rows.drop_nulls(["ci_low", "ci_high"]), self.x.share())
+            .select(self.x.field, "ci_low", "ci_high", series=pl.lit(name))
+            .with_columns(*self.x.drawable(), *self.y.drawable("ci_low", "ci_high"))
             for name, rows in zip(names, bands, strict=True)
             if {"ci_low", "ci_high"} <= set(rows.columns) and rows["ci_low"].count()
         ]

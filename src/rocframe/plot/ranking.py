@@ -8,15 +8,20 @@ from rocframe import formatting
 from rocframe.frames.tidy import AnyFrame
 from rocframe.language.phrases import chart_words as say
 from rocframe.plot import layout, style
-from rocframe.plot.lines import Axis, Lines
+from rocframe.plot.canvas import chart
+from rocframe.plot.lines import Axis, Lines, wants_log
 
 
-def pr_curve(result: AnyFrame, *, average_precision: AnyFrame | None = None, level: float | None = None) -> style.Chart:
+@chart
+def pr_curve(
+    result: AnyFrame, *, average_precision: AnyFrame | None = None, level: float | None = None, log: bool | None = None
+) -> style.Chart:
     """Draw the result of `roc.pr_curve` in steps, with a line at the prevalence.
 
     Args:
         average_precision: The result of that verb, for the legend. Otherwise it gives the area under the steps.
         level: The intervals' level, to name in the legend.
+        log: Whether precision has a logarithmic axis.
     """
     given = (
         None
@@ -32,7 +37,7 @@ def pr_curve(result: AnyFrame, *, average_precision: AnyFrame | None = None, lev
         whole = [rows for rows in curves if len(rows) and rows["recall"][-1] == 1]
         area = (pl.col("recall").diff().fill_null(pl.col("recall")) * pl.col("precision")).sum()
         areas = [
-            formatting.number(rows.select(area).item(), 3) if any(rows is each for each in whole) else ""
+            formatting.figure(rows.select(area).item(), 3) if any(rows is each for each in whole) else ""
             for rows in curves
         ]
         title = say("average_precision") if whole else None
@@ -43,10 +48,11 @@ def pr_curve(result: AnyFrame, *, average_precision: AnyFrame | None = None, lev
                 for row in rows
             ]
             title = say("average_precision") + f" ({formatting.interval_name(level)})" * ("ci_low" in rows[0])
-        prevalences = {round(rows["precision"][-1], 2): rows["precision"][-1] for rows in whole}
+        prevalences = {f"{rows['precision'][-1]:.1e}": rows["precision"][-1] for rows in whole}
+        precision = Axis("precision", "precision", (0, 1))
         lines = Lines(
             Axis("recall", "recall", (0, 1)),
-            Axis("precision", "precision", (0, 1)),
+            precision.logarithmic(0.7 * table.frame["precision"]) if wants_log(log) else precision,
             pl.col("recall") + pl.col("precision").diff().abs().fill_null(0).cum_sum() / 4,
             "top-right" if max(areas) < "0.6" else "bottom-left",
             guide=[(x, each) for each in prevalences.values() for x in (0, 1)] if len(prevalences) == 1 else (),
@@ -58,12 +64,19 @@ def pr_curve(result: AnyFrame, *, average_precision: AnyFrame | None = None, lev
     return style.arrange(charts)
 
 
-def gains(result: AnyFrame) -> style.Chart:
-    """Draw the result of `roc.gains`: the share of the positives found against the share of rows taken."""
+@chart
+def gains(result: AnyFrame, *, log: bool | None = None) -> style.Chart:
+    """Draw the result of `roc.gains`: the share of the positives found against the share of rows taken.
+
+    Args:
+        log: Whether the share of rows has a logarithmic axis.
+    """
     others = ["score_min", "score_max", "n", "rate", "lift", "ks"]
     table = layout.Table(result, "gains", ["bin", "share", "captured"], others)
+    taken = Axis("taken", "taken", (0, 1), "~%")
+    taken = taken.logarithmic(0.7 * table.frame["share"]) if wants_log(log) else taken
     lines = Lines(
-        Axis("taken", "taken", (0, 1), "~%"),
+        taken,
         Axis("captured", "captured", (0, 1), "~%"),
         pl.col("taken"),
         "bottom-right",
@@ -74,7 +87,11 @@ def gains(result: AnyFrame) -> style.Chart:
     def cumulative(rows: pl.DataFrame) -> pl.DataFrame:
         origin = pl.DataFrame({"taken": [0.0], "captured": [0.0]})
         return pl.concat(
-            [origin, rows.sort("bin").with_columns(taken=pl.col("share").cum_sum().clip(0, 1))], how="diagonal"
+            [
+                origin.clear() if taken.is_log else origin,
+                rows.sort("bin").with_columns(taken=pl.col("share").cum_sum().clip(0, 1)),
+            ],
+            how="diagonal",
         )
 
     panels = layout.panels(table, overlay=True)

@@ -1,7 +1,8 @@
 """ROC curves."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -13,7 +14,9 @@ from rocframe.frames.tidy import AnyFrame, read_result
 from rocframe.language.phrases import chart_words as say
 from rocframe.options import as_list, is_number
 from rocframe.plot import layout, style
-from rocframe.plot.lines import Axis, Lines
+from rocframe.plot.canvas import chart
+from rocframe.plot.lines import Axis, Lines, wants_log
+from rocframe.plot.panel import Panel, Points
 
 _AUC_COLUMNS = ("auc", "se", "p_value")
 _CUTOFF_COLUMNS = ("ppv", "npv", "tp", "fp", "fn", "tn", "n_optimal", "threshold_low", "threshold_high")
@@ -27,14 +30,17 @@ _ROC = Lines(
 )
 
 
+@chart
 def curve(
     result: AnyFrame,
     *,
     auc: AnyFrame | None = None,
     band: AnyFrame | None = None,
     marks: AnyFrame | None = None,
+    members: AnyFrame | None = None,
     zoom: Sequence[float] | None = None,
     level: float | None = None,
+    log: bool | None = None,
 ) -> style.Chart:
     """Draw the result of `roc.curve`: a panel for each group, or one panel for one model's few groups.
 
@@ -43,45 +49,72 @@ def curve(
             the curve does the same. Without it, the legend gives the area under the points drawn.
         band: The result of `roc.curve_band`, to shade.
         marks: The result of `roc.cutoff` or `roc.metrics`, whose thresholds are marked and labelled.
+        members: The result of `roc.curve` with the folds among `by`, to draw faintly beneath their mean.
         zoom: `(max_fpr, min_tpr)`, to show the top left corner alone.
         level: The intervals' level, to name in the legend.
+        log: Whether the false positive rate has a logarithmic axis, which shows the low rates that rare outcomes need.
     """
     table = layout.Table(result, "curve", ["fpr", "tpr"], ["threshold", "tp", "fp", *_AUC_COLUMNS])
     areas = None if auc is None else layout.Table(auc, "auc", ["auc"], _AUC_COLUMNS)
     bands = None if band is None else layout.Table(band, "curve_band", ["fpr", "tpr"])
-    cutoffs, lines, charts = None if marks is None else _cutoffs(marks), zoomed(zoom), []
+    folds = None if members is None else layout.Table(members, "curve", ["fpr", "tpr"], ["threshold", "tp", "fp"])
+    cutoffs, lines, charts = None if marks is None else _cutoffs(marks), _scaled(zoomed(zoom), table, log), []
     for panel in layout.panels(table, overlay=True):
         named, title = _with_areas(panel, areas, level)
         inside = [replace(line, rows=_near(line.rows, lines)) for line in named.lines]
         shaded = [line.rows.clear() if bands is None else bands.matching(line.rows) for line in panel.lines]
-        chart = lines.draw(replace(panel, lines=inside), title, shaded)
+        drawn = lines.draw(replace(panel, lines=inside), title, shaded)
+        if folds is not None:
+            drawn.layer[:0] = [_faint(folds, line, lines) for line in panel.lines]
         if cutoffs is not None:
-            chart.layer += _marks([replace(line, rows=cutoffs.matching(line.rows)) for line in panel.lines], lines)
-        charts.append(chart)
+            _mark(drawn, [replace(line, rows=cutoffs.matching(line.rows)) for line in panel.lines], lines)
+        charts.append(drawn)
     return style.arrange(charts)
 
 
-def curve_band(result: AnyFrame) -> style.Chart:
-    """Draw the result of `roc.curve_band`."""
+@chart
+def curve_band(result: AnyFrame, *, log: bool | None = None) -> style.Chart:
+    """Draw the result of `roc.curve_band`. `log` is as in `curve`."""
     table = layout.Table(result, "curve_band", ["fpr", "tpr"])
-    return style.arrange([_ROC.draw(panel) for panel in layout.panels(table, overlay=True)])
+    return style.arrange([_scaled(_ROC, table, log).draw(panel) for panel in layout.panels(table, overlay=True)])
 
 
-def multiclass_curve(result: AnyFrame) -> style.Chart:
+@chart
+def multiclass_curve(result: AnyFrame, *, log: bool | None = None) -> style.Chart:
     """Draw the result of `roc.multiclass_curve`, with the area under each curve in the legend."""
     table = layout.Table(result, "multiclass_curve", ["label", "fpr", "tpr"], ["threshold"])
     name = pl.when(pl.col("label").is_null()).then(pl.format(say("average", "{}"), "model")).otherwise("label")
-    table.frame = table.frame.with_columns(model=name)
-    return style.arrange([_ROC.draw(*_with_areas(panel, None, None)) for panel in layout.panels(table, overlay=False)])
+    table.frame, lines = table.frame.with_columns(model=name), _scaled(_ROC, table, log)
+    return style.arrange([lines.draw(*_with_areas(panel, None, None)) for panel in layout.panels(table, overlay=False)])
 
 
-def cutoff(result: AnyFrame) -> style.Chart:
-    """Draw the result of `roc.cutoff`: each threshold's place in the ROC plane."""
-    charts = []
-    for panel in layout.panels(_cutoffs(result), overlay=True):
-        charts.append(_ROC.draw(panel))
-        charts[-1].layer += _marks(panel.lines, _ROC)
-    return style.arrange(charts)
+@chart
+def cutoff(result: AnyFrame, *, log: bool | None = None) -> style.Chart:
+    """Draw the result of `roc.cutoff`: each threshold's place in the ROC plane. `log` is as in `curve`."""
+    table = _cutoffs(result)
+    lines = _scaled(_ROC, table, log)
+    return style.arrange([_mark(lines.draw(each), each.lines, lines) for each in layout.panels(table, overlay=True)])
+
+
+def _scaled(lines: Lines, table: layout.Table, log: bool | None) -> Lines:
+    if not wants_log(log):
+        return lines
+    rate = lines.x.logarithmic(table.frame["fpr"])
+    return replace(lines, x=rate, along=rate.share() + pl.col("fpr") + pl.col("tpr"), corner="top-left")
+
+
+def _faint(folds: layout.Table, line: layout.Line, lines: Lines) -> Any:
+    """The curves of which a line is the mean."""
+    rows = folds.matching(line.rows).drop_nulls(["fpr", "tpr"])
+    curves = rows.partition_by(pl.selectors.by_name(*folds.keys, "model"))[: layout.MAX_PANELS]
+    within = layout.Panel("", [line] * max(len(curves), 1))
+    points = [
+        within.thinned(each, lines.along).select("fpr", "tpr", fold=number) for number, each in enumerate(curves)
+    ] or [rows.select("fpr", "tpr", fold=0)]
+    faint = alt.Chart(pl.concat(points).with_columns(lines.x.drawable()).with_row_index("step"))
+    return faint.mark_line(strokeWidth=0.8, opacity=0.3, color=line.look.colour, clip=True).encode(
+        lines.x.x(), lines.y.y(), detail="fold:N", order="step:Q"
+    )
 
 
 def zoomed(zoom: Sequence[float] | None) -> Lines:
@@ -142,34 +175,26 @@ def _cutoffs(result: AnyFrame) -> layout.Table:
     return table
 
 
-def _marks(marked: Sequence[layout.Line], lines: Lines) -> list[alt.Chart]:
-    """Dots, with labels that step down so that none covers another."""
-    (_, right), (bottom, _) = lines.x.span, lines.y.span
-    points = sorted(
-        (
-            (
-                tpr,
-                fpr,
-                line.look.colour,
-                say("mark", style.as_text(formatting.brief(threshold)), tpr, 1 - fpr),
-            )
-            for line in marked
-            for threshold, fpr, tpr in line.rows.select("threshold", "fpr", "tpr").drop_nulls().rows()
-            if fpr <= right and tpr >= bottom
-        ),
-        reverse=True,
+def _mark(drawn: Panel, marked: Sequence[layout.Line], lines: Lines) -> Panel:
+    """Add a labelled dot for each cutoff in view."""
+    rows = []
+    for line in marked:
+        points = line.rows.select("threshold", "fpr", "tpr").drop_nulls()
+        points = points.filter(pl.col("fpr") <= lines.x.span[1], pl.col("tpr") >= lines.y.span[0])
+        for threshold, fpr, tpr in points.rows():
+            rates = (formatting.figure(each, 2) for each in (tpr, 1 - fpr))
+            rows.append((fpr, tpr, line.look.colour, say("mark", style.as_text(formatting.brief(threshold)), *rates)))
+    if not rows:
+        return drawn
+    points = pl.DataFrame(rows, ["fpr", "tpr", "colour", "label"], orient="row").with_columns(lines.x.drawable())
+    base, own_colour = alt.Chart(points.with_columns(middle=0)), alt.Color("colour:N", scale=None)
+    dots, labels = (
+        base.encode(lines.x.x(), lines.y.y()),
+        base.encode(lines.x.x("left"), lines.y.y("middle"), text="label:N"),
     )
-    if not points:
-        return []
-    step, height, rows = 1.3 * style.LEGEND_TEXT / style.PANEL * (1 - bottom), 2.0, []
-    for tpr, fpr, colour, label in points:
-        height = min(tpr - step, height - step)
-        room = right * (1 - (style.text_width(label) * style.LEGEND_TEXT + 4) / style.PANEL)
-        rows.append((fpr, tpr, min(fpr + 0.05 * right, room), max(height, bottom + step / 2), colour, label))
-    chart = alt.Chart(pl.DataFrame(rows, ["fpr", "tpr", "left", "middle", "colour", "label"], orient="row"))
-    dots, own_colour = chart.encode(lines.x.x(), lines.y.y()), alt.Color("colour:N", scale=None)
-    labels = chart.encode(lines.x.x("left"), lines.y.y("middle"), text="label:N")
-    return [
+    assert isinstance(drawn.data, pl.DataFrame)
+    curves = lines.obstacles(drawn.data.partition_by("series") or [drawn.data])
+    drawn.layer += [
         dots.mark_rule().encode(x2="left:Q", y2="middle:Q", color=own_colour),
         dots.mark_circle(size=130, opacity=1, stroke="white").encode(
             color=own_colour, tooltip=alt.Tooltip("label:N", title=say("cutoff"))
@@ -177,3 +202,34 @@ def _marks(marked: Sequence[layout.Line], lines: Lines) -> list[alt.Chart]:
         labels.mark_text(align="left", dx=2, fontSize=style.LEGEND_TEXT, stroke="white", strokeWidth=4, aria=False),
         labels.mark_text(align="left", dx=2, fontSize=style.LEGEND_TEXT, color=style.INK),
     ]
+    return drawn.fitted_by(_Labels(points.sort("tpr", "fpr", descending=True), lines.x, lines.y, curves))
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """Places the cutoffs' labels inside the panel, each as near to its dot as it can be without covering anything."""
+
+    points: pl.DataFrame
+    x: Axis
+    y: Axis
+    curves: Points
+
+    def __call__(self, drawn: Panel, taken: Points) -> Points:
+        step, places = 1.3 * style.LEGEND_TEXT / drawn.height, []
+        taken = np.hstack([taken, self.curves])
+        for x, y, label in self.points.select(self.x.share(), self.y.share(), "label").rows():
+            length = (style.text_width(label) * style.LEGEND_TEXT + 4) / drawn.width
+            lefts = np.clip(x + np.append(0.04 * np.arange(1, 8), -0.04 - length), 0, max(1 - length, 0))
+            middles = np.clip(y - step * np.arange(-10, 16, 0.5), step / 2, 1 - step / 2)
+            left, middle = (each.reshape(-1, 1) for each in np.meshgrid(lefts, middles))
+            covered = (abs(taken[0] - left - length / 2) < length / 2 + 0.01) & (abs(taken[1] - middle) < 0.6 * step)
+            best = np.argmin(covered.sum(axis=1) + np.hypot(left - x, middle - y + step).ravel())
+            places.append((left[best, 0], middle[best, 0]))
+            across = np.linspace(left[best, 0], left[best, 0] + length, 30)
+            taken = np.hstack([taken, *([across, np.full(30, middle[best, 0] + each * step)] for each in (-0.4, 0.4))])
+        left, middle = np.array(places).T
+        data = self.points.with_columns(left=self.x.at(left), middle=self.y.at(middle))
+        for place, layer in enumerate(drawn.layer):
+            if isinstance(layer.data, pl.DataFrame) and {"middle", "colour", "label"} <= set(layer.data.columns):
+                drawn.layer[place] = layer.properties(data=data)
+        return taken

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle
 from typing import Any, TypeAlias
 from unicodedata import east_asian_width
 
@@ -11,6 +11,8 @@ import altair as alt
 import polars as pl
 
 from rocframe.formatting import printable
+from rocframe.plot import canvas
+from rocframe.plot.panel import Grid, Panel
 
 Chart: TypeAlias = alt.LayerChart | alt.ConcatChart | alt.VConcatChart
 
@@ -22,8 +24,10 @@ MAX_ROWS = 5000
 """Altair refuses to display a larger table."""
 
 INK, GUIDE, GRID = "#222222", "#6b6b6b", "#cfcfcf"
-# From the palettes of Okabe and Ito and of Tol, without their reds and greens.
-_COLOURS = ("#0072B2", "#E69F00", "#222222", "#CC79A7", "#56B4E9", "#8C510A", "#332288")
+OWN_LEGEND = "Legend"
+"""The description of our legends, by which they are told from those of layers that users add."""
+# After the palettes of Okabe and Ito and of Tol, without their reds and greens, and dark enough to print in grey.
+COLOURS = ("#0072B2", "#C26A00", "#222222", "#AA4499", "#3A94C8", "#663300", "#332288")
 _DASHES = ((1, 0), (9, 4), (2, 3), (11, 3, 2, 3), (5, 5), (16, 5))
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
@@ -41,21 +45,29 @@ def axis(title: str | None, **changes: Any) -> alt.Axis:
         "grid": True,
         "gridColor": GRID,
         "tickCount": 6,
+        "labelOverlap": True,
+        "labelSeparation": 6,
     }
     return alt.Axis(title=title, **settings | changes)
 
 
-def x(field: str, title: str, domain: Sequence[float], **changes: Any) -> alt.X:
-    return alt.X(f"{field}:Q", axis=axis(title, **changes), scale=alt.Scale(domain=list(domain), nice=False))
+def _scale(domain: Sequence[float], is_log: bool) -> alt.Scale:
+    return alt.Scale(domain=list(domain), nice=False, type="log" if is_log else alt.Undefined)
 
 
-def y(field: str, title: str, domain: Sequence[float], **changes: Any) -> alt.Y:
-    return alt.Y(f"{field}:Q", axis=axis(title, **changes), scale=alt.Scale(domain=list(domain), nice=False))
+def x(field: str, title: str, domain: Sequence[float], is_log: bool = False, **changes: Any) -> alt.X:
+    return alt.X(f"{field}:Q", axis=axis(title, **changes), scale=_scale(domain, is_log))
+
+
+def y(field: str, title: str, domain: Sequence[float], is_log: bool = False, **changes: Any) -> alt.Y:
+    return alt.Y(f"{field}:Q", axis=axis(title, **changes), scale=_scale(domain, is_log))
 
 
 def row_names(names: list[str], shown: bool = True) -> alt.Y:
     """The field `row`, in this order."""
-    labels = axis(None, grid=False, ticks=False, domain=False, labelLimit=0, labelPadding=10, maxExtent=2000)
+    labels = axis(
+        None, grid=False, ticks=False, domain=False, labelLimit=0, labelPadding=10, maxExtent=2000, labelOverlap=False
+    )
     return alt.Y("row:N", sort=None, axis=labels if shown else None, scale=alt.Scale(domain=names))
 
 
@@ -66,9 +78,10 @@ class Look:
     shape: str
 
 
-def looks(count: int) -> list[Look]:
-    """Distinct looks, in which a dash or a shape repeats what the colour says."""
-    return list(islice(map(Look, cycle(_COLOURS), cycle(_DASHES), cycle(_SHAPES)), count))
+def looks(series: int | Sequence[str]) -> list[Look]:
+    """Distinct looks for so many lines, or for these names, in which a dash or a shape repeats what the colour says."""
+    names = [""] * series if isinstance(series, int) else series
+    return list(map(Look, canvas.current().colours(names, COLOURS), cycle(_DASHES), cycle(_SHAPES)))
 
 
 class Key:
@@ -77,11 +90,10 @@ class Key:
     def __init__(self, series: dict[str, Look], corner: str | None, title: str | None = None) -> None:
         """`corner` may also be a side, outside the panel; or None for no legend."""
         self._series = series
-        is_inside = "-" in (corner or "")
         corner = "right" if corner == "top" and len(series) > 4 else corner
         self._legend = corner and alt.Legend(
             title=title,
-            orient=corner,  # type: ignore[arg-type]
+            description=OWN_LEGEND,
             labelFontSize=LEGEND_TEXT,
             titleFontSize=LEGEND_TEXT,
             titleFontWeight="normal",
@@ -92,9 +104,7 @@ class Key:
             symbolLimit=0,
             symbolOpacity=1,
             fillColor="white",
-            strokeColor=GRID if is_inside else None,
-            padding=8 if is_inside else 0,
-            offset=8 if is_inside else 16,
+            **legend_place(corner),
         )
 
     def _channel(self, values: list[Any], **symbol: Any) -> dict[str, Any]:
@@ -126,6 +136,17 @@ class Key:
         return alt.Color(**settings)
 
 
+def legend_place(orient: str) -> dict[str, Any]:
+    is_inside = "-" in orient
+    return {
+        "orient": orient,
+        "direction": "horizontal" if orient == "top" else "vertical",
+        "strokeColor": GRID if is_inside else None,
+        "padding": 8 if is_inside else 0,
+        "offset": 8 if is_inside else 12,
+    }
+
+
 def legend_size(names: Sequence[str], title: str | None) -> tuple[float, float]:
     """Its width and height in pixels, with its margin."""
     return 62 + LEGEND_TEXT * max(map(text_width, names)), 24 + 20 * (len(names) + bool(title))
@@ -143,10 +164,14 @@ def as_text(text: str) -> str:
 
 def panel(
     data: pl.DataFrame, layers: Sequence[alt.Chart], title: str = "", width: int = PANEL, height: int = PANEL
-) -> alt.LayerChart:
-    """Layers that draw `data` unless they have their own."""
+) -> Panel:
+    """Layers that draw `data` unless they have their own. The size is the one to use if the caller gave none."""
     heading = alt.Title(title, fontSize=AXIS_TEXT, color=INK, frame="group") if title else alt.Undefined
-    chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height, title=heading)
+    asked = canvas.current()
+    if width == height:  # a square stays one, unless both sides are given
+        width = height = round(asked.width or asked.height or width)
+    width, height = round(asked.width or width), round(asked.height or height)
+    chart = Panel(data=data, layer=list(layers), title=heading, width=width, height=height)
     # Otherwise `a | b` would pool the two charts' series and give them the wrong colours.
     chart.resolve = alt.Resolve(scale={"color": "independent", "strokeDash": "independent", "shape": "independent"})
     return chart
@@ -154,8 +179,6 @@ def panel(
 
 def arrange(panels: Sequence[Chart], columns: int = 3) -> Chart:
     """One panel as it is; several in a grid."""
-    return (
-        panels[0]
-        if len(panels) == 1
-        else alt.concat(*panels, columns=min(columns, 2 if len(panels) == 4 else 3), spacing=30)
-    )
+    if len(panels) == 1:
+        return panels[0]
+    return Grid(concat=list(panels), columns=min(columns, 2 if len(panels) == 4 else 3), spacing=30)

@@ -10,8 +10,8 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
 from rocframe.formatting import printable
+from rocframe.plot import pictures
 from rocframe.plot.style import text_width
-from rocframe.report import figures
 from rocframe.report.document import Report
 
 _WIDTH, _HEIGHT = Inches(6.9), Inches(8.5)
@@ -33,7 +33,7 @@ def render(report: Report, path: Path) -> dict[Path, bytes]:
                 section.tables or section.charts
             )
         for chart in section.charts:
-            picture = document.add_picture(BytesIO(figures.png(chart)))
+            picture = document.add_picture(BytesIO(pictures.png(pictures.svg(chart))))
             scale = min(1, _WIDTH / picture.width, _HEIGHT / picture.height)
             picture.width, picture.height = round(picture.width * scale), round(picture.height * scale)
         for table in section.tables:

@@ -8,7 +8,7 @@ import polars as pl
 from great_tables import GT, html
 from jinja2 import Environment
 
-from rocframe.report import figures
+from rocframe.plot import pictures
 from rocframe.report.document import Report
 
 
@@ -18,7 +18,7 @@ def render(report: Report, path: Path) -> dict[Path, bytes]:
             "heading": section.heading,
             "paragraphs": [each for each in section.text.split("\n\n") if each],
             "tables": [_table(table, f"table-{number}-{place}") for place, table in enumerate(section.tables)],
-            "charts": [figures.svg(chart, f"chart-{number}-{place}-") for place, chart in enumerate(section.charts)],
+            "charts": [pictures.svg(chart, f"chart-{number}-{place}-") for place, chart in enumerate(section.charts)],
         }
         for number, section in enumerate(report.sections())
     ]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
-from rocframe.report import figures
+from rocframe.plot import pictures
 from rocframe.report.document import Report
 
 
@@ -16,7 +16,7 @@ def render(report: Report, path: Path) -> dict[Path, bytes]:
         blocks += [_line(paragraph) for paragraph in section.text.split("\n\n") if paragraph]
         for chart in section.charts:
             figure = Path(f"{path.stem}_figures", f"figure-{len(files) + 1}.png")
-            files[path.parent / figure] = figures.png(chart)
+            files[path.parent / figure] = pictures.png(pictures.svg(chart))
             blocks.append(f"![{_line(section.heading)}]({quote(figure.as_posix())})")
         for table in section.tables:
             rows = [map(_line, table.columns), ["---"] * table.width, *(map(_line, row) for row in table.rows())]

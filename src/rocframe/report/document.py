@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import html
 import os
-import shutil
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -16,6 +14,7 @@ import polars as pl
 
 from rocframe import formatting
 from rocframe.errors import RocError, listed, needing
+from rocframe.files import checked_target, write_all
 from rocframe.frames.tidy import AnyFrame, read_result
 from rocframe.language import LanguageCode, speaking
 from rocframe.language.phrases import Language
@@ -71,14 +70,7 @@ class Report:
         `.html` is one file that works offline. `.docx` has 300 dpi figures. `.xlsx` has a sheet for each table,
         with its numbers unrounded. `.md` has its figures in the folder `<name>_figures` beside it.
         """
-        target = Path(path).expanduser()
-        if target.suffix.lower() not in _FORMATS:
-            raise RocError(f"Cannot save {target.name!r}: the suffix must be one of {listed(_FORMATS)}.")
-        if not target.parent.is_dir():
-            raise RocError(
-                f"Cannot save {target.name!r}: the folder {str(target.parent)!r} does not exist. Create it first."
-            )
-        _write_all(self._render(target))
+        write_all(self._render(checked_target(path, _FORMATS)))
 
     def sections(self) -> list[Section]:
         """What is printed, in order."""
@@ -127,21 +119,3 @@ def printed(name: object, table: AnyFrame) -> pl.DataFrame:
         )
         for each in format_table(frame)
     )
-
-
-def _write_all(files: Mapping[Path, bytes]) -> None:
-    """Write every file beside its place before any takes that place."""
-    staged = {}
-    try:
-        for path, content in files.items():
-            target = path.resolve()
-            target.parent.mkdir(exist_ok=True)
-            staged[target] = target.with_name(f".{uuid.uuid4().hex}.tmp")
-            staged[target].write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, staged[target])
-        for target, temporary in staged.items():
-            temporary.replace(target)
-    finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
