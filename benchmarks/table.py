@@ -12,14 +12,23 @@ from rocframe.metrics import registry
 DESIGNS = {"plain": {}, "weights": {"weights": 0.7}, "clusters": {"clusters": 25}, "censoring": {"censored": 0.35}}
 TESTS = ("paired", "level", "heterogeneity", "pooled mean", "pooled, random effects")
 _FEW_FLAGGED = 3
+_MIRRORED = ("fpr", "fnr")
+"""Each is 1 less another metric, and has its tests."""
+_AT_EXTREMES = ("sensitivity", "specificity", "ppv", "npv", "net_benefit")
+POINTS = {"at fpr": {"fpr": 0.2}, "at tpr": {"tpr": 0.7}, "at top": {"top": 0.3}}
+_AT_POINTS = (("sensitivity", "at fpr"), ("specificity", "at tpr"), ("ppv", "at top"))
 
 
 def variants() -> Iterator[tuple[str, str]]:
-    """Each metric that has a closed form. One at a threshold comes again with very few rows on either side of it."""
+    """Each metric that has a closed form.
+
+    The commonest at a threshold come again with very few rows on either side of it, and with a threshold that is found.
+    """
     for name in registry.NAMES:
-        if name not in registry.SUMMARY or registry.SUMMARY[name].has_closed_form:
-            kinds = ("", "few flagged", "few spared") if name in registry.AT_THRESHOLD else ("",)
+        if name not in _MIRRORED and (name not in registry.SUMMARY or registry.SUMMARY[name].has_closed_form):
+            kinds = ("", "few flagged", "few spared") if name in _AT_EXTREMES else ("",)
             yield from ((name, kind) for kind in kinds)
+    yield from _AT_POINTS
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,9 @@ class Setting:
     def options(self, metric: str, kind: str) -> dict:
         few = _FEW_FLAGGED / (self.population.positives + self.population.negatives)
         own = {"fpr": (0, 0.2)} if metric in registry.OVER_RANGE else {}
-        if metric in registry.AT_THRESHOLD:
+        if kind in POINTS:
+            own = POINTS[kind]
+        elif metric in registry.AT_THRESHOLD:
             own = {"threshold": self.census["s"].quantile({"": 0.7, "few flagged": 1 - few, "few spared": few}[kind])}
         return {"metric": metric, **own, **self.population.options}
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from numbers import Real
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -15,7 +18,7 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.values import as_numbers, to_values
 from rocframe.metrics.binning import Binning, by_quantiles
 from rocframe.metrics.confusion import Cuts
-from rocframe.options import refuse
+from rocframe.options import is_number, refuse
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,41 @@ class Score:
             remedy = "Convert them to risks with recalibrate()."
         return f"its values run from {_span(self.extremes())}, outside [0, 1]. {remedy}"
 
-    def cuts(self, thresholds: Sequence[float]) -> Cuts:
-        """The thresholds in the score's own precision, so that a Float32 0.7 meets 0.7."""
-        if not self.is_number:
+    def physical(self, thresholds: Sequence[Any]) -> list[float]:
+        """Values of the score's own type, as the numbers that stand for them in `array`."""
+        if self.is_number:
+            numbers = [float(each) if isinstance(each, Decimal) else each for each in thresholds]
+            kinds = Real if self.dtype == pl.Boolean else ()
+            if wrong := [each for each in numbers if not (is_number(each) or isinstance(each, kinds))]:
+                raise RocError(f"threshold= takes numbers for the column {self.name!r}, but got {listed(wrong)}.")
+            return numbers
+        codes = list(map(self._code, thresholds))
+        if wrong := [each for each, code in zip(thresholds, codes, strict=True) if code is None]:
+            kind = f"its levels, {listed(self.dtype.categories)}" if isinstance(self.dtype, pl.Enum) else "that type"
             raise RocError(
                 f"Column {self.name!r} has type {self.dtype}, which cannot be compared with the thresholds "
-                f"{listed(thresholds)}. Cast it to a number first."
+                f"{listed(wrong)}. Pass one of {kind}, or cast it to a number first."
             )
+        return cast(list[float], codes)
+
+    def _code(self, value: Any) -> int | None:
+        if isinstance(self.dtype, pl.Enum):
+            levels, text = self.dtype.categories.to_list(), str(value)
+            folded = [level.strip().casefold() for level in levels]
+            among, text = (levels, text) if text in levels else (folded, text.strip().casefold())
+            return among.index(text) if among.count(text) == 1 else None
+        try:
+            given = pl.Series(np.array([value]) if isinstance(value, np.generic) else [value])
+            given = given.str.to_datetime() if given.dtype == pl.String else given
+            own = given.cast(self.dtype)
+            is_same = given.dtype.is_temporal() and (given.dtype == pl.Duration) == (self.dtype == pl.Duration)
+            return int(own.to_physical()[0]) if is_same and own.cast(given.dtype).equals(given) else None
+        except (pl.exceptions.PolarsError, TypeError):
+            return None
+
+    def cuts(self, thresholds: Sequence[Any]) -> Cuts:
+        """The thresholds in the score's own precision, so that a Float32 0.7 meets 0.7."""
+        thresholds = self.physical(thresholds)
         dtype = self.array.dtype
         if dtype.kind == "f":
             return Cuts(self.orient(np.array(thresholds).astype(dtype)), np.ones(len(thresholds), bool))

@@ -13,6 +13,7 @@ from rocframe.core.text import Text
 from rocframe.inference import intervals
 from rocframe.inference.draws import Draws
 from rocframe.inference.intervals import Alternative, Interval
+from rocframe.inference.ratio import Scale
 from rocframe.inference.resampling import View, resampler
 from rocframe.inference.statistic import Statistic
 from rocframe.options import Inference
@@ -41,6 +42,23 @@ Plan: TypeAlias = Callable[[slice], Replicates]
 
 def difference(of_views: Array) -> Array:
     return np.asarray(of_views[0] - of_views[1])
+
+
+def compared(
+    sample: Sample, statistic: Statistic | Sequence[Statistic], views: Sequence[View], scale: Scale, sides: Array
+) -> Plan:
+    """Resample the difference or ratio of a statistic in two views, where its values are `sides`."""
+    in_views, slopes = plan(sample, statistic, views, lambda of_views: of_views), scale.slopes(sides)
+
+    def of_group(group: slice) -> Replicates:
+        both = in_views(group)
+        return Replicates(
+            both.draws,
+            lambda drawn: scale.of(both.estimates(drawn)),
+            lambda: (slopes[:, group] * both.unit_influence()).sum(axis=0),
+        )
+
+    return of_group
 
 
 def plan(

@@ -26,6 +26,8 @@ class Mover(Limits):
     correlation: Array
     variance: Array
     is_wald: Array
+    variances: Array
+    """Of the two sides."""
 
     def at(self, z: Array) -> Pair:
         wald, r = z * np.sqrt(self.variance), self.correlation
@@ -33,6 +35,8 @@ class Mover(Limits):
             return self.value - wald, self.value + wald
         (l1, u1), (l2, u2) = (np.abs(np.array(side.at(z)) - side.value) for side in (self.first, self.second))
         imbalance = r * (np.sqrt(l1 * u1) - np.sqrt(l2 * u2)) ** 2
+        is_open = np.isinf(np.array([l1, u1, l2, u2])).any(axis=0)  # as a likelihood ratio's limits can be
+        r, imbalance = np.where(is_open, 0, r), np.where(is_open, 0, imbalance)
         down, up = (np.sqrt(np.maximum((1 - r) * (x * x + y * y) + imbalance, 0)) for x, y in ((l1, u2), (u1, l2)))
         return self.value - np.where(self.is_wald, wald, down), self.value + np.where(self.is_wald, wald, up)
 
@@ -76,7 +80,8 @@ def _difference(
     own, other = first.variance.total, second.variance.total
     r = (own + other - variance) / (2 * np.sqrt(own * other))
     r = np.where(np.isfinite(r), np.clip(r, -1, 1) * first.correlation_factor, 0)
-    limits = Mover(first.limits.value - second.limits.value, first.limits, second.limits, r, variance, is_wald)
+    value = first.limits.value - second.limits.value
+    limits = Mover(value, first.limits, second.limits, r, variance, is_wald, np.array([own, other]))
     df = np.maximum(df * np.minimum(first.df_factor, second.df_factor), 1)
     return Estimate(limits, variance, df, Text(is_wald.astype(np.uint8), ("mover", wald_name)))
 

@@ -87,9 +87,19 @@ class Derived(Limits):
         return self.function(z)
 
 
-def element(limits: Limits, place: int) -> Limits:
-    """The limits at one place of the first axis."""
-    return Derived(limits.value[place], lambda z: tuple(each[place] for each in limits.at(z)))
+def mapped(limits: Limits, change: Callable[[Array], Array]) -> Limits:
+    """The same change, such as a shift or a selection, to an estimate and to both its limits."""
+
+    def at(z: Array) -> Pair:
+        low, high = limits.at(z)
+        return change(low), change(high)
+
+    return Derived(change(limits.value), at)
+
+
+def element(limits: Limits, place: int | tuple[int, ...]) -> Limits:
+    """The limits at one place of the leading axes."""
+    return mapped(limits, lambda values: values[place])
 
 
 @dataclass(frozen=True)

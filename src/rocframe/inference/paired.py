@@ -1,7 +1,7 @@
 """Differences between models on the same rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,13 +17,15 @@ from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Alternative, Interval
 from rocframe.inference.limits import Wald
 from rocframe.inference.measured import Measured
+from rocframe.inference.ratio import DIFFERENCE, Scale
 from rocframe.inference.resampling import View
+from rocframe.inference.single import quantity_of
 from rocframe.inference.statistic import Metric
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """That one model minus another, given by their places, equals `null`."""
+    """That one model minus another (or their ratio), given by their places, equals `null`."""
 
     own: int
     other: int
@@ -51,6 +53,7 @@ class Paired(Contrast):
     wald_name: str
     advance: Callable[[float], None]
     """It is told of each model that has been measured."""
+    scale: Scale = DIFFERENCE
 
     tests_jointly = True
 
@@ -67,8 +70,7 @@ class Paired(Contrast):
                 measured.keep_contributions_in(contributions[place])
                 evidence.append(measured.evidence())
             self.advance(1)
-            link, remarks = self.metrics[place].link, measured.fit.remarks
-            return Quantity(measured.value, link=link, remarks=remarks, class_weights=measured.tallies.totals)
+            return replace(quantity_of(measured, None), resample=None)
 
         figures = list(map(figure, range(count)))
         yield from figures
@@ -78,23 +80,27 @@ class Paired(Contrast):
             products = design.products(contributions)
         contributions = np.empty((0, 0))
         for each in self.hypotheses:
-            estimate, value = None, values[each.own] - values[each.other]
+            estimate, scale, both = None, self.scale, values[[each.own, each.other]]
             if has_variance:
                 variance = design.variance(products.of_difference(each.own, each.other))
                 sides = evidence[each.own], evidence[each.other]
-                estimate = difference.paired(*sides, variance, closed_form == "delong", self.wald_name)
-            resample = partial(self._resampled, samples, each, value)
+                estimate = scale.estimate(difference.paired(*sides, variance, closed_form == "delong", self.wald_name))
+            resample = partial(self._resampled, samples, each, both)
             work = 1 / len(self.hypotheses)
-            yield Quantity(value, estimate, resample, null=each.null, alternative=each.alternative, work=work)
+            yield Quantity(
+                scale.of(both), estimate, resample, scale.link, scale.bounds, each.null, each.alternative, work
+            )
         if not has_variance:
             yield Quantity(values)
         else:
             yield together(values, design.covariance(products)[0], evidence[0].variance.units.min(axis=0) - 1)
 
-    def _resampled(self, samples: list[Sample], pair: Hypothesis, value: Array, resampling: Bootstrap) -> Interval:
+    def _resampled(self, samples: list[Sample], pair: Hypothesis, sides: Array, resampling: Bootstrap) -> Interval:
         places, sample = (pair.own, pair.other), samples[0]
         metrics, views = [self.metrics[each] for each in places], [View(samples[each].score) for each in places]
-        return resampling.interval(sample, bootstrap.plan(sample, metrics, views, bootstrap.difference), value)
+        return resampling.interval(
+            sample, bootstrap.compared(sample, metrics, views, self.scale, sides), self.scale.of(sides)
+        )
 
 
 def together(values: Array, covariance: Array, df: Array) -> Quantity:

@@ -120,8 +120,9 @@ class NetBenefitAt(Metric):
 
     needs_probabilities = True
 
-    def __init__(self, cut: Cuts, risk: float, is_censored: bool) -> None:
-        self._curve = NetBenefit(cut, np.array([risk]), np.zeros(1), np.zeros(1, bool), None, is_censored)
+    def __init__(self, cut: Cuts, risk: float, is_censored: bool, prevalence: float | None = None) -> None:
+        self._curve = NetBenefit(cut, np.array([risk]), np.zeros(1), np.zeros(1, bool), prevalence, is_censored)
+        self.fixes_classes = self._curve.fixes_classes
 
     def fit(self, tallies: Tallies) -> Fit:
         return self._curve.fit(tallies).mapped(itemgetter(0))

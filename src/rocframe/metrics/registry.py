@@ -1,32 +1,16 @@
 """The metrics by name. A new one reaches every verb, and the simulation of error rates, by being listed here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 
 from rocframe.inference.statistic import Metric
 from rocframe.metrics import probability
 from rocframe.metrics.auc import Auc, Gini
 from rocframe.metrics.average_precision import AveragePrecision
-from rocframe.metrics.confusion import Cuts
+from rocframe.metrics.concordance import Concordance
 from rocframe.metrics.ks import Ks
-from rocframe.metrics.net_benefit import NetBenefitAt
 from rocframe.metrics.partial_auc import PartialAuc
 from rocframe.metrics.smooth import Ici
-from rocframe.metrics.table_metrics import Proportion
-
-
-@dataclass(frozen=True)
-class Threshold:
-    value: float
-    cut: Cuts
-    """The value in the score's own type and direction."""
-    is_censored: bool
-
-
-def _proportion(name: str, threshold: Threshold) -> Metric:
-    return Proportion(name, threshold.cut)
-
+from rocframe.metrics.table_metrics import MEASURES
 
 SUMMARY: dict[str, Metric] = {
     "auc": Auc(),
@@ -43,12 +27,18 @@ SUMMARY: dict[str, Metric] = {
 }
 """The metrics that need no setting."""
 
+TAKE_LOGARITHMS = ("log_loss", "calibration_intercept", "calibration_slope", "ici")
+"""Those that take the logit or the logarithm of a risk."""
+
+OVER_TIME: dict[str, Metric] = {"concordance": Concordance(is_uno=False)}
+"""The metrics of times to an event. Each is the AUC where there are no times."""
+
 OVER_RANGE: dict[str, Callable[[float, float, bool], Metric]] = {"partial_auc": PartialAuc}
 """The metrics over a range of false positive rates, or of true positive rates."""
 
-AT_THRESHOLD: dict[str, Callable[[Threshold], Metric]] = {
-    **{name: partial(_proportion, name) for name in ("sensitivity", "specificity", "ppv", "npv")},
-    "net_benefit": lambda at: NetBenefitAt(at.cut, at.value, at.is_censored),
-}
+AT_THRESHOLD = (*MEASURES, "net_benefit")
+"""The metrics that need an operating point."""
 
-NAMES = (*SUMMARY, *OVER_RANGE, *AT_THRESHOLD)
+SYNONYMS = {"recall": "sensitivity", "tpr": "sensitivity", "precision": "ppv"}
+
+NAMES = (*SUMMARY, *OVER_TIME, *OVER_RANGE, *AT_THRESHOLD)

@@ -1,102 +1,169 @@
 """The measures of a test at given thresholds: sensitivity, predictive values, likelihood ratios and the like."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
 
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
-from rocframe.core.tally import Entries, Tallies, Tally
+from rocframe.core.tally import Entries, Tallies
 from rocframe.inference import links, rules
 from rocframe.inference.estimate import Estimate
-from rocframe.inference.limits import Derived, Pair, Wilson
+from rocframe.inference.exact import ClopperPearson
+from rocframe.inference.limits import Derived, Limits, Pair, element
 from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Metric, Statistic
 from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import EVERYONE, FN, FP, NEGATIVES, POSITIVES, TN, TP, Confusion, Cuts, at_entries
 
-FORMULAS: dict[str, Callable[[Array, Array, Array, Array], Array]] = {
-    "sensitivity": lambda tp, fp, fn, tn: tp / (tp + fn),
-    "specificity": lambda tp, fp, fn, tn: tn / (tn + fp),
-    "ppv": lambda tp, fp, fn, tn: tp / (tp + fp),
-    "npv": lambda tp, fp, fn, tn: tn / (tn + fn),
-    "accuracy": lambda tp, fp, fn, tn: (tp + tn) / (tp + fp + fn + tn),
-    "f1": lambda tp, fp, fn, tn: 2 * tp / (2 * tp + fp + fn),
-    "mcc": lambda tp, fp, fn, tn: (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
-    "lr_positive": lambda tp, fp, fn, tn: tp / (tp + fn) / (fp / (fp + tn)),
-    "lr_negative": lambda tp, fp, fn, tn: fn / (tp + fn) / (tn / (fp + tn)),
-    "false_alarms_per_1000": lambda tp, fp, fn, tn: 1000 * fp / (tp + fp + fn + tn),
-}
 
-_SHARES: dict[str, tuple[Array, Array, Callable[[Array], Array]]] = {
-    "sensitivity": (TP, POSITIVES, lambda share: share),
-    "specificity": (TN, NEGATIVES, lambda share: share),
-    "ppv": (TP, TP + FP, lambda share: share),
-    "npv": (TN, TN + FN, lambda share: share),
-    "accuracy": (TP + TN, EVERYONE, lambda share: share),
-    "f1": (TP, EVERYONE - TN, lambda share: 2 * share / (1 + share)),
-    "false_alarms_per_1000": (FP, EVERYONE, lambda share: 1000 * share),
-}
-"""The measures that rise with one share of the table: its part, its whole, and the measure from it."""
+@dataclass(frozen=True)
+class Measure:
+    """A function of the four cells."""
 
-_WITHIN_CLASS = ("sensitivity", "specificity")
+    formula: Callable[[Array, Array, Array, Array], Array]
+    sense: int = 1
+    bounds: tuple[float, float] = (0, 1)
+    share: tuple[Array, Array] | None = None
+    """The part and the whole of the one share of the table with which it rises, if there is one."""
+    of_share: Callable[[Array], Array] = np.asarray
+    is_free_of_prevalence: bool = False
+
+    @property
+    def link(self) -> links.Link:
+        return links.LOG if self.bounds[1] == np.inf else links.logit_between(*self.bounds)
+
+
+def _proportion(part: Array, whole: Array, sense: int = 1) -> Measure:
+    in_part, in_whole = np.flatnonzero(part).tolist(), np.flatnonzero(whole).tolist()
+
+    def formula(*cells: Array) -> Array:
+        return np.asarray(sum(cells[each] for each in in_part) / sum(cells[each] for each in in_whole))
+
+    return Measure(formula, sense, share=(part, whole), is_free_of_prevalence=whole is POSITIVES or whole is NEGATIVES)
+
+
+def _ratio(formula: Callable[[Array, Array, Array, Array], Array], sense: int = 1) -> Measure:
+    return Measure(formula, sense, (0, np.inf), is_free_of_prevalence=True)
+
+
+MEASURES = {
+    "sensitivity": _proportion(TP, POSITIVES),
+    "specificity": _proportion(TN, NEGATIVES),
+    "ppv": _proportion(TP, TP + FP),
+    "npv": _proportion(TN, TN + FN),
+    "accuracy": _proportion(TP + TN, EVERYONE),
+    "f1": Measure(
+        lambda tp, fp, fn, tn: 2 * tp / (2 * tp + fp + fn),
+        share=(TP, EVERYONE - TN),
+        of_share=lambda share: 2 * share / (1 + share),
+    ),
+    "mcc": Measure(
+        lambda tp, fp, fn, tn: (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
+        bounds=(-1, 1),
+    ),
+    "lr_positive": _ratio(lambda tp, fp, fn, tn: tp / (tp + fn) / (fp / (fp + tn))),
+    "lr_negative": _ratio(lambda tp, fp, fn, tn: fn / (tp + fn) / (tn / (fp + tn)), sense=-1),
+    "false_alarms_per_1000": Measure(
+        lambda tp, fp, fn, tn: 1000 * fp / (tp + fp + fn + tn),
+        -1,
+        (0, 1000),
+        (FP, EVERYONE),
+        lambda share: 1000 * share,
+    ),
+    "selection_rate": _proportion(TP + FP, EVERYONE, sense=0),
+    "fpr": _proportion(FP, NEGATIVES, sense=-1),
+    "fnr": _proportion(FN, POSITIVES, sense=-1),
+    "diagnostic_odds_ratio": _ratio(lambda tp, fp, fn, tn: tp * tn / (fp * fn)),
+}
+FORMULAS = {name: measure.formula for name, measure in MEASURES.items()}
+PROPORTIONS = tuple(name for name, each in MEASURES.items() if each.share and each.of_share is np.asarray)
+
 _ANGLES = np.linspace(0, np.pi / 2, 9)
 
 
 class TableMeasures(Statistic):
     """Estimates by measure, threshold and group. Their details are the cells."""
 
-    def __init__(self, names: Sequence[str], cuts: Cuts, prevalence: float | None, df: Array | None = None) -> None:
+    def __init__(
+        self, names: Sequence[str], cuts: Cuts, prevalence: float | None, df: Array | None = None, exact: bool = False
+    ) -> None:
         """`df` replaces the degrees of freedom of the groups' own clusters."""
-        self.names, self.cuts, self._prevalence, self._df = names, cuts, prevalence, df
+        self.names, self.cuts, self.prevalence, self._df, self.exact = names, cuts, prevalence, df, exact
         self.fixes_classes = prevalence is not None
+        self.link = links.stacked([MEASURES[name].link for name in names])
 
     def traces_rows(self, sample: Sample) -> bool:
         return False
 
     def values(self, cells: Array) -> Array:
         tp, fp, fn, tn = cells
-        if self._prevalence is None:
+        if self.prevalence is None:
             positives = negatives = 1 / cells.sum(axis=0)
         else:
-            positives, negatives = self._prevalence / (tp + fn), (1 - self._prevalence) / (fp + tn)
+            positives, negatives = self.prevalence / (tp + fn), (1 - self.prevalence) / (fp + tn)
         shares = (tp * positives, fp * negatives, fn * positives, tn * negatives)
-        return np.array([FORMULAS[name](*(cells if name in _WITHIN_CLASS else shares)) for name in self.names])
+        measures = map(MEASURES.__getitem__, self.names)
+        return np.array([each.formula(*(cells if each.is_free_of_prevalence else shares)) for each in measures])
+
+    def gradient(self, cells: Array) -> Array:
+        """How fast each measure changes with the weight in each cell."""
+        step = 1e-20 * cells.sum(axis=0)  # a complex step gives the derivative without rounding
+        return np.array([self.values(cells + 1j * step * cell).imag / step for cell in (TP, FP, FN, TN)])
 
     def fit(self, tallies: Tallies) -> Fit:
         table = Confusion.of(tallies, self.cuts)
         cells = table.cells
-
-        def influence(tally: Tally) -> tuple[Array, Array]:
-            step = 1e-20 * cells.sum(axis=0)  # a complex step gives the derivative without rounding
-            gradient = np.array([self.values(cells + 1j * step * cell).imag / step for cell in (TP, FP, FN, TN)])
-            return at_entries(gradient, self.cuts, tally)
-
-        return Fit(self.values(cells), lambda: influence, details=lambda: cells, workings=table)
+        return Fit(
+            self.values(cells),
+            lambda: partial(at_entries, self.gradient(cells), self.cuts),
+            details=lambda: cells,
+            workings=table,
+        )
 
     def merge_keys(self, entries: Entries) -> Array:
         return self.cuts.bins(entries.scores)
 
+    def cells(self, measured: Measured) -> CellCovariance:
+        return CellCovariance.of(measured.fit.workings, measured.sample, self.cuts)
+
     def estimate(self, measured: Measured) -> Estimate:
-        cells, values = CellCovariance.of(measured.fit.workings, measured.sample, self.cuts), measured.value
-        of_measures = [self._limits(cells, name) for name in self.names]
+        cells = self.cells(measured)
+        df = cells.df if self._df is None else self._df
+        return Estimate(self.limits(cells), np.full(measured.value.shape, np.nan), df)
+
+    def limits(self, cells: CellCovariance, guarded: bool = False) -> Limits:
+        """With `guarded`, proportions have a Poisson bound for one or two successes, as tests need."""
+        values, of_measures = (
+            self.values(cells.table.cells),
+            [self._limits(cells, name, guarded) for name in self.names],
+        )
 
         def at(z: Array) -> Pair:
             low, high = np.stack([each(z) for each in of_measures], axis=1)
             return np.minimum(low, values), np.maximum(high, values)
 
-        return Estimate(Derived(values, at), np.full(values.shape, np.nan), cells.df if self._df is None else self._df)
+        return Derived(values, at)
 
-    def _limits(self, cells: CellCovariance, name: str) -> Callable[[Array], Pair]:
-        if name not in _SHARES or (self._prevalence is not None and name not in _WITHIN_CLASS):
-            return self._propagated(cells, name)
-        part, whole, measure = _SHARES[name]
+    def share(self, name: str) -> tuple[Array, Array] | None:
+        """The part and the whole of the table that decide a measure, if one share does."""
+        measure = MEASURES[name]
+        return measure.share if self.prevalence is None or measure.is_free_of_prevalence else None
+
+    def _of_share(self, cells: CellCovariance, part: Array, whole: Array, guarded: bool) -> Limits:
         wilson = cells.limits(part, whole)
+        return ClopperPearson(wilson.value, wilson.trials) if self.exact else wilson.guarded() if guarded else wilson
+
+    def _limits(self, cells: CellCovariance, name: str, guarded: bool) -> Callable[[Array], Pair]:
+        if (share := self.share(name)) is None:
+            return self._propagated(cells, name)
+        limits, measure = self._of_share(cells, *share, guarded), MEASURES[name].of_share
 
         def at(z: Array) -> Pair:
-            low, high = wilson.at(z)
+            low, high = limits.at(z)
             return measure(low), measure(high)
 
         return at
@@ -106,8 +173,12 @@ class TableMeasures(Statistic):
 
         The limits are the extremes over the ways of sharing the critical value between those two.
         """
-        sensitivity, specificity = cells.limits(TP, POSITIVES).guarded().at, cells.limits(TN, NEGATIVES).guarded().at
-        prevalence = self._prevalence or cells.table.share(POSITIVES, EVERYONE)
+        sensitivity, specificity = (
+            self._of_share(cells, TP, POSITIVES, True).at,
+            self._of_share(cells, TN, NEGATIVES, True).at,
+        )
+        spared_way = -1 if name == "selection_rate" else 1  # it alone rises with one and falls with the other
+        prevalence = self.prevalence or cells.table.share(POSITIVES, EVERYONE)
 
         def measure(found: Array, spared: Array, prevalence: Array | float = prevalence) -> Array:
             others = 1 - prevalence
@@ -118,11 +189,13 @@ class TableMeasures(Statistic):
                 measure(found, spared)
                 for angle in _ANGLES
                 for found, spared in zip(
-                    sensitivity(z * max(np.cos(angle), 1e-9)), specificity(z * max(np.sin(angle), 1e-9)), strict=True
+                    sensitivity(z * max(np.cos(angle), 1e-9)),
+                    specificity(z * max(np.sin(angle), 1e-9))[::spared_way],
+                    strict=True,
                 )
             ]
             low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-            if name != "mcc" or self._prevalence is not None:
+            if name != "mcc" or self.prevalence is not None:
                 return low, high
             # It alone of these also varies with the sample's own prevalence.
             found, spared = cells.table.share(TP, POSITIVES), cells.table.share(TN, NEGATIVES)
@@ -134,25 +207,34 @@ class TableMeasures(Statistic):
         return at
 
 
-class Proportion(Metric):
-    """Sensitivity, specificity or a predictive value, at one threshold."""
+class TableMetric(Metric):
+    """One measure of the table, at one threshold."""
 
-    bounds = (0, 1)
-    link = links.LOGIT
-
-    def __init__(self, name: str, cut: Cuts) -> None:
-        self._name, self._measures = name, TableMeasures([name], cut, None)
+    def __init__(self, measures: TableMeasures) -> None:
+        self.measures, (self.name,) = measures, measures.names
+        measure = MEASURES[self.name]
+        self.sense, self.bounds, self.link = measure.sense, measure.bounds, measure.link
+        self.fixes_classes = measures.fixes_classes
 
     def fit(self, tallies: Tallies) -> Fit:
-        fit = self._measures.fit(tallies).mapped(itemgetter((0, 0)))
-        return replace(fit, remarks={"one_side_of_threshold": np.isnan(fit.estimate) & tallies.has_both})
+        fit = self.measures.fit(tallies).mapped(itemgetter((0, 0)))
+        one_side = np.isnan(fit.estimate) & tallies.has_both
+        return replace(fit, remarks={**fit.remarks, "one_side_of_threshold": one_side})
 
     def merge_keys(self, entries: Entries) -> Array:
-        return self._measures.merge_keys(entries)
+        return self.measures.merge_keys(entries)
 
     def estimate(self, measured: Measured) -> Estimate:
-        """Wilson's limits, on the proportion's own denominator."""
-        cells = CellCovariance.of(measured.fit.workings, measured.sample, self._measures.cuts)
-        found = cells.limits(*_SHARES[self._name][:2])
-        wilson = Wilson(found.value[0], found.trials[0])
-        return rules.proportion(measured, wilson, wilson.trials, wilson.guarded())
+        cells = self.measures.cells(measured)
+        limits, guarded = (element(self.measures.limits(cells, each), (0, 0)) for each in (False, True))
+        trials, events = (each[0] for each in self.amount_of_data(cells))
+        if self.measures.exact:
+            return rules.estimate_of(measured, limits, trials, events)
+        return rules.proportion(measured, limits, trials, guarded, events)
+
+    def amount_of_data(self, cells: CellCovariance) -> Pair:
+        """The trials of its own denominator, or else of the smaller class; and the events of the rarest kind."""
+        share = self.measures.share(self.name)
+        rates = [cells.limits(*each) for each in ([share] if share else [(TP, POSITIVES), (TN, NEGATIVES)])]
+        events = [each.trials * np.minimum(each.value, 1 - each.value) for each in rates]
+        return np.min([each.trials for each in rates], axis=0), np.min(events, axis=0)

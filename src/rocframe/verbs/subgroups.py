@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,30 +19,30 @@ from rocframe.inference import multiplicity
 from rocframe.inference.design import Design
 from rocframe.inference.infer import Quantity
 from rocframe.inference.intervals import Interval
-from rocframe.inference.levels import Factor, Levels, with_levels
+from rocframe.inference.levels import Factor, with_levels
 from rocframe.inference.multiplicity import Adjustment
 from rocframe.inference.statistic import Metric
 from rocframe.options import (
-    AucCi,
     Bins,
     Column,
     Columns,
     Controls,
-    Data,
     Directions,
     Horizons,
     Inference,
     Labels,
     Missing,
-    Range,
+    Numbers,
     check_bins,
     check_choice,
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, explained, interval_columns
+from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import MetricChoice
+from rocframe.verbs.metric_choice import AnyCi, MetricChoice, Metrics, data_of, inference_of
+from rocframe.verbs.operating_points import Threshold
 
 
 class SubgroupVerbs(Verbs[FrameT]):
@@ -50,10 +52,13 @@ class SubgroupVerbs(Verbs[FrameT]):
         score: Columns,
         variables: Columns,
         *,
-        metric: str = "auc",
-        fpr: Range | None = None,
-        tpr: Range | None = None,
-        threshold: float | Mapping[Any, float] | None = None,
+        metric: Metrics = "auc",
+        threshold: Threshold = None,
+        fpr: Numbers | None = None,
+        tpr: Numbers | None = None,
+        top: Numbers | None = None,
+        prevalence: Numbers | None = None,
+        clip: float | None = None,
         reference: Mapping[Any, Hashable] | None = None,
         bins: Mapping[Any, Bins] | None = None,
         adjust: Adjustment = "holm",
@@ -69,7 +74,7 @@ class SubgroupVerbs(Verbs[FrameT]):
         censored: Labels = None,
         controls: Controls = "all",
         missing: Missing = "warn",
-        ci: AucCi = "auto",
+        ci: AnyCi = "auto",
         level: float = 0.95,
         n_boot: int = 2000,
         seed: int = 0,
@@ -82,7 +87,8 @@ class SubgroupVerbs(Verbs[FrameT]):
 
         Args:
             variables: A column or a list of them.
-            metric: As in `compare`.
+            metric: As in `compare`, and so are `threshold`, `fpr`, `tpr`, `top`, `prevalence` and `clip`. A threshold
+                is found on all the rows, as in deployment, and then applied to each level.
             reference: A mapping from variable to the level that its others are compared with instead.
             bins: A mapping from numeric variable to a count of quantile bins, or to their edges.
             adjust: `"holm"`, `"bonferroni"`, `"bh"` or `None`, over all levels of each model and group.
@@ -100,13 +106,26 @@ class SubgroupVerbs(Verbs[FrameT]):
             >>> df.roc.subgroups("y", "s", "site").select("level", "estimate", "difference").rows()
             [(None, 0.625, None), ('a', 1.0, 0.5), ('b', 0.5, -0.5)]
         """
-        data = Data.of(locals())
-        inference, choice = Inference.of(locals()), MetricChoice(metric, fpr, tpr, threshold)
-        choice.check(inference)
+        data, inference = data_of(locals()), inference_of(locals())
+        choices = MetricChoice.each(locals(), data)
+        for choice in choices:
+            choice.check(inference)
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
         edges = {name: check_bins(each) for name, each in by_variable("bins", bins).items()}
-        plan = SubgroupPlan(choice, by_variable("reference", reference), edges, adjust, inference)
-        return self._run("subgroups", data, progress, plan.run, {"variables": variables})
+        plans = [SubgroupPlan(each, by_variable("reference", reference), edges, adjust, inference) for each in choices]
+        return self._run("subgroups", data, progress, partial(_run, plans), {"variables": variables})
+
+
+def _run(plans: list["SubgroupPlan"], job: Job) -> Result:
+    variables, metrics = plans[0].variables(job, len(plans)), [plan.choice.for_scores(job.cohort) for plan in plans]
+
+    def of_model(job: Job, model: Model) -> list[Rows]:
+        return [
+            plan.of_model(job, model, own[model.score.name], variables, 1 / len(plans))
+            for plan, own in zip(plans, metrics, strict=True)
+        ]
+
+    return job.in_batches(lambda job: list(chain.from_iterable(job.over_models(of_model))))
 
 
 def by_variable(name: str, option: Mapping[Any, Any] | None) -> dict[str, Any]:
@@ -123,11 +142,7 @@ class SubgroupPlan:
     adjust: Adjustment
     inference: Inference
 
-    def run(self, job: Job) -> Result:
-        variables, metrics = self.variables(job), self.choice.for_scores(job.cohort)
-        return job.each_model(lambda job, model: self.of_model(job, model, metrics[model.score.name], variables))
-
-    def variables(self, job: Job) -> list[Variable]:
+    def variables(self, job: Job, n_metrics: int = 1) -> list[Variable]:
         cohort = job.cohort
         names = [column.name for column in cohort.inputs["variables"]]
         if not names:
@@ -140,11 +155,16 @@ class SubgroupPlan:
             lambda column: read_variable(column, self.bins.get(column.name), mass, cohort.n_rows),
             cohort.inputs["variables"],
         )
-        job.expect(sum(len(each.levels) for each in variables), "levels")
+        job.expect(n_metrics * sum(len(each.levels) for each in variables), "levels")
         return variables
 
-    def of_model(self, job: Job, model: Model, metric: Metric, variables: list[Variable]) -> Rows:
+    def of_model(self, job: Job, model: Model, metric: Metric, variables: list[Variable], share: float = 1) -> Rows:
+        """`share` is this metric's part of the model's work."""
         variables = [variable for variable in variables if variable.levels]
+        with naming_groups(job, model, [self.choice], variables) as named:
+            return self._rows(job, named, metric, variables, share)
+
+    def _rows(self, job: Job, model: Model, metric: Metric, variables: list[Variable], share: float) -> Rows:
         factors = [
             Factor(
                 len(each.levels),
@@ -154,10 +174,13 @@ class SubgroupPlan:
             for each in variables
         ]
         rows = with_levels(model.sample, [job.batch.values_in(model, variable.codes) for variable in variables])
-        found, n_groups = job.infer(Levels(metric, factors), rows, self.inference), len(job.batch)
+        found, n_groups = job.infer(self.choice.in_levels(metric, factors), rows, self.inference, share), len(job.batch)
         nothing = Interval.undefined((n_groups,))
         untested = Quantity(nothing.se, interval=self.inference.ci and nothing)
-        parts = [self._columns(None, [None], model, next(found), untested, nothing.se, {})]
+        columns = partial(
+            self._columns, job, {"threshold": self.choice.found(model)} if self.choice.shows_found else {}
+        )
+        parts = [columns(None, [None], model, next(found), untested, nothing.se, {})]
         kept, most_df = [np.ones(n_groups, bool)], Design(model.sample).df if model.sample.clusters else None
         for variable, factor, levels, difference in zip(variables, factors, found, found, strict=True):
             own = job.batch.split(model, variable.codes, factor.count, levels.sample)
@@ -167,9 +190,9 @@ class SubgroupPlan:
             heterogeneity = nothing.se
             if levels.estimate and (evidence := levels.estimate.evidence):
                 heterogeneity = multiplicity.heterogeneity_p(evidence, factor.count, factor.n_named, most_df)
-            parts.append(self._columns(variable.name, variable.levels, own, levels, difference, heterogeneity, remarks))
+            parts.append(columns(variable.name, variable.levels, own, levels, difference, heterogeneity, remarks))
             kept.append(own.class_rows.sum(axis=0) + own.n_missing + own.sample.groups.sizes > 0)
-            job.progress.advance((not self.inference.resamples) / len(variables))
+            job.progress.advance(share * (not self.inference.resamples) / len(variables))
             del own, levels, difference
         tables = {name: concatenate([part[name] for part in parts]) for name in parts[0]}
         count = 1 + sum(factor.count for factor in factors)
@@ -179,6 +202,8 @@ class SubgroupPlan:
 
     def _columns(
         self,
+        job: Job,
+        thresholds: dict[str, ResultColumn],
         variable: str | None,
         names: Sequence[str | None],
         model: Model,
@@ -192,7 +217,7 @@ class SubgroupPlan:
         columns: dict[str, ResultColumn] = {
             "variable": Text.constant(variable, size),
             "level": Text(np.repeat(np.arange(len(names)), size // len(names)), tuple(names)),
-            "metric": Text.constant(self.choice.name, size),
+            **self.choice.columns(model, size, notes.repeated(thresholds, len(names))),
             "estimate": found.value,
             **interval_columns(found, "se", *LIMITS),
             "difference": difference.value,
@@ -200,4 +225,6 @@ class SubgroupPlan:
         if interval := difference.interval:
             columns |= {"difference_low": interval.low, "difference_high": interval.high, "p_value": interval.p_value}
             columns |= {"p_adjusted": interval.p_value, "p_heterogeneity": np.tile(heterogeneity, len(names))}
+        if thresholds:
+            columns |= self.choice.cells(found, model, job.cohort)
         return columns | notes.closing_columns(model, {**explained(found, model, self.inference), **remarks})
