@@ -79,7 +79,8 @@ MEASURES = {
     "fnr": _proportion(FN, POSITIVES, sense=-1),
     "diagnostic_odds_ratio": _ratio(lambda tp, fp, fn, tn: tp * tn / (fp * fn)),
 }
-FORMULAS = {name: measure.formula for name, measure in MEASURES.items()}
+FORMULAS = {name: MEASURES[name].formula for name in list(MEASURES)[:10]}
+"""Those of the usual table."""
 PROPORTIONS = tuple(name for name, each in MEASURES.items() if each.share and each.of_share is np.asarray)
 
 _ANGLES = np.linspace(0, np.pi / 2, 9)
@@ -182,7 +183,9 @@ class TableMeasures(Statistic):
 
         def measure(found: Array, spared: Array, prevalence: Array | float = prevalence) -> Array:
             others = 1 - prevalence
-            return FORMULAS[name](prevalence * found, others * (1 - spared), prevalence * (1 - found), others * spared)
+            return MEASURES[name].formula(
+                prevalence * found, others * (1 - spared), prevalence * (1 - found), others * spared
+            )
 
         def at(z: Array) -> tuple[Array, Array]:
             values = [
