@@ -36,10 +36,15 @@ class Caller:
         self.kind = kind
         frame = pl.DataFrame(data)
         self.frame = {"polars": frame.clone, "lazy": frame.lazy, "pandas": lambda: to_pandas(frame)}[kind]()
+        self.verbs = self.frame.roc
+
+    def design(self, **columns):
+        self.verbs = self.verbs.design(**columns)
+        return self
 
     def __getattr__(self, verb):
         def call(*args, **kwargs):
-            result = getattr(self.frame.roc, verb)(*args, **kwargs)
+            result = getattr(self.verbs, verb)(*args, **kwargs)
             assert type(result) is type(self.frame)
             if self.kind == "pandas":
                 return from_pandas(result)

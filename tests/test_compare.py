@@ -109,13 +109,13 @@ def test_one_sided_tests_and_margins(options, n):
     assert run(alternative="better", reference="s", margin=margin)["p_value"] == approx(0.05, abs=0.002)
 
 
-def test_over_folds_is_a_paired_t_test():
+def test_over_sites_is_a_paired_t_test():
     frame = cohort(6, n=600).with_columns(y=pl.col("y") & (pl.col("k") > 0))
     folds = frame.roc.auc("y", ["s", "t"], by="k").drop_nulls("auc").pivot("model", index="k", values="auc")
     expected, row = stats.ttest_rel(folds["t"], folds["s"]), one(frame.roc.compare("y", ["s", "t"], over="k"))
     assert (row["estimate"], row["p_value"]) == approx((folds["t"].mean(), expected.pvalue))
     assert (row["ci_low"], row["ci_high"]) == approx(tuple(expected.confidence_interval()))
-    assert "left out" in row["note"]
+    assert "stayed out of the pooling" in row["note"]
 
 
 def long_table(wide):
@@ -164,7 +164,7 @@ def test_long_tables_that_cannot_be_paired(roc, change, options, message):
         ({"metric": "oe_ratio", "alternative": "better"}, "Neither a higher nor a lower"),
         ({"metric": "brier", "score": ["s", "w"]}, "'w' must hold probabilities"),
         ({"margin": 0.01}, "alternative='better'"),
-        ({"over": "k", "cluster": "unit"}, "independent units"),
+        ({"over": "k", "cluster": "unit", "ci": "bootstrap"}, "units that they share"),
     ],
 )
 def test_impossible_requests(roc, options, message):

@@ -71,7 +71,7 @@ def test_a_tally_cut_into_three_score_ranges_gives_the_whole_auc_and_variance(we
     groups = Segments.of_sizes(frame.group_by("g", maintain_order=True).len()["len"].to_numpy())
     sample = Sample(s, y, groups, w if weights else None)
     ranges = [sample.filter((low <= s) & (s < high)) for low, high in ((0.6, 2), (0.3, 0.6), (0, 0.3))]
-    tallies = LocalTallies([Ranking(rows).tally(0).entries() for rows in ranges])
+    tallies = LocalTallies([Ranking(rows).parts[0].entries() for rows in ranges])
     fit, whole = Auc().fit(tallies), frame.roc.auc("y", "s", by="g", weights=weights)
     assert fit.estimate == approx(whole["auc"].to_numpy(), rel=1e-14)
     assert Measured(

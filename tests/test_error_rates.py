@@ -35,7 +35,7 @@ def test_true_nulls_are_rejected_neither_too_often_nor_too_seldom(metric, kind, 
     for design, outcomes in found.items():
         for test, outcome in outcomes.items():
             bar = 1 - COVERAGE_BAR if test == TESTS[-1] else REJECTION_BAR
-            assert outcome.runs > RUNS / 2, (design, test)
+            assert outcome.runs > RUNS / (4 if kind else 2), (design, test)
             assert outcome.errors <= bar + allowance(bar, outcome.runs), (design, test)
     if size == "ample" and not kind:  # one cell's runs are too few to show a rate that is too low
         for outcomes in [

@@ -18,12 +18,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::rocframe.RocWarning")
 def test_a_predictive_value_is_as_sure_as_its_own_denominator(roc, metric):
     cells = [("a", 1, 1, 2), ("b", 1, 1, 30), ("b", 0, 1, 20), *((level, y, 0, 500) for level in "ab" for y in (0, 1))]
     frame = pl.DataFrame(cells, ["level_of", "y", "s", "k"], orient="row")
-    frame = frame if metric == "ppv" else frame.with_columns(1 - pl.col("y", "s"))
+    frame = frame if metric == "ppv" else frame.with_columns(y=1 - pl.col("y"), s=1 - pl.col("s"))
     options = {"metric": metric, "threshold": 1, "counts": "k"}
     row = roc(frame).subgroups("y", "s", "level_of", **options).row(1, named=True)
     assert min(row["p_heterogeneity"], row["p_value"]) > 0.2
     pooled = roc(frame).pooled("y", "s", "level_of", method="random_effects", **options)
-    assert pooled["estimate"][0] == approx(32 / 52, abs=0.05)
+    assert pooled["estimate"][0] < (2 / 2 + 30 / 50) / 2  # the site that flags 50 weighs more than the one that flags 2
 
 
 @pytest.mark.parametrize(("events", "risk"), [(2, 0.0001), (0, 0.003), (7, 0.002)])

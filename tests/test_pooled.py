@@ -65,7 +65,7 @@ def test_resampling_the_groups():
 def test_one_group_and_refusals():
     row = SITES.roc.pooled("y", "s", pl.lit(1)).row(0, named=True)
     assert (row["ci_low"], row["note"]) == (None, "one group, so there is no interval")
-    with pytest.raises(RocError, match="their own interval"):
+    with pytest.raises(RocError, match="an interval of its own"):
         SITES.roc.pooled("y", "s", "site", method="random_effects", ci="bootstrap")
     with pytest.raises(RocError, match="over= selects no column"):
         SITES.roc.pooled("y", "s", [])

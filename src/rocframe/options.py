@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
@@ -25,6 +25,7 @@ AucCi: TypeAlias = Literal["auto", "bootstrap", "bca", "delong"] | None
 Numbers: TypeAlias = float | Iterable[float]
 Horizons: TypeAlias = Numbers | Mapping[Any, Numbers] | None
 Controls: TypeAlias = Literal["all", "event_free"]
+Pooling: TypeAlias = Literal["mean", "rows", "positives", "random_effects"]
 Bins: TypeAlias = int | Iterable[float]
 Range: TypeAlias = tuple[float, float] | list[float]
 Arguments: TypeAlias = Mapping[str, Any]
@@ -60,6 +61,25 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class StudyDesign:
+    """How the data came about, as `design` was told."""
+
+    weights: Column = None
+    counts: Column = None
+    cluster: Columns = None
+    strata: Columns = None
+    fold: Column = None
+    repeat: Column = None
+    imputation: Column = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: column for name, column in vars(self).items() if column is not None}
+
+
+NO_DESIGN = StudyDesign()
+
+
+@dataclass(frozen=True)
 class Data:
     """Which columns to read, and how."""
 
@@ -71,9 +91,10 @@ class Data:
     direction: Directions
     weights: Column
     counts: Column
-    cluster: Column
+    cluster: Columns
     missing: Missing
     timing: Timing | None
+    design: StudyDesign = NO_DESIGN
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, get_args(Missing))
@@ -90,16 +111,26 @@ class Data:
         timing = given("timing") or Timing.of(
             given("time"), given("horizon"), given("censored"), given("controls", "all")
         )
-        return Data(*map(given, _DATA_FIELDS), given("missing", "warn"), timing)  # type: ignore[arg-type, call-arg]
+        data = Data(*map(given, _DATA_FIELDS), given("missing", "warn"), timing)  # type: ignore[arg-type, call-arg]
+        return data.under(getattr(given("self"), "_design", NO_DESIGN))
+
+    def under(self, design: StudyDesign) -> Data:
+        """With the columns of a study design."""
+        if design is self.design:
+            return self
+        shared = {name: column for name, column in design.given().items() if name in _DATA_FIELDS}
+        for name in shared:
+            refuse(getattr(self, name) is not None, "given twice", name)
+        return replace(self, design=design, **shared)
 
     def keywords(self) -> dict[str, Any]:
-        """To hand on to a verb."""
-        options = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "timing"}
+        """To hand on to a verb that has the same design."""
+        options = {name: getattr(self, name) for name in (*_DATA_FIELDS, "missing") if name not in self.design.given()}
         names = ("time", "horizon", "censored", "controls")
         return options | ({name: getattr(self.timing, name) for name in names} if self.timing else {})
 
 
-_DATA_FIELDS = [field.name for field in fields(Data)[:-2]]
+_DATA_FIELDS = [field.name for field in fields(Data)[:-3]]
 
 
 @dataclass(frozen=True)
@@ -137,8 +168,13 @@ _REFUSED = {
     "no influence": "The metric {subject!r} has no influence values, so only summary() can give it.",
     "no sense": "Neither a higher nor a lower {subject} is better. Use alternative='two-sided'.",
     "margin": "margin= tests non-inferiority, so it needs alternative='better'.",
-    "cluster with over": "With over=, its values are the independent units, so cluster= has no part. Leave it out.",
-    "resampled random effects": "Random effects have their own interval. Use ci='auto', or method='mean'.",
+    "resampled pooling": "method={subject!r} has an interval of its own. Use ci='auto', or method='mean'.",
+    "resampled shared units": "Resampling the groups of over= would ignore the units that they share. Use ci='auto'.",
+    "method without over": "method= says how the groups of over= are put together. Pass over= too, or leave it out.",
+    "stacked cutoff": (
+        "A cutoff's bootstrap cannot be combined over folds, repeats or imputations. "
+        "Leave ci= out, or run it on one data set without design()."
+    ),
     "lower": (
         "direction='lower' has no meaning for {subject}, which needs the probability of the positive class. "
         "If the column holds the probability of the negative class, pass 1 - p. If it holds points, convert them to "
@@ -157,6 +193,9 @@ _REFUSED = {
     "negative with time": "Under time=, name the censored label with censored=, not negative=. Other labels compete.",
     "no time": "horizon=, censored= and controls= describe follow-up. Pass its column as time=, or leave them out.",
     "date without split": "date= is for checking that the splits do not overlap in time. Pass split= too.",
+    "given twice": "{subject}= was given to design() already. Give it in one place only.",
+    "stacked fit_on": "fit_on= gives one fit for all repeats and imputations. Call recalibrate() without design().",
+    "stacked bca": "ci='bca' cannot be combined over folds, repeats or imputations. Use ci='auto' or ci='bootstrap'.",
     "no horizon": "time= needs horizon=: the time by which an event makes someone a case.",
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,18 +12,33 @@ from rocframe.core.arrays import Array, ByRows
 from rocframe.core.segments import Segments
 
 
+@dataclass(frozen=True)
+class Strata:
+    """The strata of a survey, within which its clusters were drawn."""
+
+    of_row: Array
+    sizes: Array
+    """The number of clusters in each stratum of the whole survey, whether or not they have rows here."""
+    df: int
+    """The survey's clusters less its strata."""
+    has_clusters: bool
+    """Otherwise each row is a cluster of its own."""
+
+
 class Clusters:
     """The clusters of each group, numbered through all groups on first use. A unit in two groups is two clusters."""
 
-    def __init__(self, units: Array, rows: Segments) -> None:
+    def __init__(self, units: Array, rows: Segments, strata: Strata | None = None) -> None:
         self.units = units
-        """Within each group, numbers that follow the order of the `cluster=` column's values."""
+        """Within each group, numbers that follow the order of any strata, and then of the `cluster=` values."""
+        self.strata = strata
         self._rows = rows
         self._numbered: tuple[Array, Segments] | None = None
 
     def mapped(self, change: Callable[[Array], Array], rows: Segments) -> Clusters:
         """Those of some of the rows, in groups that lie within these. Close-packed numbers spare them a sort."""
-        return Clusters(change(self.units) if self._numbered is None else ~change(self.of_row), rows)
+        strata = self.strata and replace(self.strata, of_row=change(self.strata.of_row))
+        return Clusters(change(self.units) if self._numbered is None else ~change(self.of_row), rows, strata)
 
     def _numbering(self) -> tuple[Array, Segments]:
         self._numbered = self._numbered or arranging.number_distinct(self.units, self._rows)
@@ -54,6 +70,21 @@ class Clusters:
             )
         return totals.T
 
+    def by_stratum(self) -> tuple[Segments, Segments, Array]:
+        """The clusters of each stratum here, the strata of each group, and each one's size in the whole survey."""
+        assert self.strata is not None
+        of_cluster = np.empty(self.groups.length, self.strata.of_row.dtype)
+        of_cluster[self.of_row] = self.strata.of_row
+        members, strata = self.groups.runs(of_cluster)
+        return members, strata, self.strata.sizes[of_cluster[members.starts]]
+
     def products(self, totals: Array) -> Array:
-        """For each pair of several sets of cluster totals, the sum of their products in each group."""
-        return self.groups.gram(totals)
+        """For each pair of several sets of cluster totals, the sum of their products in each group.
+
+        In a stratum of c clusters it is c / (c - 1) times that of their deviations from the stratum's mean.
+        """
+        if self.strata is None:
+            return self.groups.gram(totals)
+        members, strata, c = self.by_stratum()
+        scaled = totals * members.broadcast(np.sqrt(c / (c - 1)))
+        return np.asarray(self.groups.gram(scaled) - strata.gram(members.sum(totals) / np.sqrt(c - 1)))

@@ -16,6 +16,13 @@ from rocframe.core.segments import Block, Segments
 
 Rows: TypeAlias = slice | Array
 
+FOLD = "fold"
+"""The column that tells which fitted model scored a row. No two repeats or imputations share a value."""
+DATA_SET = "data set"
+"""The column that tells which repeat or imputation a row belongs to, counted from 0."""
+UNIT = "unit"
+"""The column that names a row's cluster in a way that holds across groups."""
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -93,6 +100,19 @@ class Sample:
     def regrouped(self, cells: Array, count: int) -> Sample:
         """The same rows in `count` new groups, given each row's."""
         return self.take(*arranging.regroup(cells, count))
+
+    def split(self, column: Hashable) -> tuple[Sample, Array, Segments]:
+        """Split the groups by a column. Returns that sample, where its rows came from, and each group's parts."""
+        rest, (codes,) = self.without([column])
+        order, ordered = ordering.argsort(codes, self.groups, rising=True)
+        members, outer = self.groups.runs(ordered)
+        return rest.take(order, members), order, outer
+
+    def merged(self, outer: Segments) -> Sample:
+        """The same rows with the groups that `outer` gathers as one, in which a shared cluster counts once."""
+        groups = Segments(self.groups.offsets[outer.offsets])
+        clusters = self.clusters and Clusters(self.columns[UNIT], groups, self.clusters.strata)
+        return Sample(self.score, self.positive, groups, self.weights, self.counts, clusters)
 
     def ranked(self) -> tuple[Sample, Rows]:
         """The rows in an order that spares their subsets a sort, and where each came from.

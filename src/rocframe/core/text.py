@@ -44,6 +44,9 @@ class Text:
     def take(self, rows: Array) -> Text:
         return Text(self.codes.take(rows), self.labels)
 
+    def suffixed(self, suffix: str) -> Text:
+        return Text(self.codes, tuple(label and label + suffix for label in self.labels))
+
     def only(self, keep: Array) -> Text:
         """The same text where `keep`, and null elsewhere."""
         if keep.all():

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from rocframe.core.arrays import Array
-from rocframe.core.clusters import Clusters
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.errors import RocError, counted, listed
@@ -20,6 +19,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.result import Result
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles, Source
+from rocframe.inference.stacking import Stacking
 from rocframe.options import Data, as_list, for_each_score, refuse
 
 
@@ -44,6 +44,9 @@ class Engine(Protocol):
 class Batch(ABC):
     """Some neighbouring groups of a cohort: what a verb works on at one time."""
 
+    stacking: Stacking | None = None
+    """The folds, repeats and imputations, if there are any."""
+
     def __init__(self, outer: Segments, place: slice, height: int) -> None:
         self.outer, self.place = outer, place
         """The groups within each group of the result, and the place of the latter among all."""
@@ -66,10 +69,6 @@ class Batch(ABC):
         """Where the rows of a model's sample are among the cohort's."""
         raise NotImplementedError
 
-    def outer_clusters(self, model: Model) -> Clusters:
-        """The clusters of a model's rows, within each group of the result."""
-        raise NotImplementedError
-
     def split(self, model: Model, codes: Array, count: int, sample: Sample | None) -> Model:
         """The model of `sample`, whose groups are those here split by the input rows' codes, code by code."""
         raise NotImplementedError
@@ -82,6 +81,8 @@ class Cohort(ABC):
     """
 
     n_rows: int
+    n_data_sets = 1
+    """How many repeats or imputations are stacked in those rows."""
     weight_unit = 1.0
     """What a weight of 1 stands for. It differs from 1 only where the weights' squares would overflow or vanish."""
     other_labels: list[Any]

@@ -21,7 +21,7 @@ def key_codes(keys: list[pl.Series]) -> Array:
     for codes in others:
         span, radix = _span(joint), _span(codes)
         if span * radix >> 64:
-            joint, codes = _packed(joint), _packed(codes)
+            joint, codes = packed(joint), packed(codes)
             span, radix = _span(joint), _span(codes)
         joint = joint.astype(np.min_scalar_type(span * radix))
         joint *= radix
@@ -33,7 +33,7 @@ def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
     """Each row's place among the column's distinct values, and those values in their order, null last."""
     codes = _codes(column)
     if _span(codes) > max(len(codes), 256):
-        codes = _packed(codes)
+        codes = packed(codes)
     rows = np.full(_span(codes), -1)
     for part in parallel.blocks(len(codes), max(parallel.block() // 8, len(rows))):
         rows[codes[part].astype(np.intp)] = np.arange(part.start, part.stop)
@@ -90,7 +90,7 @@ def _span(codes: Array) -> int:
     return int(codes.max(initial=0)) + 1
 
 
-def _packed(codes: Array) -> Array:
+def packed(codes: Array) -> Array:
     """In the same order, with no number left out."""
     falling, numbers = arranging.number_distinct(codes, Segments.whole(len(codes)))
     return np.subtract(numbers.length - 1, falling, out=falling).view(f"u{falling.itemsize}")

@@ -7,6 +7,7 @@ from rocframe.core.arrays import Array
 from rocframe.errors import RocError, listed
 from rocframe.frames.grouping import group_rows
 from rocframe.frames.keys import as_texts, read_levels
+from rocframe.frames.roles import STACKING
 from rocframe.frames.source import Inputs
 from rocframe.frames.values import gather
 
@@ -29,7 +30,7 @@ def widen(inputs: Inputs) -> tuple[Inputs, Array | None]:
     codes, names = read_levels(model)
     if len(names) > _MAX_MODELS:
         raise RocError(f"Column 'model' has {len(names):,} values, and the limit is {_MAX_MODELS:,}. Filter the table.")
-    pairs = group_rows(by + inputs["over"] + inputs["id"], len(score))
+    pairs = group_rows(by + [key for role in ("over", "id", *STACKING) for key in inputs.get(role, ())], len(score))
     pair_of_row, firsts = pairs.codes(), pairs.first_rows()
     rows = np.full((len(names), len(firsts)), -1)
     rows[codes, pair_of_row] = np.arange(len(score))
@@ -42,8 +43,8 @@ def widen(inputs: Inputs) -> tuple[Inputs, Array | None]:
         raise RocError(
             f"id= repeats within a model: {ids(is_repeat)}. Add the columns that tell those rows apart to id=."
         )
-    for role in ("truth", "weights", "counts", "cluster", "time"):
-        for column in inputs[role]:
+    for role in ("truth", "weights", "counts", "cluster", "time", "strata", "fold"):
+        for column in inputs.get(role, ()):
             if (differs := column.ne_missing(gather(column, firsts[pair_of_row]))).any():
                 raise RocError(
                     f"Column {column.name!r} differs between the models at the ids {ids(differs.to_numpy())}. "

@@ -33,6 +33,28 @@ class Model:
     """What a weight of 1 stands for in each group, beyond the cohort's own unit."""
     remote: Callable[[bool], Tallies] | None = None
     """Where an engine keeps the rows elsewhere, it tallies them, merged or not. The sample then has no rows."""
+    n_data_sets: Array | None = None
+    """How many repeats or imputations each group's rows are a stack of. The counts above are those of one."""
+
+    def of_one_data_set(self, n_data_sets: Array) -> Model:
+        """With its counts of rows divided among so many stacked data sets."""
+        stacked = replace(self, n_data_sets=n_data_sets)
+        return replace(
+            stacked,
+            class_rows=stacked.per_data_set(self.class_rows),
+            n_censored=None if self.n_censored is None else stacked.per_data_set(self.n_censored),
+            n_missing=stacked.per_data_set(self.n_missing),
+        )
+
+    def per_data_set(self, rows: Array, groups: Segments | None = None) -> Array:
+        """Counts of stacked rows as the nearest whole numbers for one data set, but at least 1 where there are any.
+
+        The last axis has one count for each group, or else those of `groups`.
+        """
+        if self.n_data_sets is None:
+            return rows
+        divisor = self.n_data_sets if groups is None else groups.broadcast(self.n_data_sets)
+        return np.asarray(np.maximum(np.rint(rows / divisor), rows > 0).astype(np.int64))
 
     def scored(self, score: Score, oriented: Array) -> Model:
         """The same outcome with another score, given in all the batch's rows."""
@@ -47,10 +69,19 @@ class Model:
         return replace(self, sample=self.sample.filter(rows), kept=kept)
 
     def tallies(self, merge: bool = False, trace: bool = False) -> Tallies:
-        return Ranking(self.sample, merge=merge, trace=trace) if self.remote is None else self.remote(merge)
+        """Of stacked data sets, the weights are the mean of theirs; but rows are counted in all."""
+        sample = self.sample
+        if self.n_data_sets is not None:
+            shares = np.repeat(1 / self.n_data_sets, sample.groups.sizes)
+            sample = replace(sample, weights=shares if sample.weights is None else sample.weights * shares)
+        return Ranking(sample, merge=merge, trace=trace) if self.remote is None else self.remote(merge)
 
     def thresholds(self, oriented: Array, is_null: Array) -> Thresholds:
         return Thresholds(self.score.thresholds(oriented.ravel(), np.flatnonzero(is_null)))
+
+    def no_thresholds(self, count: int) -> Thresholds:
+        """For the points of a mean curve, each of which stands for a different threshold in each curve."""
+        return self.thresholds(np.zeros(count, self.sample.score.dtype), np.ones(count, bool))
 
     def rows(self, columns: Mapping[str, ResultColumn], groups: Segments | None = None) -> Rows:
         return self.placed(Rows(self.score.name, columns, groups))

@@ -6,7 +6,9 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.source import Inputs, Roles
 from rocframe.options import Data
 
-SINGLE = ("truth", "weights", "counts", "cluster", "time")
+STACKING = ("imputation", "repeat")
+"""The roles that tell apart data sets which hold the same people."""
+SINGLE = ("truth", "weights", "counts", "time", "fold", *STACKING)
 """The roles that take one column."""
 
 
@@ -19,6 +21,7 @@ def roles_of(data: Data) -> Roles:
         "counts": data.counts,
         "cluster": data.cluster,
         "time": data.timing and data.timing.time,
+        **data.design.given(),
     }
 
 

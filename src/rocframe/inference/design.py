@@ -33,6 +33,11 @@ def bessel(size: Array) -> Array:
     return np.where(size > 1 + 1e-9, size / (size - 1), np.nan)
 
 
+def spread_of_differences(covariance: Array) -> Array:
+    """From the covariance matrix of several figures, the summed variances of their deviations from their mean."""
+    return np.asarray(np.einsum("iig->g", covariance) - covariance.sum(axis=(0, 1)) / len(covariance))
+
+
 @dataclass(frozen=True)
 class Products:
     """Sums of products of contributions. The first axis has the positives and the negatives, or both together.
@@ -101,7 +106,7 @@ class Basis:
 
 
 class Design:
-    """How a sample was drawn: as independent rows or in clusters, and with its class sizes fixed or not."""
+    """How a sample was drawn: as rows or in clusters, within strata or not, and with its class sizes fixed or not."""
 
     def __init__(self, sample: Sample, fixes_classes: bool = False, moments: Array | None = None) -> None:
         """`moments` are each class's summed weights and squared weights, where the caller has them already."""
@@ -110,7 +115,14 @@ class Design:
         # Under censoring, who will be a case is not known at the outset.
         self._fixes_classes = fixes_classes and sample.follow_up is None
         self.sizes = effective_size(*self._moments)
-        self.clusters = None if sample.clusters is None else effective_size(*sample.cluster_moments()[1:])
+        self.clusters = None if sample.clusters is None else self._effective_clusters(*sample.cluster_moments())
+
+    def _effective_clusters(self, present: Array, weights: Array, squared_weights: Array) -> Array:
+        """A survey counts as one more than its degrees of freedom, or as the clusters that have any of these rows."""
+        size, strata = effective_size(weights, squared_weights), self._clusters.strata if self._clusters else None
+        return (
+            size if strata is None else np.minimum(present + 0 * size if strata.has_clusters else size, strata.df + 1)
+        )
 
     @property
     def df(self) -> Array | None:
@@ -125,16 +137,20 @@ class Design:
     def _row_factors(self) -> Array:
         return bessel(self.sizes if self._fixes_classes else self.effective_rows())
 
+    def corrections(self, corrects_rows: bool = True) -> tuple[Array, Array]:
+        """Bessel's correction for all the units, and the one for each class's own."""
+        if self._clusters is None or self._clusters.strata is not None:  # strata bring their own
+            factors = self._row_factors() if corrects_rows and self._clusters is None else np.ones(1)
+            return factors, factors
+        overall = bessel(self._clusters.groups.sizes)
+        return overall, bessel(self._sample.cluster_moments()[0]) if self._fixes_classes else overall
+
     def covariance(self, products: Products, corrects_rows: bool = True) -> tuple[Array, Array]:
         """The variance or the covariance matrix, and each class's own part of it.
 
         Proportions of independent rows need no correction, since score limits do not estimate their variance.
         """
-        if self._clusters is None:
-            overall = factors = self._row_factors() if corrects_rows else np.ones(1)
-        else:
-            overall = bessel(self._clusters.groups.sizes)
-            factors = bessel(self._sample.cluster_moments()[0]) if self._fixes_classes else overall
+        overall, factors = self.corrections(corrects_rows)
         if factors.ndim > 1:
             factors = factors.reshape(2, *[1] * (products.of_units.ndim - 2), -1)
         by_class = products.of_units * factors
@@ -163,7 +179,9 @@ class Design:
         total[total * sizes[0] < _ROUNDING**2] = 0
         if self._clusters is not None:
             weights = self._clusters.totals(lambda rows: basis.members(rows) * sample.weight_power(1, rows))
-            clusters = effective_size(self._clusters.groups.sum(weights), self._clusters.groups.sum(weights**2))
+            clusters = self._effective_clusters(
+                *self._clusters.groups.sum(np.array([weights > 0, weights, weights**2]))
+            )
             products = self.pooled_products(lambda rows: contributions[None, rows])
             clustered = Design(sample, False, self._moments).covariance(products)[0][0, 0]
             clustered *= total != 0

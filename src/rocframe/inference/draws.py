@@ -65,12 +65,33 @@ class _Stratum:
             drawn[piece[0] : piece[0] + len(counts)] += counts
 
 
+class RaoWu:
+    """Rao and Wu's (JASA 1988) draws: one cluster fewer than each stratum has, with weights scaled up to match."""
+
+    def __init__(self, members: Segments, in_survey: Array) -> None:
+        """`members` are each stratum's clusters that have rows here, and `in_survey` is how many it has in all."""
+        self.sizes, self.cost = (
+            np.ones(members.length, np.int64),
+            2 * members.length + _ROWS_PER_BINOMIAL * len(members),
+        )
+        self._members, self._in_survey = members, in_survey
+
+    def draw(self, rng: np.random.Generator, replicates: int) -> Array:
+        members, c = self._members, self._in_survey
+        here = rng.binomial(c - 1, members.sizes / c, (replicates, len(c))).ravel()
+        firsts = (members.starts + members.length * np.arange(replicates)[:, None]).ravel()
+        among = np.repeat(np.tile(members.sizes, replicates), here)
+        picks = np.repeat(firsts, here) + (rng.random(len(among)) * among).astype(np.intp)
+        drawn = np.bincount(picks, minlength=replicates * members.length).reshape(replicates, -1)
+        return np.asarray(drawn * members.broadcast(c / (c - 1)))
+
+
 class Draws:
     """Strata, each given as the number of rows in each of its units."""
 
-    def __init__(self, strata: Sequence[Array]) -> None:
-        self._strata = list(map(_Stratum, strata))
-        self._cost = max(1, sum(map(len, strata)), sum(stratum.cost for stratum in self._strata))
+    def __init__(self, strata: Sequence[Array | RaoWu]) -> None:
+        self._strata = [each if isinstance(each, RaoWu) else _Stratum(each) for each in strata]
+        self._cost = max(1, self.n_units, sum(stratum.cost for stratum in self._strata))
         self._elements = 1
 
     @property

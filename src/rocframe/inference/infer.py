@@ -7,21 +7,24 @@ over groups. `infer` is the only place that chooses between their closed forms a
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from rocframe.core import parallel
 from rocframe.core.arrays import Array
-from rocframe.core.observations import Observations
+from rocframe.core.observations import InMemory, Observations
 from rocframe.core.sample import Sample
 from rocframe.inference.bootstrap import Bootstrap
 from rocframe.inference.estimate import Estimate
 from rocframe.inference.intervals import Alternative, Interval
+from rocframe.inference.limits import Hull, Wald
 from rocframe.inference.links import IDENTITY, Link
+from rocframe.inference.stacking import Stacking
 from rocframe.language import Note
-from rocframe.options import Inference, check_replicates
+from rocframe.options import Inference, check_replicates, refuse
 
 ClosedForm: TypeAlias = Literal["auto", "delong"] | None
 """The closed form that a contrast is to work out, if any."""
@@ -57,28 +60,66 @@ class Contrast(ABC):
 
 
 def infer(
-    contrast: Contrast, rows: Observations, inference: Inference, advance: Callable[[float], None]
+    contrast: Contrast,
+    rows: Observations,
+    inference: Inference,
+    advance: Callable[[float], None],
+    stacking: Stacking | None = None,
 ) -> Iterator[Quantity]:
     """Each of the contrast's quantities with its interval. `advance` is told of each share of a bootstrap."""
-    resamples = inference.ci in ("bootstrap", "bca")
+    resamples, clusters = inference.resamples, rows.sample.clusters
     closed_form: ClosedForm = "delong" if inference.ci == "delong" else "auto"
     if inference.ci is None or (resamples and not contrast.tests_jointly):
         closed_form = None
+    suffix = ("+survey" if clusters and clusters.strata else "") + (stacking.suffix if stacking else "")
 
-    def settled(quantity: Quantity) -> Quantity:
+    def interval_of(quantity: Quantity, share: float = 1) -> Interval | None:
         if inference.ci is None or not (quantity.resample or (quantity.estimate and not resamples)):
+            return None
+        if not resamples or not quantity.resample:
+            return _closed_form(quantity, inference.level)
+        check_replicates(inference.n_boot, int(np.prod(quantity.value.shape[:-1])))
+        work = quantity.work * share
+        return quantity.resample(
+            Bootstrap(inference, lambda done: advance(done * work), quantity.null, quantity.alternative)
+        )
+
+    def settled(quantity: Quantity, interval: Interval | None) -> Quantity:
+        if interval is None or inference.ci is None:
             return quantity
-        if resamples and quantity.resample:
-            check_replicates(inference.n_boot, int(np.prod(quantity.value.shape[:-1])))
-            interval = quantity.resample(
-                Bootstrap(inference, lambda done: advance(done * quantity.work), quantity.null, quantity.alternative)
-            )
-        else:
-            interval = _closed_form(quantity, inference.level)
         remarks = _remarks(quantity, interval, quantity.sample or rows.sample, inference.ci)
+        interval = replace(interval, method=interval.method.suffixed(suffix)) if suffix else interval
         return replace(quantity, interval=interval, remarks={**quantity.remarks, **remarks}, resample=None)
 
-    return map(settled, contrast.quantities(rows, closed_form))
+    def by_itself(quantity: Quantity) -> Quantity:
+        return settled(quantity, interval_of(quantity))
+
+    if stacking is None:
+        return map(by_itself, contrast.quantities(rows, closed_form))
+    refuse(inference.ci == "bca", "stacked bca")
+    data_sets = stacking.data_sets(rows.sample)
+    sizes = np.array([each.groups.sizes for each in data_sets])
+
+    def combined(parts: Sequence[Quantity]) -> Quantity:
+        quantity = stacking.combined(parts, sizes, inference.ci == "delong")
+        if not (resamples and parts[0].resample):
+            return by_itself(replace(quantity, resample=parts[0].resample))
+        # The bootstrap gives each data set's standard error (Schomaker and Heumann, Stat Med 2018).
+        resampled = [_by_standard_error(each, interval_of(each, 1 / len(parts))) for each in parts]
+        return settled(quantity, _closed_form(stacking.combined(resampled, sizes, False), inference.level))
+
+    is_large = [each.groups.length > 4 * parallel.block() for each in data_sets]
+    found = parallel.each_by_size(
+        lambda each: list(contrast.quantities(InMemory(each), closed_form)), data_sets, is_large
+    )
+    return map(combined, zip(*found, strict=True))
+
+
+def _by_standard_error(quantity: Quantity, interval: Interval | None) -> Quantity:
+    assert interval is not None
+    variance = interval.se**2
+    limits = Hull(quantity.value, Wald(quantity.value, variance, quantity.link), Wald(quantity.value, 0 * variance))
+    return replace(quantity, estimate=Estimate(limits, variance, None, interval.method))
 
 
 def _closed_form(quantity: Quantity, level: float) -> Interval:

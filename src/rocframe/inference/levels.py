@@ -24,7 +24,7 @@ from rocframe.inference.design import Design
 from rocframe.inference.estimate import Evidence
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
-from rocframe.inference.measured import Measured
+from rocframe.inference.measured import Measured, is_taken_by_fold
 from rocframe.inference.resampling import View
 from rocframe.inference.single import quantity_of
 from rocframe.inference.statistic import Metric
@@ -70,7 +70,8 @@ class Levels(Contrast):
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         sample, codes = rows.sample.without([("level", place) for place in range(len(self.factors))])
         closed_form = closed_form if self.metric.has_closed_form else None
-        kernel, work = self.metric.level_kernel(sample), 1 / (1 + 2 * len(codes))
+        kernel = None if is_taken_by_fold(self.metric, sample) else self.metric.level_kernel(sample)
+        work = 1 / (1 + 2 * len(codes))
         sample, order = (sample, slice(None)) if kernel else sample.ranked()
         overall = kernel.overall() if kernel else _measured(self.metric, sample, closed_form)
         yield quantity_of(overall, closed_form, work=work)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from operator import itemgetter
 
@@ -9,12 +10,13 @@ import numpy as np
 
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
-from rocframe.core.observations import Observations
+from rocframe.core.observations import InMemory, Observations
 from rocframe.core.ranking import Unranked
-from rocframe.core.sample import Sample
+from rocframe.core.sample import FOLD, Sample
 from rocframe.core.tally import Tallies, Tally
 from rocframe.core.text import Text
 from rocframe.inference import heavy_weights
+from rocframe.inference.averaging import Average
 from rocframe.inference.design import Design, Products, Variance
 from rocframe.inference.estimate import Estimate, Evidence
 from rocframe.inference.limits import Wald
@@ -29,12 +31,16 @@ class Measured:
     ) -> None:
         self.statistic, self.sample, self.tallies, self.fit = statistic, sample, tallies, fit
         self._variance = variance
+        self.shortcut: Callable[[], Variance] | None = None
+        """A faster way to the variance than by the rows' contributions."""
         self._contributions: Array | None = None
 
     @staticmethod
     def of(statistic: Statistic, rows: Observations, trace: bool) -> Measured:
         """With `trace`, each row's contribution can be had."""
         sample = rows.sample
+        if is_taken_by_fold(statistic, sample):
+            return _over_folds(statistic, sample, trace)
         tallies = Unranked(sample, trace) if statistic.reads_rows else rows.tallies(statistic.merges_runs, trace)
         return Measured(statistic, sample, tallies, statistic.fit(tallies))
 
@@ -56,7 +62,7 @@ class Measured:
     @property
     def variance(self) -> Variance:
         if self._variance is None:
-            self._variance = self._worked_out()
+            self._variance = (self.shortcut or self._worked_out)()
         return self._variance
 
     def _worked_out(self) -> Variance:
@@ -66,17 +72,22 @@ class Measured:
             if fit.basis is not None:
                 return design.variance_on(fit.basis(), self.contributions())
             return design.variance(design.squares(self.contributions()))
-        influence = fit.influence()
+        squares, design = self.tallied_squares()
+        return design.variance(squares)
+
+    def tallied_squares(self) -> tuple[Products, Design]:
+        """Independent rows of one class at one score have the same influence, so the tally gives their squares."""
+        assert self.fit.influence is not None
+        influence = self.fit.influence()
 
         def partial(tally: Tally) -> Array:
-            """Independent rows of one class at one score have the same influence, so the tally is enough."""
             weights = tally.power(2)
             sums = [tally.groups.sum(each * each * own) for each, own in zip(influence(tally), weights, strict=True)]
             return np.array([sums, [tally.groups.sum(own) for own in weights]])
 
         squares, squared_weights = self.tallies.sum(partial)
-        design = Design(sample, fixes_classes, np.array([self.tallies.totals, squared_weights]))
-        return design.variance(Products(squares))
+        moments = np.array([self.tallies.totals, squared_weights])
+        return Products(squares), Design(self.sample, self.statistic.fixes_classes, moments)
 
     def estimate(self, textbook: bool = False) -> Estimate:
         """By the statistic's own rule; or by Wald's with a normal reference, as textbooks and pROC have it."""
@@ -121,6 +132,52 @@ class Measured:
 
         design = Design(sample)
         return design.covariance(design.pooled_products(sample.contributions(of_rows)))[0], design
+
+
+def is_taken_by_fold(statistic: Statistic, sample: Sample) -> bool:
+    return statistic.ranks and FOLD in sample.columns
+
+
+def _over_folds(statistic: Statistic, sample: Sample, trace: bool) -> Measured:
+    """The mean over the folds, since the scores of different fits are on different scales.
+
+    Where the figure is undefined in some fold, it is taken on all the group's rows instead, so that no fold is lost.
+    """
+    folds, order, outer = sample.split(FOLD)
+    sample = sample.without([FOLD])[0]
+    parts = Measured.of(statistic, InMemory(folds), trace)
+    average = Average(parts, outer, np.ones(outer.length))
+    is_pooled = np.asarray(np.isnan(average.value).any(axis=tuple(range(average.value.ndim - 1))))
+    if is_pooled.any() or parts.fit.workings is not None or parts.fit.basis or parts.fit.details:
+        whole = Measured.of(statistic, InMemory(sample), trace)
+        tallies, fit = whole.tallies, whole.fit
+    else:
+        remarks = {note: outer.count(among) > 0 for note, among in parts.fit.remarks.items()}
+        tallies, fit = Unranked(sample, False), Fit(average.value, None, remarks=remarks)
+
+    def contributions() -> Array:
+        own = average.contributions(average.design(sample))
+        in_place = np.empty_like(own)
+        in_place[..., order] = own
+        if is_pooled.any():
+            return np.where(sample.groups.broadcast(is_pooled), whole.contributions(), in_place)
+        return in_place
+
+    value = np.where(is_pooled, fit.estimate, average.value)
+    remarks = {**fit.remarks, "fold_lacks_class": is_pooled & (outer.sizes > 1) & tallies.has_both}
+    fit = replace(fit, estimate=value, influence=None, contributions=contributions, remarks=remarks)
+    measured = Measured(statistic, sample, tallies, fit)
+    if not trace and statistic.has_closed_form:
+        measured.shortcut = lambda: _folds_variance(average, sample, is_pooled, whole if is_pooled.any() else None)
+    return measured
+
+
+def _folds_variance(average: Average, sample: Sample, is_pooled: Array, pooled: Measured | None) -> Variance:
+    variance = average.variance(average.design(sample))
+    if pooled is None:
+        return variance
+    total = np.where(is_pooled, pooled.variance.total, variance.total)
+    return replace(variance, total=total, by_class=np.where(is_pooled, pooled.variance.by_class, variance.by_class))
 
 
 def _contributions(tallies: Tallies, fit: Fit) -> Array:

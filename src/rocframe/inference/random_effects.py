@@ -5,20 +5,24 @@ events. Weighting by it would bias the whole. Each site is then weighted by the 
 expect, by penalised quasi-likelihood (Breslow and Clayton, JASA 1993), which keeps every site.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.observations import Observations
+from rocframe.core.observations import InMemory, Observations
 from rocframe.core.segments import Segments
+from rocframe.core.text import Text
 from rocframe.inference import small_sample
 from rocframe.inference.estimate import Estimate, Evidence
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.limits import Derived, Pair, Wald
-from rocframe.inference.links import IDENTITY
+from rocframe.inference.links import IDENTITY, Link
+from rocframe.inference.means import Means
 from rocframe.inference.measured import Measured
+from rocframe.inference.paired import Hypothesis, Paired, by_model
+from rocframe.inference.shared_units import shared_covariance
 from rocframe.inference.statistic import Metric
 
 _QUASI_LIKELIHOOD_ROUNDS = 12
@@ -31,6 +35,7 @@ class _Pooled:
     centre: Array
     variance: Array
     tau2: Array
+    weights: Array
 
 
 @dataclass(frozen=True)
@@ -41,37 +46,85 @@ class RandomEffects(Contrast):
     outer: Segments
 
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
-        metric, link = self.metric, self.metric.link
-        evidence = Measured.of(metric, rows, metric.traces_rows(rows.sample)).evidence()
-        value = evidence.limits.value
+        metric = self.metric
+        measured = Measured.of(metric, rows, metric.traces_rows(rows.sample))
+        return _MetaAnalysis(metric.link, metric.bounds, self.outer).quantities(measured.evidence(), [measured])
+
+
+@dataclass(frozen=True)
+class RandomDifferences(Contrast):
+    """The same for the sites' differences between models. It gives what `Means` does."""
+
+    metrics: Sequence[Metric]
+    outer: Segments
+    hypotheses: Sequence[Hypothesis]
+
+    def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
+        metrics, outer, samples = self.metrics, self.outer, by_model(rows.sample, len(self.metrics))
+        measured = [Measured.of(each, InMemory(own), True) for each, own in zip(metrics, samples, strict=True)]
+        sites, *_, together = Means(metrics, outer).quantities(rows, closed_form)
+        yield sites
+        evidence = [each.evidence() for each in measured]
+        for metric, own, each in zip(metrics, evidence, measured, strict=True):
+            yield Quantity(list(_MetaAnalysis(metric.link, metric.bounds, outer).quantities(own, [each]))[1].value)
+        paired = list(Paired(metrics, self.hypotheses, "wald", lambda steps: None).quantities(rows, "auto"))
+        for pair, found in zip(self.hypotheses, paired[len(metrics) : -1], strict=True):
+            assert found.estimate is not None
+            own = evidence[pair.own]
+            own = replace(
+                own, limits=found.estimate.limits, variance=replace(own.variance, total=found.estimate.variance)
+            )
+            analysis = _MetaAnalysis(IDENTITY, (-np.inf, np.inf), outer)
+            pooled = list(analysis.quantities(own, [measured[pair.own], measured[pair.other]]))[1]
+            yield replace(pooled, null=pair.null, alternative=pair.alternative)
+        yield together
+
+
+@dataclass(frozen=True)
+class _MetaAnalysis:
+    link: Link
+    bounds: tuple[float, float]
+    outer: Segments
+
+    def quantities(self, evidence: Evidence, measured: Sequence[Measured]) -> Iterator[Quantity]:
+        """The sites' figures are those of one model, or the difference of two, which are `measured`."""
+        link, value = self.link, evidence.limits.value
         defined = np.flatnonzero(~np.isnan(value))
         sites, value = self.outer.select(defined), value[defined]
         linked, variances, is_thin = self._on_link(evidence, defined, sites)
         pooled, df = _reml(linked, variances, sites), np.where(sites.sizes > 1, sites.sizes - 1, np.nan)
         least, most = (sites.reduce(end, value, np.nan) for end in (np.minimum, np.maximum))
         figure = np.where(np.isinf(most), most, np.clip(link.inverse(pooled.centre), least, most))
+        variance, pooled_df = pooled.variance, df
+        if measured[0].sample.clusters is not None:
+            weights = np.zeros(self.outer.length)
+            weights[defined] = pooled.weights
+            shared = shared_covariance(measured, weights, self.outer)
+            covariance = shared.of(0, 1 if len(measured) > 1 else None) / link.slope(figure) ** 2
+            variance, pooled_df = shared.added_to(variance, df, np.nan_to_num(covariance))
 
         def around(variance: Array, df: Array) -> Quantity:
             def at(z: Array) -> Pair:
                 low, high = map(link.inverse, Wald(pooled.centre, variance).at(z))
                 return np.minimum(low, figure), np.maximum(high, figure)
 
-            estimate = Estimate(Derived(figure, at), variance * link.slope(figure) ** 2, df)
-            return Quantity(figure, estimate, None, link, metric.bounds)
+            method = Text.constant("hartung_knapp", len(figure)).only(sites.sizes > 1)
+            estimate = Estimate(Derived(figure, at), variance * link.slope(figure) ** 2, df, method)
+            return Quantity(figure, estimate, None, link, self.bounds)
 
         precision = sites.sum(1 / variances)
         typical_variance = df * precision / (precision**2 - sites.sum(variances**-2.0))
         tau2 = np.where(df > 0, pooled.tau2, np.nan)
         yield Quantity(sites.sizes)
-        yield replace(around(pooled.variance, df), remarks={"thin_groups": is_thin & (sites.sizes > 1)})
+        yield replace(around(variance, pooled_df), remarks={"thin_groups": is_thin & (sites.sizes > 1)})
         # Where a new site's true value should lie (Higgins, Thompson and Spiegelhalter 2009).
-        yield around(pooled.variance + tau2, np.where(df > 1, df - 1, np.nan))
+        yield around(variance + tau2, np.where(df > 1, df - 1, np.nan))
         yield Quantity(tau2)
         yield Quantity(tau2 / (tau2 + typical_variance))
 
     def _on_link(self, evidence: Evidence, defined: Array, sites: Segments) -> tuple[Array, Array, Array]:
         """The sites' figures and variances on the link scale, and the groups in which some sites are thin."""
-        link, value, variance = self.metric.link, evidence.limits.value[defined], evidence.variance.total[defined]
+        link, value, variance = self.link, evidence.limits.value[defined], evidence.variance.total[defined]
         events, sizes = evidence.events[defined], evidence.trials[defined]
         if link is IDENTITY:  # no link says how the variance goes with the value, but the limits of thin sites do
             low, high = evidence.limits.at(np.full(len(evidence.events), 2.0))
@@ -89,7 +142,7 @@ class RandomEffects(Contrast):
 
     def _by_size(self, value: Array, variance: Array, sizes: Array, sites: Segments) -> tuple[Array, Array]:
         """Working values and variances, taking a site's variance as `dispersion * link.slope(its truth) / size`."""
-        link, (least, most) = self.metric.link, self.metric.bounds
+        link, (least, most) = self.link, self.bounds
         width = most - least if np.isfinite(most - least) and link is not IDENTITY else np.inf
         known, variance = sizes * np.isfinite(variance), np.nan_to_num(variance)
         dispersion = sites.sum(known * sizes * variance) / sites.sum(known * (link.slope(value) + variance / width))
@@ -130,4 +183,4 @@ def _reml(values: Array, variances: Array, sites: Segments, rounds: int = 56) ->
         low, high = np.where(rises, middle, low), np.where(rises, high, middle)
     weights, total, centre, squares = weighted(low)
     # The factor is at least 1 (Knapp and Hartung 2003): sites that happen to agree still have their own errors.
-    return _Pooled(centre, np.maximum(sites.sum(weights * squares) / (sites.sizes - 1), 1) / total, low)
+    return _Pooled(centre, np.maximum(sites.sum(weights * squares) / (sites.sizes - 1), 1) / total, low, weights)

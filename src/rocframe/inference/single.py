@@ -8,7 +8,7 @@ import numpy as np
 from rocframe.core.observations import Observations
 from rocframe.inference import bootstrap
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
-from rocframe.inference.measured import Measured
+from rocframe.inference.measured import Measured, is_taken_by_fold
 from rocframe.inference.statistic import Statistic
 
 
@@ -42,8 +42,8 @@ class Each(Contrast):
     def _measured(self, rows: Observations, closed_form: ClosedForm) -> list[Quantity]:
         statistics, found, tallies = self.statistics, [], None
         for statistic in statistics:
-            if statistic.reads_rows:
-                measured = Measured.of(statistic, rows, closed_form is not None)
+            if statistic.reads_rows or is_taken_by_fold(statistic, rows.sample):
+                measured = Measured.of(statistic, rows, closed_form is not None and statistic.traces_rows(rows.sample))
             else:
                 tallies = tallies or rows.tallies(
                     all(each.merges_runs for each in statistics),

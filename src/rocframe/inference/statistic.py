@@ -75,6 +75,11 @@ class Statistic(ABC):
     bounds: tuple[float, float] = (-np.inf, np.inf)
     link: Link = IDENTITY
 
+    @property
+    def ranks(self) -> bool:
+        """Whether it depends on the order of the scores alone. Under cross-validation it is a mean over the folds."""
+        return self.merges_runs
+
     @abstractmethod
     def fit(self, tallies: Tallies) -> Fit: ...
 

@@ -14,7 +14,7 @@ from rocframe.core import arranging, ordering, parallel
 from rocframe.core.arrays import Array, index_type
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.inference.draws import Draws
+from rocframe.inference.draws import Draws, RaoWu
 
 
 class Units:
@@ -23,15 +23,24 @@ class Units:
     def __init__(self, sample: Sample, columns: Sequence[Array], classes: Array | None) -> None:
         """`classes` are the strata, if the draws are to keep their sizes."""
         self._sample = sample
-        if sample.clusters is not None:
-            self.of_row = sample.clusters.of_row
+        clusters, strata = sample.clusters, sample.clusters.strata if sample.clusters else None
+        if clusters is not None:
+            self.of_row, self.copies = clusters.of_row, sample.counts
             self.rows = np.arange(len(sample.score), dtype=self.of_row.dtype)
-            self.copies = sample.counts
-            self.draws = Draws([np.ones(sample.clusters.groups.length, np.int64)])
-            return
+            if strata is None:
+                self.draws = Draws([np.ones(clusters.groups.length, np.int64)])
+                return
+            members, _, in_survey = clusters.by_stratum()
+            self.draws = Draws([RaoWu(members, in_survey)])
+            if strata.has_clusters:
+                return
+            classes = ~strata.of_row  # falling, as the clusters are numbered
         timing = [] if sample.follow_up is None else [sample.follow_up.times(), sample.follow_up.status]
         keys = [classes, *timing, ~sample.outcome, *reversed(columns), sample.weights]
         order, alike = arranging.lexsort([key for key in keys if key is not None], sample.groups, rising=True)
+        if strata is not None:  # each row is a cluster, and is numbered by its values
+            self.of_row = parallel.scatter(self.rows, order)
+            return
         firsts = order[alike.starts]
         # In their first order, which censored rows must keep.
         of_row, self.rows = ordering.argsort(firsts, Segments.whole(len(firsts)), rising=True)

@@ -11,6 +11,7 @@ from rocframe.inference.statistic import Fit, Influence, Metric, runs_of_negativ
 
 
 class AveragePrecision(Metric):
+    ranks = True
     bounds = (0, 1)
     link = links.LOGIT
 

@@ -24,7 +24,7 @@ from rocframe.metrics import newcombe
 
 
 class Concordance(Metric):
-    reads_rows = True
+    reads_rows = ranks = True
     bounds = (0, 1)
     link = links.LOGIT
 

@@ -52,7 +52,12 @@ class Classes:
         weights, counts = (None if each is None else np.repeat(each, count) for each in (sample.weights, sample.counts))
         positive = (self.codes[:, None] == np.arange(count)).ravel()
         return Sample(
-            np.stack(self.scores, axis=1).ravel(), positive, Segments(sample.groups.offsets * count), weights, counts
+            np.stack(self.scores, axis=1).ravel(),
+            positive,
+            Segments(sample.groups.offsets * count),
+            weights,
+            counts,
+            columns={name: np.repeat(values, count) for name, values in sample.columns.items()},
         )
 
     def sums(self, values: Array | None) -> Array:
@@ -123,7 +128,7 @@ class Classes:
 
 
 class AverageAuc(Metric):
-    reads_rows = True
+    reads_rows = ranks = True
     bounds = (0, 1)
     link = links.LOGIT
 

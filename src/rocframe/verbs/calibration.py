@@ -133,7 +133,12 @@ def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
     (found,) = job.infer(Each([SplineAt(grid)]), tallied, inference)
     job.remark(explained(found, model, inference))
     rows = (tallied.tallies() if sample.follow_up is None else _everyone(sample)).sum(nearby).astype(np.int64)
-    tables = {"predicted": grid, "observed": found.value, **interval_columns(found, *LIMITS), "n": rows}
+    tables = {
+        "predicted": grid,
+        "observed": found.value,
+        **interval_columns(found, *LIMITS),
+        "n": model.per_data_set(rows),
+    }
     kept = (sample.groups.sizes > 0) & ((most > least) | (np.arange(_SMOOTH_POINTS) == 0)[:, None])
     return model.rows_by_member(tables, _SMOOTH_POINTS, kept)
 
@@ -180,6 +185,7 @@ def _binned(bins: int | list[float], inference: Inference, job: Job, model: Mode
     )
     job.remark(notes.absent_classes(model, np.array([sample.groups.sizes] * 2)) | notes.of_resampling(model, inference))
     job.remark({"bin_unfollowed": unfollowed})
+    figures["n"] = model.per_data_set(figures["n"].reshape(cutting.count, n_groups)).ravel()
     return model.rows_by_member(tables | figures, cutting.count, (figures["n"] > 0) | cutting.keeps_empty)
 
 
@@ -218,6 +224,7 @@ def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
     rising = groups.broadcast(groups.starts + groups.ends - 1) - np.arange(groups.length)
 
     figures = {name: values[rising] for name, values in _of_blocks(blocks, tallies).items()}
+    figures["n"] = model.per_data_set(figures["n"], groups)
     columns = {"predicted": figures.pop("predicted"), "observed": blocks.risk[rising]}
     if inference.ci is not None:
         columns["ci_low"], columns["ci_high"] = np.full((2, groups.length), np.nan)

@@ -18,11 +18,12 @@ from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.roles import check_arity
 from rocframe.frames.source import Inputs
 from rocframe.inference import multiplicity
-from rocframe.inference.infer import Quantity
+from rocframe.inference.infer import Contrast, Quantity
 from rocframe.inference.intervals import Alternative
 from rocframe.inference.means import Means
 from rocframe.inference.multiplicity import Adjustment
 from rocframe.inference.paired import Hypothesis, Paired, with_scores
+from rocframe.inference.random_effects import RandomDifferences
 from rocframe.inference.statistic import Metric
 from rocframe.options import (
     AucCi,
@@ -35,6 +36,7 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
+    Pooling,
     Range,
     check_choice,
     check_not_negative,
@@ -47,7 +49,7 @@ from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, explained, interval_columns
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
-from rocframe.verbs.pooled import pooling_columns
+from rocframe.verbs.over import check_pooling, pooling_columns, refuse_dependent_groups
 
 Claim: TypeAlias = Literal["two-sided", "better", "worse"]
 _MAX_MODELS_IN_ALL_PAIRS = 1000
@@ -70,6 +72,7 @@ class ComparisonVerbs(Verbs[FrameT]):
         margin: float = 0,
         adjust: Adjustment = "holm",
         over: Columns = None,
+        method: Pooling = "mean",
         id: Columns = None,
         by: Columns = None,
         positive: Labels = None,
@@ -100,7 +103,9 @@ class ComparisonVerbs(Verbs[FrameT]):
                 one-sided. The other limit is then infinite.
             margin: With `"better"`, tests non-inferiority: that the model is worse by less than this.
             adjust: `"holm"`, `"bonferroni"`, `"bh"` or `None`, over the comparisons of each group.
-            over: Folds or users. The mean over them is compared, paired by them.
+            over: Users, sites or readers. The mean over them is compared, paired by them. For readers, pass the cases
+                as `cluster=`. For folds, use `design`.
+            method: How the groups of `over` are put together, as in `pooled`.
             id: For a long table, with one score column and `"model"` among `by`: what identifies a row.
             ci: `"auto"` is DeLong's test where data are ample, and MOVER where they are not. `"delong"` forces
                 the former.
@@ -124,11 +129,12 @@ class ComparisonVerbs(Verbs[FrameT]):
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
         check_not_negative("margin", margin)
         refuse(margin != 0 and alternative != "better", "margin")
-        refuse(over is not None and cluster is not None, "cluster with over")
-        refuse(over is not None and ci == "delong", "delong", "a mean over folds")
+        refuse(over is None and method != "mean", "method without over")
+        if over is not None:
+            check_pooling(method, data, inference)
         if alternative != "two-sided" and level <= 0.5:
             raise RocError(f"level={level} is too low for a one-sided interval. Use more than 0.5.")
-        plan = _Plan(reference, choice, alternative, margin, adjust, inference)
+        plan = _Plan(reference, choice, alternative, margin, adjust, method, inference)
         return self._run("compare", data, progress, plan.run, {"over": over, "id": id}, _read)
 
 
@@ -152,10 +158,12 @@ class _Plan:
     claim: Claim
     margin: float
     adjust: Adjustment
+    method: Pooling
     inference: Inference
 
     def run(self, job: Job) -> Result:
         cohort, names = job.cohort, [score.name for score in job.cohort.scores]
+        refuse_dependent_groups(cohort)
         is_blank = names == ["", " "]  # a long table with no rows
         choice = replace(self.choice, threshold=values_of(self.choice.threshold)[0]) if is_blank else self.choice
         if self.reference is None and len(names) > _MAX_MODELS_IN_ALL_PAIRS:
@@ -209,8 +217,14 @@ class _Plan:
             self.inference,
         )
         if job.cohort.inputs["over"]:
-            pooled, *found = job.infer(Means(metrics, job.batch.outer, False, hypotheses), rows, inference, count)
-            return found[:count], found[count:], pooling_columns(job, models[0], pooled.value, inference, {})
+            outer, method = job.batch.outer, self.method
+            pooling: Contrast = (
+                RandomDifferences(metrics, outer, hypotheses)
+                if method == "random_effects"
+                else Means(metrics, outer, method, hypotheses)
+            )
+            pooled, *found = job.infer(pooling, rows, inference, count)
+            return found[:count], found[count:], pooling_columns(job, models[0], pooled.value, method, inference, {})
         wald_name = "delong" if self.choice.name in ("auc", "gini") else "wald"
         contrast = Paired(
             metrics, hypotheses, wald_name, lambda steps: job.progress.advance(steps * inference.is_analytic)

@@ -9,7 +9,7 @@ from rocframe.core.arrays import Array
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows, Thresholds
 from rocframe.inference.design import Design
-from rocframe.metrics import curve
+from rocframe.metrics import curve, mean_curve
 from rocframe.metrics.band import Heights
 from rocframe.options import (
     Column,
@@ -77,6 +77,8 @@ class CurveVerbs(Verbs[FrameT]):
             check_whole("max_points", max_points, 2)
 
         def work(job: Job, model: Model) -> Rows:
+            if job.batch.stacking:
+                return _mean_roc(job, model, max_points)
             points, unit = _points(job, model, max_points), job.cohort.weight_unit * model.weight_unit
             scale = points.groups.broadcast(np.broadcast_to(unit, len(points.groups))) if np.any(unit != 1) else None
             columns: dict[str, ResultColumn] = {
@@ -126,6 +128,8 @@ class CurveVerbs(Verbs[FrameT]):
             check_whole("max_points", max_points, 2)
 
         def work(job: Job, model: Model) -> Rows:
+            if job.batch.stacking:
+                return _mean_pr(job, model, max_points)
             points = _points(job, model, max_points, corners=False)
             columns: dict[str, ResultColumn] = {
                 "threshold": model.thresholds(points.thresholds, np.zeros(0, bool)),
@@ -194,6 +198,28 @@ def _points(job: Job, model: Model, max_points: int | None, corners: bool = True
     tallies = model.tallies()
     job.remark(notes.absent_classes(model, tallies.totals))
     return curve.points(tallies, max_points, corners)
+
+
+def _to_average(job: Job, model: Model) -> tuple[list[mean_curve.Curves], Array]:
+    """The curves of a model's folds, repeats or imputations, and each class's weight in one data set."""
+    parts, lacks_class = mean_curve.of_design(model.sample)
+    weights = model.sample.class_moments()[0] / (1 if model.n_data_sets is None else model.n_data_sets)
+    job.remark({**notes.absent_classes(model, weights), "fold_lacks_class": lacks_class})
+    return parts, weights * job.cohort.weight_unit * model.weight_unit
+
+
+def _mean_roc(job: Job, model: Model, max_points: int | None) -> Rows:
+    parts, weights = _to_average(job, model)
+    fpr, tpr, groups = mean_curve.mean_curve(parts, len(job.batch))
+    fpr, tpr, groups = mean_curve.thinned(fpr, tpr, (fpr + tpr) / 2, groups, max_points)
+    tp, fp = groups.broadcast(weights) * [tpr, fpr]
+    return model.rows({"threshold": model.no_thresholds(len(fpr)), "fpr": fpr, "tpr": tpr, "tp": tp, "fp": fp}, groups)
+
+
+def _mean_pr(job: Job, model: Model, max_points: int | None) -> Rows:
+    recall, precision, groups = mean_curve.mean_precision(_to_average(job, model)[0], len(job.batch))
+    recall, precision, groups = mean_curve.thinned(recall, precision, recall, groups, max_points)
+    return model.rows({"threshold": model.no_thresholds(len(recall)), "recall": recall, "precision": precision}, groups)
 
 
 def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:

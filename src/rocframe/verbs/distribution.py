@@ -100,6 +100,6 @@ def _histogram(bins: int | list[float], job: Job, model: Model) -> Rows:
 
     weights, rows = np.split(tallies.sum(partial_sums), 2)
     ends = (np.repeat(each, len(job.batch)) for each in (edges[:-1], edges[1:]))
-    columns = (*ends, *(weights / tallies.totals[:, None]), *rows.astype(np.int64))
+    columns = (*ends, *(weights / tallies.totals[:, None]), *model.per_data_set(rows.astype(np.int64)))
     names = ("bin_low", "bin_high", "share_pos", "share_neg", "n_pos", "n_neg")
     return model.rows_by_member(dict(zip(names, columns, strict=True)), count)

@@ -21,7 +21,7 @@ from rocframe.frames.polars_source import EagerSource, LazySource
 from rocframe.frames.result import Result, Rows
 from rocframe.frames.roles import roles_of
 from rocframe.frames.source import Inputs, Roles, Runner, Source
-from rocframe.options import Data, check_choice
+from rocframe.options import NO_DESIGN, Data, check_choice
 from rocframe.progress import Progress
 from rocframe.verbs.job import Job
 
@@ -63,6 +63,7 @@ def in_batches(work: Callable[[Job], list[Rows]]) -> Work:
 
 class Verbs(PublicMethods, Generic[FrameT]):
     _warns = True
+    _design = NO_DESIGN
 
     def __init__(self, frame: FrameT) -> None:
         source = source_of(frame)
@@ -93,6 +94,7 @@ class Verbs(PublicMethods, Generic[FrameT]):
         more_roles: Roles | None = None,
         read: Callable[[Inputs, Data], Cohort] | None = None,
     ) -> FrameT:
+        data = data.under(self._design)
         run = self._runner(verb, data, progress)
         roles = {**roles_of(data), **(more_roles or {})}
         frame: FrameT = self._engine.run(Call(verb, data, roles, lambda cohort: run(cohort, work), read))

@@ -121,7 +121,7 @@ class Job:
         """A bootstrap makes up `steps` of the progress bar, where each model makes up 1."""
         if inference.resamples:
             self.cohort.allow("resampling")
-        return infer(contrast, rows, inference, lambda done: self.progress.advance(done * steps))
+        return infer(contrast, rows, inference, lambda done: self.progress.advance(done * steps), self.batch.stacking)
 
     def remark(self, remarks: Mapping[Note, Array]) -> None:
         """Record what is true of some groups, where the result has no `note` column to say it in."""

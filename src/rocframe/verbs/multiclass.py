@@ -10,6 +10,7 @@ import numpy as np
 from rocframe.core.arrays import Array
 from rocframe.core.observations import InMemory
 from rocframe.core.ranking import Ranking
+from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.text import Text
 from rocframe.engines.interface import Cohort
@@ -20,8 +21,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.result import Rows, Thresholds
 from rocframe.frames.source import Inputs
 from rocframe.inference.single import Each
-from rocframe.metrics import auc, curve
-from rocframe.metrics.mean_curve import mean_curve
+from rocframe.metrics import auc, curve, mean_curve
 from rocframe.metrics.multiclass import Average, AverageAuc, Classes
 from rocframe.options import (
     Ci,
@@ -158,7 +158,7 @@ def _classes(job: Job) -> tuple[Classes, list[Model]]:
     models = list(job.models(on_shared_rows=True, counts_progress=False))
     sample = models[0].sample
     classes = Classes(sample, sample.positive, [model.sample.score for model in models])
-    rows = classes.sums(sample.counts).astype(np.int64)
+    rows = models[0].per_data_set(classes.sums(sample.counts).astype(np.int64))
     return classes, [
         replace(
             model, sample=classes.against_rest(code), class_rows=np.array([rows[code], rows.sum(axis=0) - rows[code]])
@@ -205,45 +205,35 @@ def _curves(labels: list[str], max_points: int | None, job: Job) -> list[Rows]:
     _require_one_scale(job)
     classes, models = _classes(job)
 
-    def rows(
-        kind: str,
-        label: str | None,
-        model: Model,
-        thresholds: Array,
-        nulls: Array,
-        fpr: Array,
-        tpr: Array,
-        groups: Segments,
-    ) -> Rows:
-        threshold = Thresholds(model.score.thresholds(thresholds, nulls))
+    count = len(job.batch)
+
+    def rows(kind: str, label: str | None, thresholds: Thresholds, fpr: Array, tpr: Array, groups: Segments) -> Rows:
         return Rows(
-            kind, {"label": Text.constant(label, len(fpr)), "threshold": threshold, "fpr": fpr, "tpr": tpr}, groups
+            kind, {"label": Text.constant(label, len(fpr)), "threshold": thresholds, "fpr": fpr, "tpr": tpr}, groups
         )
 
-    def of_tally(kind: str, label: str | None, model: Model, tallies: Ranking) -> Rows:
-        points = curve.points(tallies, max_points, corners=True)
-        job.remark({("class_without_curve", label): ~tallies.has_both & (label is not None)})
-        return rows(
-            kind,
-            label,
-            model,
-            points.thresholds,
-            points.groups.starts,
-            points.rate(points.fp),
-            points.rate(points.tp),
-            points.groups,
-        )
+    def averaged(kind: str, label: str | None, parts: list[mean_curve.Curves]) -> Rows:
+        fpr, tpr, groups = mean_curve.mean_curve(parts, count)
+        fpr, tpr, groups = mean_curve.thinned(fpr, tpr, (fpr + tpr) / 2, groups, max_points)
+        return rows(kind, label, models[0].no_thresholds(len(fpr)), fpr, tpr, groups)
 
-    parts = [of_tally("ovr", label, model, Ranking(model.sample)) for label, model in zip(labels, models, strict=True)]
+    def of_sample(kind: str, label: str | None, model: Model, sample: Sample) -> Rows:
+        job.remark({("class_without_curve", label): ~sample.class_moments()[0].all(axis=0) & (label is not None)})
+        if job.batch.stacking:
+            return averaged(kind, label, mean_curve.of_design(sample)[0])
+        points = curve.points(Ranking(sample), max_points, corners=True)
+        thresholds = Thresholds(model.score.thresholds(points.thresholds, points.groups.starts))
+        return rows(kind, label, thresholds, points.rate(points.fp), points.rate(points.tp), points.groups)
+
     present = classes.weights() > 0
     shares = np.where(present.sum(axis=0) > 1, present / present.sum(axis=0), 0)
-    fpr, tpr, groups = mean_curve([model.sample for model in models], shares)
-    if max_points is not None:
-        kept = np.flatnonzero(
-            curve.evenly_spaced((fpr + tpr) / 2, groups, max_points) | groups.broadcast(groups.sizes <= max_points)
-        )
-        fpr, tpr, groups = fpr[kept], tpr[kept], groups.select(kept)
-    macro = rows(
-        "macro", None, models[0], np.zeros(len(fpr), classes.scores[0].dtype), np.arange(len(fpr)), fpr, tpr, groups
-    )
-    return [*parts, macro, of_tally("micro", None, models[0], Ranking(classes.stacked()))]
+    of_classes = [
+        replace(part, shares=part.shares * share[part.owners])
+        for model, share in zip(models, shares, strict=True)
+        for part in mean_curve.of_design(model.sample)[0]
+    ]
+    return [
+        *(of_sample("ovr", label, model, model.sample) for label, model in zip(labels, models, strict=True)),
+        averaged("macro", None, of_classes),
+        of_sample("micro", None, models[0], classes.stacked()),
+    ]

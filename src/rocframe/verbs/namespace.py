@@ -13,6 +13,7 @@ from rocframe.verbs.multiclass import MulticlassVerbs
 from rocframe.verbs.pooled import PoolingVerbs
 from rocframe.verbs.ranking import RankingVerbs
 from rocframe.verbs.recalibration import RecalibrationVerbs
+from rocframe.verbs.study_design import DesignVerbs
 from rocframe.verbs.subgroups import SubgroupVerbs
 from rocframe.verbs.summary import SummaryVerbs
 from rocframe.verbs.thresholds import ThresholdVerbs
@@ -34,5 +35,6 @@ class TidyVerbs(
     GainsVerbs[FrameT],
     SummaryVerbs[FrameT],
     CheckVerbs[FrameT],
+    DesignVerbs[FrameT],
 ):
     """The charts and the report are built on these."""

@@ -22,6 +22,8 @@ def text(remarks: Mapping[Note, Array], length: int) -> Text:
 
 def closing_columns(model: Model, remarks: Mapping[Note, Array]) -> dict[str, ResultColumn]:
     clusters = model.sample.clusters
+    if clusters and clusters.strata and not clusters.strata.has_clusters:
+        clusters = None
     return {
         "n_pos": model.class_rows[0],
         "n_neg": model.class_rows[1],

@@ -1,21 +1,19 @@
-"""One figure over folds, users or sites."""
+"""One figure over users, sites or readers."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any
 
 import numpy as np
 
-from rocframe.core.arrays import Array
 from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
-from rocframe.frames.result import Result, ResultColumn, Rows
+from rocframe.frames.result import Result, Rows
 from rocframe.inference.means import Means
 from rocframe.inference.paired import with_scores
 from rocframe.inference.random_effects import RandomEffects
 from rocframe.inference.statistic import Metric
-from rocframe.language import Note
 from rocframe.options import (
     Ci,
     Column,
@@ -27,17 +25,17 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
+    Pooling,
     Range,
-    check_choice,
-    refuse,
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice
+from rocframe.verbs.over import check_pooling, pooling_columns, refuse_dependent_groups
 
-Pooling: TypeAlias = Literal["mean", "rows", "random_effects"]
+__all__ = ["Pooling", "PoolingVerbs"]
 
 
 class PoolingVerbs(Verbs[FrameT]):
@@ -70,17 +68,19 @@ class PoolingVerbs(Verbs[FrameT]):
         seed: int = 0,
         progress: bool | None = None,
     ) -> FrameT:
-        """One figure from those of each fold, user or site. Those for which it is undefined are left out.
+        """One figure from those of each user, site or reader. Those for which it is undefined are left out.
 
-        Folds with overlapping training sets are not independent, so their interval is too narrow.
+        The groups are taken to be independent, unless `cluster=` names units that they share. For folds and
+        imputations, use `design`.
 
         Args:
-            over: The column, or columns, of the folds, users or sites.
+            over: The column, or columns, of the users, sites or readers.
             metric: As in `compare`.
-            method: `"mean"`; `"rows"`, weighted by rows (the GAUC of recommenders); or `"random_effects"`, a
+            method: `"mean"`; `"rows"`, weighted by rows (the GAUC of recommenders); `"positives"`, weighted by
+                positives, with the groups taken as fixed (the covariate-adjusted AUC); or `"random_effects"`, a
                 meta-analysis by REML with Hartung and Knapp's interval, on the logit scale for the AUC and the
                 log scale for O:E.
-            cluster: For `"random_effects"`, whose weights come from each site's variance.
+            cluster: The unit that rows share, within a group or across groups, such as a case that all readers rate.
 
         The other arguments are described under `rocframe.Roc`.
 
@@ -90,21 +90,19 @@ class PoolingVerbs(Verbs[FrameT]):
             `prediction_low, prediction_high` (for a new site); then `n_pos, n_neg, n_missing, note`.
 
         Examples:
-            >>> df = pl.DataFrame({"fold": [1, 1, 2, 2], "y": [1, 0, 1, 0], "s": [2, 1, 3, 3]})
-            >>> df.roc.pooled("y", "s", "fold").select("estimate", "n_groups").rows()
+            >>> df = pl.DataFrame({"site": [1, 1, 2, 2], "y": [1, 0, 1, 0], "s": [2, 1, 3, 3]})
+            >>> df.roc.pooled("y", "s", "site").select("estimate", "n_groups").rows()
             [(0.75, 2)]
         """
         data = Data.of(locals())
         inference, choice = Inference.of(locals()), MetricChoice(metric, fpr, tpr, threshold)
         choice.check(inference)
-        check_choice("method", method, get_args(Pooling))
-        refuse(inference.ci == "delong", "delong", "a pooled figure")
-        refuse(cluster is not None and method != "random_effects", "cluster with over")
-        refuse(inference.resamples and method == "random_effects", "resampled random effects")
+        check_pooling(method, data, inference)
         if over is None or (isinstance(over, list) and not over):
-            raise RocError("over= selects no column. Pass the column of the folds, users or sites.")
+            raise RocError("over= selects no column. Pass the column of the users, sites or readers.")
 
         def work(job: Job) -> Result:
+            refuse_dependent_groups(job.cohort)
             metrics = choice.for_scores(job.cohort)
             return job.each_model(
                 lambda job, model: _pooled(job, model, metric, metrics[model.score.name], method, inference)
@@ -113,7 +111,7 @@ class PoolingVerbs(Verbs[FrameT]):
         return self._run("pooled", data, progress, work, {"over": over})
 
     def _members(self, data: Data, over: Columns, choice: MetricChoice, inference: Inference) -> FrameT:
-        """The figure of each fold, user or site, for a chart."""
+        """The figure of each user, site or reader, for a chart."""
         keys = [
             key
             for given in (data.by, over)
@@ -139,9 +137,9 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
             more |= {"prediction_low": predicted.interval.low, "prediction_high": predicted.interval.high}
     else:
         rows = with_scores(model.sample, [model.sample.score])
-        pooled, found, _ = job.infer(Means([metric], outer, method == "rows"), rows, inference)
+        pooled, found, _ = job.infer(Means([metric], outer, method), rows, inference)
     remarks = {**found.remarks, "infinite_in_group": np.isinf(found.value)}
-    if found.interval and method != "random_effects":
+    if found.interval and method in ("mean", "rows"):
         remarks["identical_groups"] = found.interval.se < 1e-15
     columns = {
         "metric": Text.constant(name, len(outer)),
@@ -151,21 +149,4 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
         "n_undefined": outer.sizes - pooled.value,
         **more,
     }
-    return model.rows(columns | pooling_columns(job, model, pooled.value, inference, remarks))
-
-
-def pooling_columns(
-    job: Job, model: Model, n_pooled: Array, inference: Inference, remarks: Mapping[Note, Array]
-) -> dict[str, ResultColumn]:
-    """The closing columns over the users or sites of each group, of which `n_pooled` had a figure."""
-    outer, closing = job.batch.outer, notes.closing_columns(model, {})
-    counts: dict[str, ResultColumn] = {
-        name: outer.sum(each) for name, each in closing.items() if isinstance(each, np.ndarray)
-    }
-    if model.sample.clusters is not None:  # one cluster may be in several of them
-        counts["n_clusters"] = job.batch.outer_clusters(model).groups.sizes
-    left_out = (outer.sizes - n_pooled) * (n_pooled > 0)
-    said: notes.Remarks = {("groups_left_out", each): left_out == each for each in set(left_out.tolist()) - {0}}
-    said |= {"all_groups_undefined": n_pooled == 0, "one_group": (n_pooled == 1) & (inference.ci is not None)}
-    said |= notes.too_few("few_groups_to_resample", n_pooled * inference.resamples, 2)
-    return counts | {"note": notes.text({**said, **remarks}, len(outer))}
+    return model.rows(columns | pooling_columns(job, model, pooled.value, method, inference, remarks))

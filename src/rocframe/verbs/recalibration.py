@@ -1,6 +1,7 @@
 """Making a score's probabilities right."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Literal, TypeAlias, cast, get_args
 
@@ -15,7 +16,7 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.grouping import Grouping, group_like
 from rocframe.frames.meaning import scores_alike
 from rocframe.frames.model import Model
-from rocframe.frames.roles import roles_of
+from rocframe.frames.roles import STACKING, roles_of
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles, Source
 from rocframe.frames.tidy import AnyFrame
@@ -23,6 +24,7 @@ from rocframe.frames.values import gather
 from rocframe.inference import cross_fitting, links
 from rocframe.metrics import recalibration
 from rocframe.options import (
+    NO_DESIGN,
     Column,
     Columns,
     Controls,
@@ -33,6 +35,7 @@ from rocframe.options import (
     Missing,
     check_choice,
     check_whole,
+    refuse,
 )
 from rocframe.verbs.driver import FrameT, Verbs, source_of
 from rocframe.verbs.job import Job
@@ -74,6 +77,7 @@ class RecalibrationVerbs(Verbs[FrameT]):
             fit_on: A frame to fit on. This frame then needs only the scores and the `by` columns. Grades
                 and keys are matched by their values, however each frame stores them.
             folds: Without `fit_on`, each row gets the fit from the other folds. Folds keep clusters whole.
+                Under `design`, each repeat or imputation is fitted by itself.
                 They depend on `seed` and on the order of rows with tied scores, but never on the outcomes.
 
         The other arguments are described under `rocframe.Roc`.
@@ -90,7 +94,9 @@ class RecalibrationVerbs(Verbs[FrameT]):
         check_choice("method", method, get_args(Method))
         check_whole("folds", folds, 2, 1000)
         check_whole("seed", seed, 0)
-        roles, training = {**roles_of(data), "match": by}, None if fit_on is None else source_of(fit_on)
+        refuse(fit_on is not None and bool(data.design.given().keys() & STACKING), "stacked fit_on")
+        data = _by_data_set(data)
+        roles, training = {**roles_of(data), "match": data.by}, None if fit_on is None else source_of(fit_on)
         run = self._runner("recalibrate", data, progress)
 
         def compute(inputs: Inputs) -> Mapping[str, Array]:
@@ -104,6 +110,18 @@ class RecalibrationVerbs(Verbs[FrameT]):
             roles if training is None else {"score": score, "match": by}, compute
         )
         return frame
+
+
+def _by_data_set(data: Data) -> Data:
+    """Each repeat or imputation is fitted alone, or a person's outcome in one would enter their risk in another."""
+    design = data.design
+
+    def joined(*arguments: Columns) -> Columns:
+        return [key for each in arguments if each is not None for key in (each if isinstance(each, list) else [each])]
+
+    by = data.by if design.imputation is design.repeat is None else joined(data.by, design.imputation, design.repeat)
+    cluster = data.cluster if design.strata is None or data.cluster is None else joined(design.strata, data.cluster)
+    return replace(data, by=by, cluster=cluster, design=NO_DESIGN)
 
 
 def _read_alike(training: Source, roles: Roles, target: Inputs) -> tuple[Inputs, Inputs]:
@@ -189,11 +207,11 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
         keys = [gather(key, cohort.grouping.first_rows()) for key in cohort.inputs["match"]]
         members = group_like(keys, target["match"], height)
         job.over_batches(lambda job: job.over_models(partial(others, members)))
-    cause = "their group is not in fit_on=, or lacks a class there" if folds is None else "the other folds lack a class"
+    cause = "no_fit_for_group" if folds is None else "no_fit_from_folds"
     for name, own in scores.items():
         risks[name][~is_done[name]] = np.nan
         lacking = np.isnan(risks[name]) if own.missing is None else np.isnan(risks[name]) & ~own.missing
-        job.remark({f"some rows have no fit, since {cause}": np.array([lacking.any()])})
+        job.remark({cause: np.array([lacking.any()])})
     return {f"{name}_calibrated": values for name, values in risks.items()}
 
 

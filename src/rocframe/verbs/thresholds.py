@@ -218,6 +218,7 @@ def _cutoff(rule: cutoffs.Rule, failure: Note, inference: Inference, job: Job, m
     remarks = notes.absent_classes(model, tallies.totals) | {failure: defined & (choice.n_optimal == 0)}
     if inference.ci is not None:
         job.cohort.allow("resampling")
+        refuse(job.batch.stacking is not None, "stacked cutoff")
         stability = cutoffs.stability(model.sample, rule, defined, Bootstrap(inference, job.progress.advance))
         for name, side in (("threshold_low", model.score.lower), ("threshold_high", not model.score.lower)):
             columns[name] = model.thresholds(stability.limits[int(side)], ~stability.has_limits[int(side)])

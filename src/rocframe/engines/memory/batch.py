@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import itemgetter
 
 import numpy as np
 
-from rocframe.core import ordering, parallel
+from rocframe.core import arranging, ordering, parallel
 from rocframe.core.arrays import Array, index_type
 from rocframe.core.censoring import CENSORED, FollowUp, stages
 from rocframe.core.clusters import Clusters
-from rocframe.core.sample import Sample
+from rocframe.core.sample import DATA_SET, FOLD, UNIT, Sample
 from rocframe.core.segments import Segments
 from rocframe.engines.interface import Batch
+from rocframe.engines.memory.study_design import DesignColumns
 from rocframe.frames.grouping import Grouping
 from rocframe.frames.model import Model
 from rocframe.frames.scores import Score
+from rocframe.inference.stacking import Stacking
 from rocframe.options import Timing
 
 
@@ -32,10 +34,12 @@ class Shared:
     timing: Timing | None
     horizons: Sequence[float]
     """Of all models."""
+    design: DesignColumns
 
 
 class MemoryBatch(Batch):
-    def __init__(self, shared: Shared, grouping: Grouping, outer: Segments, place: slice) -> None:
+    def __init__(self, shared: Shared, grouping: Grouping, outer: Segments, place: slice, has_members: bool) -> None:
+        """`has_members` says whether `over=` splits the groups of the result."""
         super().__init__(outer, place, grouping.groups.length)
         self._shared, self._stages, columns = shared, None, shared.columns
         if "time" in columns:
@@ -52,16 +56,36 @@ class MemoryBatch(Batch):
             for role in ("truth", "weights", "counts", "cluster")
         )
         assert codes is not None
-        self._rows = Sample(codes, codes, groups, weights, counts, None if units is None else Clusters(units, groups))
+        design = shared.design
+        strata = design.strata and replace(design.strata, of_row=grouping.arrange(design.strata.of_row))
+        clusters = None if units is None else Clusters(units, groups, strata)
+        carried: dict[Hashable, Array] = {
+            name: grouping.arrange(columns[name]) for name in (FOLD, DATA_SET) if name in columns
+        }
+        if units is not None and has_members:
+            carried[UNIT] = units
+        self._rows = Sample(codes, codes, groups, weights, counts, clusters, columns=carried)
         self._latest: tuple[object, Model] | None = None
+        self._data_sets: Array | None = None
+        if design.imputations is not None:
+            self._stack(design, design.imputations)
+
+    def _stack(self, design: DesignColumns, imputations: Segments) -> None:
+        rows = Segments(self._rows.groups.offsets[self.outer.offsets])
+        n_folds, n_data_sets = (
+            arranging.number_distinct(self._rows.columns[name], rows)[1].sizes if name in self._rows.columns else None
+            for name in (FOLD, DATA_SET)
+        )
+        if n_data_sets is not None:
+            self._data_sets = np.repeat(n_data_sets, self.outer.sizes)
+        if n_folds is not None:  # a group that one fold held out was still scored by a cross-validation
+            n_folds = n_folds / (1 if n_data_sets is None else n_data_sets)
+            n_folds = np.where(n_folds >= 2, n_folds, max(design.n_folds, 2))
+        self.stacking = Stacking(imputations, n_folds, self.outer, design.suffix)
 
     def values_in(self, model: Model, values: Array) -> Array:
         arranged = self._grouping.arrange(values)
         return arranged if model.kept is None else arranged[model.kept]
-
-    def outer_clusters(self, model: Model) -> Clusters:
-        rows = Segments(model.sample.groups.offsets[self.outer.offsets])
-        return Clusters(self.values_in(model, self._shared.columns["cluster"]), rows)
 
     def rows_of(self, model: Model) -> Array:
         places = (
@@ -85,7 +109,8 @@ class MemoryBatch(Batch):
     def _outcome(self, score: Score, complete_in: Sequence[Score], horizon: float | None) -> Model:
         """A model whose sample has no scores yet."""
         model, timing = _with_weight(self._complete(score, complete_in, horizon)), self._shared.timing
-        return _followed_up(model) if timing is not None and timing.needs_follow_up else model
+        model = _followed_up(model) if timing is not None and timing.needs_follow_up else model
+        return model if self._data_sets is None else model.of_one_data_set(self._data_sets)
 
     def _complete(self, score: Score, complete_in: Sequence[Score], horizon: float | None) -> Model:
         sample, shared, timing = self._rows, self._shared, self._shared.timing
@@ -113,16 +138,19 @@ class MemoryBatch(Batch):
                 + self._rows.groups.select(rows).owners()
             )
             n_missing += np.bincount(cells, self._rows.weight_power(0, rows), len(n_missing)).astype(np.int64)
-        assert sample is not None
+        if sample is None:
+            cells = self.values_in(model, codes).astype(np.int64) * len(self) + model.sample.groups.owners()
+            sample = model.sample.regrouped(cells, count * len(self))
         counted = sample
         if model.kept is not None and sample.groups.length + (0 if missing is None else len(rows)) < self.height:
             complete = self._complete(model.score, [model.score], model.horizon)  # rows with no part still count
             cells = self.values_in(complete, codes).astype(np.int64) * len(self) + complete.sample.groups.owners()
             counted = complete.sample.regrouped(cells, count * len(self))
         too_short = None if model.too_short is None else np.tile(model.too_short, count)
-        return replace(
+        own = replace(
             _counted(model.score, model.horizon, counted, n_missing, None), sample=sample, too_short=too_short
         )
+        return own if self._data_sets is None else own.of_one_data_set(np.tile(self._data_sets, count))
 
     def _missing(self, scores: Sequence[Score]) -> Array | None:
         masks = [self._shared.missing, *(each.missing for each in scores)]

@@ -14,16 +14,19 @@ from rocframe.core.arrays import Array
 from rocframe.core.segments import Segments
 from rocframe.engines.interface import Batch, Cohort
 from rocframe.engines.memory.batch import MemoryBatch, Shared, union
+from rocframe.engines.memory.study_design import read_design
+from rocframe.errors import RocError
 from rocframe.frames.grouping import Grouping, group_rows
-from rocframe.frames.keys import describe_lookalikes, read_units
+from rocframe.frames.keys import describe_lookalikes
 from rocframe.frames.labels import Outcome, read_outcome, read_status
-from rocframe.frames.roles import SINGLE, check_arity
+from rocframe.frames.roles import check_arity
 from rocframe.frames.source import Inputs
 from rocframe.frames.values import gather, is_text, read_counts, read_times, read_weights
 from rocframe.options import Data
 
 _ROWS_PER_RESULT = 4
 """A row of result costs about as much as this many of input."""
+_MAX_COUNTED_UNITS = 100_000_000
 
 
 class MemoryCohort(Cohort):
@@ -38,10 +41,10 @@ class MemoryCohort(Cohort):
     ) -> None:
         """`read_truth` replaces the usual reading of the outcome. `input_rows` is where reshaped inputs came from."""
         check_arity(inputs)
-        if inputs["counts"] and not (counts := read_counts(inputs["counts"][0]).array).all():
-            # A row that occurs no times must not bring in its label or its group.
-            rows = np.flatnonzero(counts)
+        if inputs["counts"] and (rows := _counted_rows(inputs)) is not None:
             inputs = {role: [gather(each, rows) for each in inputs[role]] for role in inputs}
+            if _counts_are_units(inputs):
+                inputs["counts"] = []
             input_rows = rows if input_rows is None else input_rows[rows]
             grouping = grouping and Grouping.in_place(grouping.groups.select(rows))
         self._input_rows = input_rows
@@ -56,21 +59,25 @@ class MemoryCohort(Cohort):
         self.other_labels = outcome.other_labels
         self._gaps: dict[str, Array | None] = {truth.name: outcome.missing}
         columns: dict[str, Array] = {"truth": outcome.codes}
-        for role in SINGLE[1:]:
+        for role in ("weights", "counts", "time"):
             for column in inputs[role]:
                 if role == "weights":
                     values, self.weight_unit = read_weights(column)
                 else:
-                    values = {"counts": read_counts, "cluster": read_units, "time": read_times}[role](column)
+                    values = {"counts": read_counts, "time": read_times}[role](column)
                 self._note_gaps(column.name, values.missing)
                 columns[role] = values.array
+        design = read_design(inputs)
+        for name, missing in design.gaps.items():
+            self._note_gaps(name, missing)
         horizons = list({each for own in self.horizons.values() for each in own if each is not None})
-        self._shared = Shared(columns, union(list(self._gaps.values())), data.timing, horizons)
+        self._shared = Shared(columns | design.columns, union(list(self._gaps.values())), data.timing, horizons, design)
         for score in self.scores:
             self._note_gaps(score.name, score.missing)
         self._refuse_gaps(data)
         self._group(len(truth), grouping)
         self.n_rows = int(columns["counts"].sum()) if "counts" in columns else len(truth)
+        self.n_data_sets = design.imputations.length if design.imputations else 1
 
     def _group(self, height: int, grouping: Grouping | None) -> None:
         by, over = self.inputs["by"], self.inputs.get("over", [])
@@ -93,9 +100,10 @@ class MemoryCohort(Cohort):
         return [(place, work[place].length) for place in work.batches(blocks * parallel.block())]
 
     def batch(self, place: slice | None = None) -> Batch:
+        has_members = bool(self.inputs.get("over"))
         if place is None or place.stop - place.start == len(self._outer):
-            return MemoryBatch(self._shared, self.grouping, self._outer, slice(0, len(self._outer)))
-        return MemoryBatch(self._shared, self.grouping[self._outer.span(place)], self._outer[place], place)
+            return MemoryBatch(self._shared, self.grouping, self._outer, slice(0, len(self._outer)), has_members)
+        return MemoryBatch(self._shared, self.grouping[self._outer.span(place)], self._outer[place], place, has_members)
 
     def key_rows(self, place: slice) -> Array:
         return self.input_rows(self._firsts[self._outer.starts[place]])
@@ -121,3 +129,21 @@ class MemoryCohort(Cohort):
 
     def _note_gaps(self, name: str, missing: Array | None) -> None:
         self._gaps[name] = union([self._gaps.get(name), missing])
+
+
+def _counts_are_units(inputs: Inputs) -> bool:
+    """In strata without clusters, each copy of a row was drawn by itself."""
+    return bool(inputs.get("strata")) and not inputs["cluster"]
+
+
+def _counted_rows(inputs: Inputs) -> Array | None:
+    """The rows to read under `counts=`, if not all. One that occurs no times must not bring in its label or group."""
+    counts = read_counts(inputs["counts"][0]).array
+    if not _counts_are_units(inputs):
+        return None if counts.all() else np.flatnonzero(counts)
+    if counts.sum() > _MAX_COUNTED_UNITS:
+        raise RocError(
+            f"Under strata= without cluster=, the counts in {inputs['counts'][0].name!r} may add up to "
+            f"{_MAX_COUNTED_UNITS:,} at most. If they are sampling weights, pass them as weights=."
+        )
+    return np.repeat(np.arange(len(counts)), counts)

@@ -44,5 +44,10 @@ NOTES = {
     "identical_groups": "各组的结果完全相同，置信区间宽度为零",
     "infinite_in_group": "某些组的结果为无穷大，合并结果因此为无穷大",
     "thin_groups": "部分组的数据过少，无法估计自身的方差，因此各组按样本量加权",
+    "fold_lacks_class": "某些折中无法计算该指标，因此改用每次重复的全部观测计算",
+    "undefined_in_some_data_sets": "在部分重复或插补数据集中无法计算，因此无法合并",
+    "equal_class_counts": "各组的类别例数完全相同；若各组包含相同的个体，请改用 design()",
+    "no_fit_for_group": "部分观测没有校准结果：其所在组不在 fit_on= 中，或在其中缺少某一类",
+    "no_fit_from_folds": "部分观测没有校准结果：其余各折缺少某一类",
     "no_risk": "该评分不能作为结局的概率",
 }

@@ -44,5 +44,10 @@ NOTES = {
     "identical_groups": "all groups have the same figure, so the interval has no width",
     "infinite_in_group": "the figure is infinite in some group, and so is the whole",
     "thin_groups": "some groups have too little data for variances of their own, so all are weighted by their size",
+    "fold_lacks_class": "the figure is undefined in some fold, so it was taken on all of a repeat's rows together",
+    "undefined_in_some_data_sets": "undefined in some repeats or imputations, so they cannot be combined",
+    "equal_class_counts": "all groups have the same class counts; if they hold the same people, use design() instead",
+    "no_fit_for_group": "some rows have no fit, since their group is not in fit_on=, or lacks a class there",
+    "no_fit_from_folds": "some rows have no fit, since the other folds lack a class",
     "no_risk": "{}",
 }

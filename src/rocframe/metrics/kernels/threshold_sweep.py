@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -18,8 +19,17 @@ def cluster_products(sample: Sample, clusters: Clusters, cuts: Cuts) -> Array:
     """The products of the cells at every threshold.
 
     As the threshold falls, a cluster's table changes only at its own rows. Summing those changes costs
-    one sort, not a table for each cluster and threshold.
+    one sort, not a table for each cluster and threshold. It gives what `Clusters.products` would.
     """
+    if (strata := clusters.strata) is None:
+        return _swept(sample, clusters, cuts)
+    c, weights = strata.sizes[strata.of_row], 1 if sample.weights is None else sample.weights
+    of_clusters = _swept(replace(sample, weights=weights * np.sqrt(c / (c - 1))), clusters, cuts)
+    of_strata = _swept(replace(sample, weights=weights / np.sqrt(c - 1)), Clusters(strata.of_row, sample.groups), cuts)
+    return np.asarray(of_clusters - of_strata)
+
+
+def _swept(sample: Sample, clusters: Clusters, cuts: Cuts) -> Array:
     n_bins, n_clusters = cuts.n_bins, clusters.groups.length
     keys = parallel.fill(
         lambda rows: cuts.bins(sample.score[rows]) - clusters.of_row[rows] * np.int64(n_bins),
