@@ -219,9 +219,7 @@ def test_labels_and_missing_rows_are_judged_over_all_partitions():
     ("verb", "options"),
     [
         ("auc", {"ci": "bootstrap"}),
-        ("auc", {"cluster": "unit"}),
         ("auc", {"time": "time", "horizon": 3}),
-        ("summary", {}),
         ("recalibrate", {}),
         ("report", {}),
     ],

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import pandas as pd
 import polars as pl
 
-from rocframe.engines.memory import MemoryEngine
+from rocframe.engines.choice import engine_of
 from rocframe.frames.array_source import NoFrame
-from rocframe.frames.kinds import source_of
 from rocframe.report.verb import ReportVerbs
 from rocframe.verbs.driver import FrameT
 from rocframe.verbs.namespace import TidyVerbs
@@ -19,13 +18,19 @@ if TYPE_CHECKING:
     from rocframe.plot.one_step import Plots
 
 
+class _OnCluster(Protocol):
+    """Dask and Spark frames both have this."""
+
+    def persist(self) -> Any: ...
+
+
 class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
     """The verbs that judge a scoring model. `Roc(df)` is `df.roc`, in a form that type checkers can see.
 
     Every verb is `verb(truth, score, *, ...)` and returns a plain frame of the kind that came in. An
     option means the same in every verb that takes it. A column is a name, an array or a Series, and on polars frames
     it may be an expression. `Roc(table)` also takes an Arrow table, a DuckDB relation or an Ibis table, and gives
-    polars frames.
+    polars frames; or a Dask or Spark frame, on whose cluster it computes, and gives pandas frames.
 
     - `truth`: the outcome column.
     - `score`: a column, a list of them, a polars selector, or a mapping from a name to a column. Each is one
@@ -53,10 +58,11 @@ class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
     @overload
     def __init__(self, frame: FrameT) -> None: ...
     @overload
+    def __init__(self: Roc[pd.DataFrame], frame: _OnCluster) -> None: ...
+    @overload
     def __init__(self: Roc[pl.DataFrame], frame: object) -> None: ...
     def __init__(self, frame: Any) -> None:
-        source = source_of(frame)
-        self._engine = MemoryEngine(source, source)
+        self._engine = engine_of(frame)
 
     @property
     def plot(self) -> Plots[FrameT]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, get_args
 
 import polars as pl
 
@@ -14,8 +14,13 @@ from rocframe.errors import RocError, listed
 
 T = TypeVar("T")
 
-Column: TypeAlias = Hashable | pl.Expr
-Columns: TypeAlias = Column | Sequence[Column]
+
+class ArrayLike(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Column: TypeAlias = Hashable | pl.Expr | ArrayLike
+Columns: TypeAlias = Column | Sequence[Column] | Mapping[Any, Column]
 Labels: TypeAlias = Hashable | Iterable[Hashable]
 Direction: TypeAlias = Literal["higher", "lower"]
 Directions: TypeAlias = Direction | Mapping[Any, Direction]

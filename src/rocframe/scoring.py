@@ -91,7 +91,7 @@ class _Score:
         if self.metric in SUMMARY and not options.keys() & _OPERATING_POINTS:
             found = roc.summary(truth, score, metrics=self.metric, ci=None, **options)
         else:
-            everyone: Any = np.zeros(len(truth), bool)
+            everyone = np.zeros(len(truth), bool)
             found = roc.subgroups(truth, score, everyone, metric=self.metric, ci=None, **options)
             found = found.filter(found["variable"].is_null())
         return found["estimate"].fill_null(np.nan).to_list()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from rocframe.core.censoring import Censoring, FollowUp
 from rocframe.core.clusters import Clusters
 from rocframe.core.segments import Block, Segments
 
+R = TypeVar("R")
 Rows: TypeAlias = slice | Array
 
 FOLD = "fold"
@@ -26,7 +27,11 @@ UNIT = "unit"
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows in which each group is contiguous and nothing is missing."""
+    """Rows in which each group is contiguous and nothing is missing.
+
+    Code that reaches them only through their tally, or through the methods from `summed` to `room`, also runs where
+    they are on a cluster. Those methods take `work(sample, *columns)`, which is then run on each worker's share.
+    """
 
     score: Array
     positive: Array
@@ -40,6 +45,35 @@ class Sample:
     """Further values of the rows, such as another model's scores, which follow them through every selection."""
     # Not `cached_property`, which before Python 3.12 makes all threads wait on one lock.
     _known: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def summed(self, work: Callable[..., R], *columns: Array) -> R:
+        """Sums over the rows, for each group: an array, or a tuple or dataclass of them."""
+        return work(self, *columns)
+
+    def summed_by_unit(self, work: Callable[..., R], *columns: Array) -> R:
+        """The same for sums over clusters, each of which `work` sees whole."""
+        return work(self, *columns)
+
+    def column(self, work: Callable[..., Array], *columns: Array) -> Array:
+        """A value for each row, which depends on that row alone."""
+        return work(self, *columns)
+
+    def derived(self, work: Callable[..., Sample], *columns: Array) -> Sample:
+        """Some of the rows in groups that lie within these, and in the same order."""
+        return work(self, *columns)
+
+    def coarsened(self, work: Callable[[Sample], Array]) -> Sample:
+        """The same rows with a new score, which is one of a few bytes."""
+        return self.with_score(work(self))
+
+    def score_range(self) -> Array:
+        """Each group's least and greatest score, or NaN."""
+        ends = [self.groups.reduce(end, self.score, 0) for end in (np.minimum, np.maximum)]
+        return np.where(self.groups.sizes > 0, np.array(ends, float), np.nan)
+
+    def room(self, count: int) -> Array:
+        """Space for several columns of floats."""
+        return np.empty((count, len(self.score)))
 
     def _mapped(self, change: Callable[[Array], Array], groups: Segments) -> Sample:
         def optional(values: Array | None) -> Array | None:
@@ -99,7 +133,19 @@ class Sample:
 
     def regrouped(self, cells: Array, count: int) -> Sample:
         """The same rows in `count` new groups, given each row's."""
-        return self.take(*arranging.regroup(cells, count))
+        return self.derived(lambda rows, own: rows.take(*arranging.regroup(own, count)), cells)
+
+    def by_level(self, codes: Array, count: int) -> Sample:
+        """The same rows with all groups for one of `count` levels, and then for the next."""
+        return self.regrouped(self.column(lambda rows, own: rows.cells(own, count), codes), count * len(self.groups))
+
+    def cells(self, codes: Array, count: int) -> Array:
+        """Each row's group in `by_level`."""
+        n_groups = len(self.groups)
+        return self.groups.fill(
+            lambda block: codes[block.rows] * np.int64(n_groups) + block.broadcast(np.arange(n_groups)),
+            np.min_scalar_type(count * n_groups),
+        )
 
     def split(self, column: Hashable) -> tuple[Sample, Array, Segments]:
         """Split the groups by a column. Returns that sample, where its rows came from, and each group's parts."""

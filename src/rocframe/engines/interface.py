@@ -1,13 +1,13 @@
 """What an engine supplies. The verbs see only this, so they never ask where the rows are.
 
 An engine runs a verb's work on a `Cohort`. That hands out its groups in `Batch`es, and a batch gives a `Model` for each
-score, which can tally its rows. An engine that keeps its rows elsewhere leaves the methods that need them as they are.
+score, which can tally its rows. On a cluster, the cohort's inputs have a row for each combination of keys.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -131,6 +131,10 @@ class Cohort(ABC):
     def input_weights(self) -> Array | None:
         """Each row's weight times its count, if there are any."""
         raise NotImplementedError
+
+    def settled_bins(self, bins: Mapping[str, int | list[float]]) -> Mapping[str, int | list[float]]:
+        """The `bins` of some variables. An engine that keeps its rows elsewhere gives the edges of quantile bins."""
+        return bins
 
     def _refuse_gaps(self, data: Data) -> None:
         if data.missing == "raise" and (gaps := self.describe_missing()):

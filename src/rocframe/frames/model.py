@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.ranking import Ranking
+from rocframe.core.observations import tally
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Tallies
@@ -31,8 +31,6 @@ class Model:
     """The groups in which nobody is followed to the horizon, if there are any."""
     weight_unit: Array | float = 1.0
     """What a weight of 1 stands for in each group, beyond the cohort's own unit."""
-    remote: Callable[[bool], Tallies] | None = None
-    """Where an engine keeps the rows elsewhere, it tallies them, merged or not. The sample then has no rows."""
     n_data_sets: Array | None = None
     """How many repeats or imputations each group's rows are a stack of. The counts above are those of one."""
 
@@ -74,7 +72,7 @@ class Model:
         if self.n_data_sets is not None:
             shares = np.repeat(1 / self.n_data_sets, sample.groups.sizes)
             sample = replace(sample, weights=shares if sample.weights is None else sample.weights * shares)
-        return Ranking(sample, merge=merge, trace=trace) if self.remote is None else self.remote(merge)
+        return tally(sample, merge, trace)
 
     def thresholds(self, oriented: Array, is_null: Array) -> Thresholds:
         return Thresholds(self.score.thresholds(oriented.ravel(), np.flatnonzero(is_null)))

@@ -194,28 +194,11 @@ class Design:
 
     def squares(self, contributions: Array) -> Products:
         """The squared contributions to one estimate, by class."""
-        sample = self._sample
-        of_rows = sample.class_sums(lambda rows: sample.repeated(np.square(contributions[rows]), rows))
-        if self._clusters is None:
-            return Products(of_rows)
-        matrix = self._clusters.products(self._cluster_totals(contributions))
-        return Products(matrix[[0, 1], [0, 1]], 2 * matrix[0, 1], of_rows)
+        return self._sample.summed_by_unit(_squares, contributions)
 
     def products(self, contributions: Array) -> Products:
         """The products of the contributions to each pair of several estimates, by class."""
-        sample, clusters = self._sample, self._clusters
-        if clusters is not None:
-            pos, neg = np.stack(parallel.each(self._cluster_totals, list(contributions)), axis=1)
-            by_class = np.array([clusters.products(pos), clusters.products(neg)])
-            return Products(by_class, clusters.products(pos + neg) - by_class[0] - by_class[1])
-
-        def partial(block: Block) -> Array:
-            own, positive = contributions[:, block.rows], sample.positive[block.rows]
-            own = own if sample.counts is None else own * np.sqrt(sample.counts[block.rows])
-            classes = (np.flatnonzero(positive), np.flatnonzero(~positive))
-            return np.array([block.groups.select(rows).gram(own.take(rows, axis=1)) for rows in classes])
-
-        return Products(sample.groups.sum_blocks(partial))
+        return self._sample.summed_by_unit(products, contributions)
 
     def pooled_products(self, contributions: ByRows) -> Products:
         """The same with the classes together, which serves where their sizes are not fixed."""
@@ -230,10 +213,34 @@ class Design:
 
         return Products(sample.groups.sum_blocks(partial, parallel.block() // 4)[None])
 
-    def _cluster_totals(self, contributions: Array) -> Array:
-        assert self._clusters is not None
-        sample = self._sample
-        return self._clusters.class_totals(lambda rows: sample.repeated(contributions[rows], rows), sample.positive)
+
+def _squares(sample: Sample, contributions: Array) -> Products:
+    of_rows = sample.class_sums(lambda rows: sample.repeated(np.square(contributions[rows]), rows))
+    if sample.clusters is None:
+        return Products(of_rows)
+    matrix = sample.clusters.products(_cluster_totals(sample, contributions))
+    return Products(matrix[[0, 1], [0, 1]], 2 * matrix[0, 1], of_rows)
+
+
+def products(sample: Sample, contributions: Array) -> Products:
+    """`Design.products` of rows that are at hand."""
+    if (clusters := sample.clusters) is not None:
+        pos, neg = np.stack(parallel.each(lambda own: _cluster_totals(sample, own), list(contributions)), axis=1)
+        by_class = np.array([clusters.products(pos), clusters.products(neg)])
+        return Products(by_class, clusters.products(pos + neg) - by_class[0] - by_class[1])
+
+    def partial(block: Block) -> Array:
+        own, positive = contributions[:, block.rows], sample.positive[block.rows]
+        own = own if sample.counts is None else own * np.sqrt(sample.counts[block.rows])
+        classes = (np.flatnonzero(positive), np.flatnonzero(~positive))
+        return np.array([block.groups.select(rows).gram(own.take(rows, axis=1)) for rows in classes])
+
+    return Products(sample.groups.sum_blocks(partial))
+
+
+def _cluster_totals(sample: Sample, contributions: Array) -> Array:
+    assert sample.clusters is not None
+    return sample.clusters.class_totals(lambda rows: sample.repeated(contributions[rows], rows), sample.positive)
 
 
 def _by_design_effect(sizes: Array, efficiency: Array, clusters: Array) -> Array:

@@ -20,7 +20,7 @@ from rocframe.inference.averaging import Average
 from rocframe.inference.design import Design, Products, Variance
 from rocframe.inference.estimate import Estimate, Evidence
 from rocframe.inference.limits import Wald
-from rocframe.inference.statistic import Fit, Statistic
+from rocframe.inference.statistic import Fit, Influence, Statistic
 
 
 class Measured:
@@ -118,20 +118,24 @@ class Measured:
             design = Design(sample, False, np.array([self.tallies.totals, squared_weights]))
             return design.covariance(Products(self.tallies.sum(partial)))[0], design
 
-        def of_few(rows: slice) -> Array:
-            """In a regression a row's influence follows from its own score and class, so it needs no sorting."""
-            block, positive = sample.groups.block(rows), sample.positive[rows]
-            nothing = np.zeros((2, len(block.groups)))
-            own = Tally(sample.score[rows], positive, ~positive, block.groups, None, block.which, 0, nothing, nothing)
-            return np.where(positive, *influence(own))
-
-        def of_rows(rows: slice) -> Array:
-            size = max(parallel.block() // 8, 1)  # each row takes many temporaries
-            starts = range(rows.start, max(rows.stop, rows.start + 1), size)
-            return np.hstack([of_few(slice(start, min(start + size, rows.stop))) for start in starts])
-
         design = Design(sample)
-        return design.covariance(design.pooled_products(sample.contributions(of_rows)))[0], design
+        return design.covariance(sample.summed_by_unit(lambda rows: _regression_products(rows, influence)))[0], design
+
+
+def _regression_products(sample: Sample, influence: Influence) -> Products:
+    def of_few(rows: slice) -> Array:
+        """In a regression a row's influence follows from its own score and class, so it needs no sorting."""
+        block, positive = sample.groups.block(rows), sample.positive[rows]
+        nothing = np.zeros((2, len(block.groups)))
+        own = Tally(sample.score[rows], positive, ~positive, block.groups, None, block.which, 0, nothing, nothing)
+        return np.where(positive, *influence(own))
+
+    def of_rows(rows: slice) -> Array:
+        size = max(parallel.block() // 8, 1)  # each row takes many temporaries
+        starts = range(rows.start, max(rows.stop, rows.start + 1), size)
+        return np.hstack([of_few(slice(start, min(start + size, rows.stop))) for start in starts])
+
+    return Design(sample).pooled_products(sample.contributions(of_rows))
 
 
 def is_taken_by_fold(statistic: Statistic, sample: Sample) -> bool:
@@ -186,7 +190,10 @@ def _contributions(tallies: Tallies, fit: Fit) -> Array:
     assert fit.influence is not None
     if fit.estimate.ndim > 1:
         return np.array([_contributions(tallies, fit.mapped(itemgetter(place))) for place in range(len(fit.estimate))])
-    values = tallies.at_rows(fit.influence())
-    weighted = tallies.sample.contributions(values.__getitem__)
+    return tallies.sample.column(_weighted, tallies.at_rows(fit.influence()))
+
+
+def _weighted(sample: Sample, values: Array) -> Array:
+    weighted = sample.contributions(values.__getitem__)
     parallel.over_blocks(lambda rows: values.__setitem__(rows, weighted(rows)), len(values))
     return values

@@ -60,7 +60,7 @@ class Paired(Contrast):
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         samples, count = by_model(rows.sample, len(self.metrics)), len(self.metrics)
         has_variance = closed_form is not None and self.metrics[0].has_closed_form
-        contributions = np.empty((count * has_variance, len(samples[0].score)))
+        contributions = samples[0].room(count * has_variance)
         evidence: list[Evidence] = []
 
         def figure(place: int) -> Quantity:

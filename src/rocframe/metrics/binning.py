@@ -89,3 +89,10 @@ def quantiles(tallies: Tallies, shares: Sequence[float]) -> Array:
         return np.where(firsts < groups.ends, scores[firsts], -np.inf)
 
     return tallies.max(partial)
+
+
+def quantile_edges(tallies: Tallies, count: int) -> list[float]:
+    """Of one group: the lowest score of each quantile bin that has any, and then the highest of all."""
+    table = binned(tallies, by_quantiles(count))
+    filled = table.rows.any(axis=0)
+    return [*table.lowest[filled][::-1].tolist(), *table.highest[filled][:1].tolist()]

@@ -35,17 +35,7 @@ class CellCovariance:
     def of(table: Confusion, sample: Sample, cuts: Cuts) -> CellCovariance:
         if sample.has_independent_rows:
             return CellCovariance(table, sample)
-        if sample.follow_up is None and sample.clusters is not None and len(cuts.ranks) > _FEW_THRESHOLDS:
-            return CellCovariance(table, sample, cluster_products(sample, sample.clusters, cuts))
-
-        def at(rank: int) -> Array:
-            def cells(rows: slice) -> Array:
-                passes, positive = cuts.passes(sample.score[rows], rank), sample.positive[rows]
-                return np.array([side & truth for side in (passes, ~passes) for truth in (positive, ~positive)])
-
-            return np.asarray(Design(sample).pooled_products(sample.contributions(cells)).of_units[0])
-
-        return CellCovariance(table, sample, np.stack(list(map(at, cuts.ranks.tolist())), axis=2))
+        return CellCovariance(table, sample, sample.summed_by_unit(lambda rows: _products(rows, cuts)))
 
     def covariance(self, first: Array, second: Array) -> Array:
         """The covariance of two functions of the cells, from their gradients."""
@@ -81,6 +71,20 @@ class CellCovariance:
         cap = padded.share(part, whole) * padded.share(whole - part, whole) / variance
         trials: Array = np.where(varies, small_sample.capped_trials(observed, cap), cap)
         return trials
+
+
+def _products(sample: Sample, cuts: Cuts) -> Array:
+    if sample.follow_up is None and sample.clusters is not None and len(cuts.ranks) > _FEW_THRESHOLDS:
+        return cluster_products(sample, sample.clusters, cuts)
+
+    def at(rank: int) -> Array:
+        def cells(rows: slice) -> Array:
+            passes, positive = cuts.passes(sample.score[rows], rank), sample.positive[rows]
+            return np.array([side & truth for side in (passes, ~passes) for truth in (positive, ~positive)])
+
+        return np.asarray(Design(sample).pooled_products(sample.contributions(cells)).of_units[0])
+
+    return np.stack(list(map(at, cuts.ranks.tolist())), axis=2)
 
 
 def _typical_weights(weights: Array, squares: Array) -> Array:

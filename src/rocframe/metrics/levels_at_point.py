@@ -9,8 +9,7 @@ from functools import partial
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.observations import InMemory, Observations
-from rocframe.core.ranking import Ranking
+from rocframe.core.observations import InMemory, Observations, tally
 from rocframe.core.sample import Sample
 from rocframe.core.text import Text
 from rocframe.inference.bootstrap import Bootstrap, Replicates
@@ -76,7 +75,7 @@ class LevelsAtPoint(Contrast):
         assert levels.sample is not None
         assert levels.estimate is not None
         assert difference.estimate is not None
-        measures, table = self.metric.measures, Confusion.of(Ranking(levels.sample), cuts)
+        measures, table = self.metric.measures, Confusion.of(tally(levels.sample), cuts)
         cells = CellCovariance.of(table, levels.sample, cuts)
         limits = element(measures.limits_among(candidates, cells), 0)
         values, fixed = measures.values(table.cells)[0], difference.estimate

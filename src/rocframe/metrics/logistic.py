@@ -14,6 +14,8 @@ from rocframe.inference.statistic import Fit
 _MAX_STEPS = 100
 _COARSE = 32
 """Entries merged into one, for a first fit of a long tally."""
+_MOST_COARSE = 2**20
+"""More are merged to leave about this many, since a cluster's workers send them all to one process."""
 
 Predictors: TypeAlias = Callable[[Tally], tuple[Array, Array | float]]
 """At each entry, the features (on the first axis) and the offset."""
@@ -98,10 +100,11 @@ def _coarse(tallies: Tallies) -> Tallies | None:
     """Neighbouring entries merged, where groups are long enough to leave each a good many."""
     if tallies.n_entries <= 200 * _COARSE * tallies.n_groups:
         return None
+    step = max(_COARSE, min(tallies.n_entries // _MOST_COARSE, tallies.n_entries // (200 * tallies.n_groups)))
 
     def merged(tally: Tally) -> Entries:
         boundary = np.zeros(len(tally.pos) + 1, bool)
-        boundary[::_COARSE] = boundary[tally.groups.offsets] = True
+        boundary[::step] = boundary[tally.groups.offsets] = True
         runs, groups = tally.groups.split(boundary)
         return Entries(
             tally.scores[(runs.starts + runs.ends) // 2], runs.sum(tally.pos), runs.sum(tally.neg), groups, None

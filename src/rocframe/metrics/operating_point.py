@@ -47,14 +47,15 @@ class Found:
     def recoded(self, sample: Sample) -> tuple[Sample, Cuts]:
         """The rows scored by how many thresholds they pass, and the cuts that then stand for those in every group."""
 
-        def passed(block: Block) -> Array:
-            scores, count = sample.score[block.rows], np.zeros(block.groups.length, np.uint8)
+        def passed(rows: Sample, block: Block) -> Array:
+            scores, count = rows.score[block.rows], np.zeros(block.groups.length, np.uint8)
             for threshold, flags_anyone in zip(self.thresholds, self.flags_anyone, strict=True):
                 count += (scores >= block.broadcast(threshold)) & block.broadcast(flags_anyone)
             return count
 
         ranks = np.arange(len(self.thresholds), 0, -1, dtype=np.uint8)
-        return sample.with_score(sample.groups.fill(passed, np.uint8)), Cuts(ranks, np.ones(len(ranks), bool))
+        coarse = sample.coarsened(lambda rows: rows.groups.fill(lambda block: passed(rows, block), np.uint8))
+        return coarse, Cuts(ranks, np.ones(len(ranks), bool))
 
 
 @dataclass(frozen=True)

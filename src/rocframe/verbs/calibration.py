@@ -8,8 +8,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.observations import InMemory, Tallied
-from rocframe.core.ranking import Ranking
+from rocframe.core.observations import InMemory, Tallied, tally
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Block, Segments
 from rocframe.core.tally import Tallies, Tally
@@ -116,14 +115,14 @@ class CalibrationVerbs(Verbs[FrameT]):
         return self._run("calibration", data, progress, work)
 
 
-def _everyone(sample: Sample, trace: bool = False) -> Ranking:
+def _everyone(sample: Sample, trace: bool = False) -> Tallies:
     """All rows by their sampling weights: who was censored has no bearing on where the risks lie."""
-    return Ranking(replace(sample, follow_up=None), trace=trace)
+    return tally(sample if sample.follow_up is None else replace(sample, follow_up=None), trace=trace)
 
 
 def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
     sample, tallied = model.sample, Tallied(model.sample, model.tallies())
-    least, most = (sample.groups.reduce(end, sample.score, 0).astype(float) for end in (np.minimum, np.maximum))
+    least, most = np.where(sample.groups.sizes > 0, sample.score_range(), 0)
     grid, step = np.linspace(least, most, _SMOOTH_POINTS), np.maximum(most - least, 1e-300) / (_SMOOTH_POINTS - 1)
 
     def nearby(tally: Tally) -> Array:
@@ -145,17 +144,13 @@ def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
 
 def _described(cells: Sample) -> dict[str, Array]:
     """Of a sample whose groups are bins."""
-    groups = cells.groups
-    low, high = (
-        np.where(groups.sizes > 0, groups.reduce(end, cells.score, 0), np.nan).astype(float)
-        for end in (np.minimum, np.maximum)
-    )
+    low, high = cells.score_range()
 
-    def sums(block: Block) -> Array:
-        mass = cells.weight_power(1, block.rows)
-        return np.array([block.groups.sum(mass * cells.score[block.rows]), block.groups.sum(mass)], float)
+    def sums(rows: Sample, block: Block) -> Array:
+        mass = rows.weight_power(1, block.rows)
+        return np.array([block.groups.sum(mass * rows.score[block.rows]), block.groups.sum(mass)], float)
 
-    predicted = np.clip(np.divide(*groups.sum_blocks(sums)), low, high)
+    predicted = np.clip(np.divide(*cells.summed(lambda rows: rows.groups.sum_blocks(partial(sums, rows)))), low, high)
     return {"predicted": predicted, "n": cells.class_rows().sum(axis=0), "bin_low": low, "bin_high": high}
 
 
@@ -176,7 +171,8 @@ def _binned(bins: int | list[float], inference: Inference, job: Job, model: Mode
     # The observed risk is the predictive value of a test that everyone passes. Each bin has its own censoring curve.
     df, everyone = Design(sample).df if sample.clusters else None, Cuts(np.zeros(1, np.uint8), np.ones(1, bool))
     observed = TableMeasures(["ppv"], everyone, None, None if df is None else np.tile(df, cutting.count))
-    (found,) = job.infer(Each([observed]), InMemory(cells.with_score(np.zeros(len(cells.score), np.uint8))), inference)
+    alike = cells.coarsened(lambda rows: np.zeros(len(rows.score), np.uint8))
+    (found,) = job.infer(Each([observed]), InMemory(alike), inference)
     tables = {"predicted": figures.pop("predicted"), "observed": found.value, **interval_columns(found, *LIMITS)}
     if not isinstance(bins, int):
         figures |= {"bin_low": np.repeat(bins[:-1], n_groups), "bin_high": np.repeat(bins[1:], n_groups)}

@@ -14,31 +14,19 @@ from rocframe.arguments import PublicMethods
 from rocframe.core.arrays import undefined_as_nan
 from rocframe.engines.interface import Call, Cohort, Engine
 from rocframe.engines.memory import MemoryEngine
-from rocframe.errors import CallSite, RocError
+from rocframe.errors import CallSite
 from rocframe.frames.model import Model
-from rocframe.frames.pandas_source import PandasSource
-from rocframe.frames.polars_source import EagerSource, LazySource
+from rocframe.frames.polars_source import LazySource
 from rocframe.frames.result import Result, Rows
 from rocframe.frames.roles import roles_of
-from rocframe.frames.source import Inputs, Roles, Runner, Source
+from rocframe.frames.source import Inputs, Roles, Runner
+from rocframe.frames.table_source import TableSource
 from rocframe.options import NO_DESIGN, Data, check_choice
 from rocframe.progress import Progress
 from rocframe.verbs.job import Job
 
 R = TypeVar("R")
 FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame, pd.DataFrame)
-
-
-def source_of(frame: object) -> Source:
-    if isinstance(frame, pl.DataFrame):
-        return EagerSource(frame)
-    if isinstance(frame, pl.LazyFrame):
-        return LazySource(frame)
-    if isinstance(frame, pd.DataFrame):
-        return PandasSource(frame)
-    library = type(frame).__module__.partition(".")[0]
-    kind = type(frame).__name__ + ("" if library == "builtins" else f" of {library}")
-    raise RocError(f"Expected a polars DataFrame or LazyFrame, or a pandas DataFrame, not {kind}.")
 
 
 Work: TypeAlias = Callable[[Job], Result]
@@ -65,9 +53,7 @@ class Verbs(PublicMethods, Generic[FrameT]):
     _warns = True
     _design = NO_DESIGN
 
-    def __init__(self, frame: FrameT) -> None:
-        source = source_of(frame)
-        self._engine: Engine = MemoryEngine(source, source)
+    _engine: Engine
 
     def _quietly(self) -> Self:
         """The same verbs without warnings, for the later steps of a call that has warned already."""
@@ -81,9 +67,9 @@ class Verbs(PublicMethods, Generic[FrameT]):
         return other
 
     def _collected(self, roles: Roles) -> Self:
-        """The same verbs on these columns, for which a LazyFrame is scanned just once."""
+        """The same verbs on these columns, for which a query is scanned just once."""
         source = getattr(self._engine, "frame", None)
-        return self._on(source.collected(roles)) if isinstance(source, LazySource) else self
+        return self._on(source.collected(roles)) if isinstance(source, LazySource | TableSource) else self
 
     def _run(
         self,

@@ -14,6 +14,7 @@ from rocframe.core.sample import Sample
 from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError, listed
 from rocframe.frames.grouping import Grouping, group_like
+from rocframe.frames.kinds import source_of
 from rocframe.frames.meaning import scores_alike
 from rocframe.frames.model import Model
 from rocframe.frames.roles import STACKING, roles_of
@@ -37,7 +38,7 @@ from rocframe.options import (
     check_whole,
     refuse,
 )
-from rocframe.verbs.driver import FrameT, Verbs, source_of
+from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.job import Job
 
 Method: TypeAlias = Literal["platt", "isotonic"]

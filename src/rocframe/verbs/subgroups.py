@@ -150,9 +150,9 @@ class SubgroupPlan:
         for option, given in (("reference", self.reference), ("bins", self.bins)):
             if unknown := [name for name in given if name not in names]:
                 raise RocError(f"{option}= names {listed(unknown)}, but the variables are {listed(names)}.")
-        mass = cohort.input_weights() if self.bins else None
+        bins, mass = cohort.settled_bins(self.bins), cohort.input_weights() if self.bins else None
         variables = parallel.each(
-            lambda column: read_variable(column, self.bins.get(column.name), mass, cohort.n_rows),
+            lambda column: read_variable(column, bins.get(column.name), mass, cohort.n_rows),
             cohort.inputs["variables"],
         )
         job.expect(n_metrics * sum(len(each.levels) for each in variables), "levels")

@@ -1,0 +1,264 @@
+"""A sample whose rows are on a cluster's workers.
+
+The statistics reach rows through a few methods of `Sample`, which take a function of the rows. Here those functions
+run on the workers, on ordinary samples. Anything that would read a column directly is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import reduce
+from typing import Any, NoReturn, TypeVar, cast
+
+import numpy as np
+
+from rocframe.core import arranging
+from rocframe.core.arrays import Array
+from rocframe.core.clusters import Clusters
+from rocframe.core.observations import tally
+from rocframe.core.sample import UNIT, Sample
+from rocframe.core.segments import Segments
+from rocframe.core.tally import Tallies
+from rocframe.engines.distributed import ranges
+from rocframe.engines.distributed.ranges import Packed
+from rocframe.engines.distributed.rows import Layout, OnRows, RemoteColumn, Room, Rows, layout_of
+from rocframe.engines.distributed.tallies import RemoteTallies
+
+R = TypeVar("R")
+
+HASHES = (("cluster", 0), ("cluster", 1))
+"""The columns that tell clusters apart: two hashes of 64 bits, since no one process sees all the ids."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoteSample(Sample):
+    """Its groups' sizes are those of the rows times their counts."""
+
+    rows: Rows
+    view: OnRows[Sample] | None = None
+    """From the stored rows of a range to this sample's."""
+    layout: Layout | None = None
+    """The order that the view depends on, if any."""
+    has_few_scores: bool = False
+
+    @staticmethod
+    def of(rows: Rows, score: Hashable, class_rows: Array, has_weights: bool, has_clusters: bool) -> RemoteSample:
+        """`class_rows` counts the rows that have any weight."""
+        column, elsewhere = RemoteColumn.stored(rows, score), RemoteColumn.stored(rows, None)
+        sample = RemoteSample(column, elsewhere, Segments.whole(0), elsewhere if has_weights else None, rows=rows)
+        return sample._counted(class_rows, has_clusters)
+
+    def _counted(self, class_rows: Array, has_clusters: bool) -> RemoteSample:
+        known: dict[str, Any] = {"class rows": class_rows}
+        sample = replace(self, groups=Segments.of_sizes(class_rows.sum(axis=0)), clusters=None)._knowing(known)
+        return replace(sample, clusters=cast(Clusters, _Clusters(sample)))._knowing(known) if has_clusters else sample
+
+    def _knowing(self, known: dict[str, Any]) -> RemoteSample:
+        object.__setattr__(self, "_known", known)
+        return self
+
+    def _sharing(self, score: Array, columns: Mapping[Hashable, Array]) -> Sample:
+        return replace(self, score=score, columns=columns)._knowing(self._known)
+
+    @property
+    def _name(self) -> Hashable:
+        return cast(RemoteColumn, self.score).name
+
+    def _layout(self, columns: Sequence[Any] = ()) -> Layout:
+        return layout_of([self, *columns]) or self.rows.latest
+
+    def _on_rows(self, work: Callable[..., R], columns: Sequence[Any]) -> OnRows[R]:
+        """`work` as a function of the stored rows."""
+        view, readers = self.view, [each.values for each in columns]
+
+        def run(stored: Sample, number: int) -> R:
+            rows = stored if view is None else view(stored, number)
+            return work(rows, *(each(rows, number) for each in readers))
+
+        return run
+
+    def _on_part(self, work: Callable[..., R], columns: Sequence[Any]) -> Callable[[Packed], R | None]:
+        """The same as a function of a part, which gives None if that has no rows."""
+        run, layout, name = self._on_rows(work, columns), self._layout(columns), self._name
+
+        def on_part(part: Packed) -> R | None:
+            if "score" not in part:
+                return None
+            return run(ranges.rescored(layout.ranges.rows(part), layout.score, name), part["number"])
+
+        return on_part
+
+    def _no_rows(self) -> Sample:
+        groups = Segments.equal(len(self.groups), 0)
+        dtype = np.uint8 if self.has_few_scores else self._layout().ranges.scores.dtype
+        weights, units = None if self.weights is None else np.empty(0), np.empty(0, int)
+        return Sample(
+            np.empty(0, dtype), np.empty(0, bool), groups, weights, None, self.clusters and Clusters(units, groups)
+        )
+
+    def gather(self, work: OnRows[R]) -> list[R]:
+        """`work` for this sample's rows in each range."""
+        layout, opened, nothing = self._layout(), self._on_part(lambda rows: rows, ()), self._no_rows()
+
+        def run(part: Packed) -> Any:
+            return work(opened(part) or nothing, part["number"]) if part["number"] < len(layout.ranges) else None
+
+        return layout.parts.gather(run)[: len(layout.ranges)]
+
+    def span(self, number: int) -> slice:
+        """The groups that may have rows in a range."""
+        return self._layout().ranges.span(number) if self.view is None else slice(0, len(self.groups))
+
+    def tied_ranges(self) -> list[range]:
+        """The runs of ranges that share their scores."""
+        own = self._layout().ranges
+        return [range(len(own))] if self.has_few_scores else [run[1:] for run in own.repeats() if run[1:]]
+
+    def bound(self, values: OnRows[Array]) -> RemoteColumn:
+        return RemoteColumn(self.rows, values, self._layout())
+
+    def _found(self, results: list[R | None], work: Callable[..., R], columns: Sequence[Any]) -> list[R]:
+        """Where there are no rows at all, `work` on none gives the sums their shape."""
+        if found := [each for each in results if each is not None]:
+            return found
+        return [work(self._no_rows(), *(np.empty((*getattr(each, "_shape", ()), 0)) for each in columns))]
+
+    def _each(self, work: Callable[..., R], columns: Sequence[Any]) -> list[R]:
+        return self._found(self._layout(columns).parts.gather(self._on_part(work, columns)), work, columns)
+
+    def summed(self, work: Callable[..., R], *columns: Array) -> R:
+        return _total(self._each(work, columns))
+
+    def summed_by_unit(self, work: Callable[..., R], *columns: Array) -> R:
+        return self.summed(work, *columns) if self.clusters is None else self._by_cluster(work, columns)
+
+    def _by_cluster(self, work: Callable[..., R], columns: Sequence[Any]) -> R:
+        """The rows are shuffled once more, so that each cluster is whole on some worker."""
+        layout, n_groups, n_columns = self._layout(columns), len(self.groups), len(columns)
+        count = max(len(layout.ranges), ranges.range_count(self.groups.length, 1) if self.view else 1)
+        count = min(count, 8 * len(layout.ranges))  # counts can make the groups look much larger than they are
+
+        def by_hash(rows: Sample, *values: Array) -> list[Any]:
+            flat: Packed = {(i, j): each for i, own in enumerate(values) for j, each in enumerate(np.atleast_2d(own))}
+            rows = replace(rows, columns={**{name: rows.columns[name] for name in HASHES}, **flat})
+            order, targets = arranging.regroup((rows.columns[HASHES[0]] % np.uint64(count)).astype(np.int32), count)
+            chosen = (order[start:end] for start, end in zip(targets.starts, targets.ends, strict=True))
+            parcels = (ranges.pack(rows.take(own, rows.groups.select(own)), slice(0, len(own))) for own in chosen)
+            return [each and (each, [own.shape[:-1] for own in values]) for each in parcels]
+
+        def merge(number: int, parcels: list[Any]) -> Any:
+            if not parcels:
+                return None
+            rows, shapes = ranges.unpack([own for own, _ in parcels], n_groups, None), parcels[0][1]
+            order, alike = arranging.lexsort([rows.columns[name] for name in HASHES], Segments.whole(len(rows.score)))
+            units = np.empty(len(order), np.int64)
+            units[order] = alike.owners()
+            values = [
+                np.array([rows.columns[i, j] for j in range(shapes[i][0])]) if shapes[i] else rows.columns[i, 0]
+                for i in range(n_columns)
+            ]
+            return work(replace(rows, clusters=Clusters(units, rows.groups), columns={UNIT: units}), *values)
+
+        split = self._on_part(by_hash, columns)
+        shuffled = layout.parts.shuffle(lambda part: split(part) or [None] * count, merge, count)
+        sums: list[R | None] = shuffled.gather(lambda own: own)
+        return _total(self._found(sums, work, columns))
+
+    def column(self, work: Callable[..., Array], *columns: Any) -> Any:
+        readers = [each.values for each in columns]
+
+        def values(rows: Sample, number: int) -> Array:
+            return work(rows, *(each(rows, number) for each in readers))
+
+        return RemoteColumn(self.rows, values, layout_of(columns))
+
+    def derived(self, work: Callable[..., Sample], *columns: Array) -> RemoteSample:
+        view = self._on_rows(work, columns)
+        sample = replace(self, clusters=None, view=view, layout=layout_of([self, *columns]))
+        found = [
+            each for each in sample._layout().parts.gather(sample._on_part(Sample.class_rows, ())) if each is not None
+        ]
+        found = found or [work(self._no_rows(), *(np.empty(0, np.int64) for _ in columns)).class_rows()]
+        return sample._counted(_total(found), self.clusters is not None)
+
+    def coarsened(self, work: Callable[[Sample], Array]) -> Sample:
+        view = self._on_rows(lambda rows: rows.coarsened(work), ())
+        return replace(self, view=view, has_few_scores=True)._knowing(self._known)
+
+    def merged(self, outer: Segments) -> Sample:
+        return self.derived(lambda rows: replace(rows, groups=Segments(rows.groups.offsets[outer.offsets])))
+
+    def room(self, count: int) -> Any:
+        return Room(self.rows, range(count))
+
+    def score_range(self) -> Array:
+        found = np.array(self._each(Sample.score_range, ()))
+        return np.array([np.fmin.reduce(found[:, 0]), np.fmax.reduce(found[:, 1])])
+
+    def class_rows(self) -> Array:
+        rows: Array = self._once("class rows", lambda: self.summed(Sample.class_rows))
+        return rows
+
+    def class_moments(self) -> Array:
+        if self.weights is None:
+            return super().class_moments()
+        moments: Array = self._once("moments", lambda: self.summed(Sample.class_moments))
+        return moments
+
+    def cluster_moments(self) -> Array:
+        return self.of_clusters()[0]
+
+    def of_clusters(self) -> tuple[Array, Array]:
+        """The moments and the number of the clusters, from one shuffle."""
+
+        def work(rows: Any) -> tuple[Array, Array]:
+            return rows.cluster_moments(), rows.clusters.groups.sizes
+
+        empty = np.zeros((3, 2, len(self.groups))), np.zeros(len(self.groups), np.int64)
+        found: tuple[Array, Array] = self._once(
+            "clusters", lambda: self._by_cluster(work, ()) if self.groups.length else empty
+        )
+        return found
+
+    def ranked(self) -> tuple[Sample, slice]:
+        return self, slice(None)
+
+    def rescaled(self) -> tuple[Sample, float]:
+        return self, 1.0
+
+
+class _Clusters:
+    """What is known of the clusters without their rows."""
+
+    strata = None
+
+    def __init__(self, sample: RemoteSample) -> None:
+        self._sample = sample
+
+    @property
+    def groups(self) -> Segments:
+        return Segments.of_sizes(self._sample.of_clusters()[1])
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        cast(RemoteColumn, self._sample.score).refuse()
+
+
+@tally.register
+def _tally(sample: RemoteSample, merge: bool = False, trace: bool = False) -> Tallies:
+    layout = sample.layout or sample.rows.sorted_by(sample._name)
+    return RemoteTallies(replace(sample, layout=layout)._knowing(sample._known), merge)
+
+
+def _total(parts: Sequence[R]) -> R:
+    """The sum of arrays, or of tuples or dataclasses of them."""
+    first: Any = parts[0]
+    if is_dataclass(first):
+        return cast(
+            R, cast(Any, type(first))(*(_total([getattr(each, own.name) for each in parts]) for own in fields(first)))
+        )
+    if isinstance(first, tuple):
+        return cast(R, tuple(map(_total, zip(*parts, strict=True))))
+    return cast(R, first if first is None else reduce(np.add, cast(Any, parts)))
