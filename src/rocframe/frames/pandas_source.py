@@ -36,7 +36,9 @@ class PandasSource:
 
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pd.DataFrame:
         given = self._given(roles)
-        return build(compute(_inputs(given)), given["by"], next(map(type_of, given["score"]), None))
+        return build(
+            compute(_inputs(given)), given["by"], next(map(type_of, given["score"]), None), given.get("over", ())
+        )
 
     def extend(self, roles: Roles, compute: Extension) -> pd.DataFrame:
         columns = compute(self.read(roles))
@@ -125,12 +127,18 @@ def _from_polars(values: pl.Series) -> Any:
     return _thresholds(values, pd.CategoricalDtype(values.dtype.categories.to_list(), True) if is_graded else None)  # type: ignore[attr-defined]
 
 
-def build(result: Result, by: "list[pd.Series[Any]]", score_dtype: Any) -> pd.DataFrame:
+def build(
+    result: Result, by: "list[pd.Series[Any]]", score_dtype: Any, over: "Iterable[pd.Series[Any]]" = ()
+) -> pd.DataFrame:
+    periods = {str(key.name): key for key in over}
     keys = [key for key in by if str(key.name) in result.keys]
     rows = result.key_rows if result.groups is None else result.key_rows[result.groups]
     columns: dict[Hashable, Any] = {key.name: _taken(key, rows) for key in keys}
     for name, column in result.columns.items():
-        columns[name] = _array(concatenate(column.pieces) if isinstance(column, Chunks) else column, score_dtype)
+        if name in periods and isinstance(column, Thresholds):
+            columns[periods[name].name] = _periods(column.values, _from_arrow(periods[name]))
+        else:
+            columns[name] = _array(concatenate(column.pieces) if isinstance(column, Chunks) else column, score_dtype)
     frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
     frame.columns = _header(*columns).copy()
     return frame
@@ -300,6 +308,18 @@ def text_array(texts: Iterable[str | None]) -> Any:
 def _nullable(values: Array, missing: Array) -> Any:
     """Whole numbers and Booleans have no NaN, and floats would not hold large ones exactly."""
     return (pd.arrays.BooleanArray if values.dtype == bool else pd.arrays.IntegerArray)(values, missing)
+
+
+def _periods(values: pl.Series, key: "pd.Series[Any]") -> Any:
+    """Keys that `_key` has read, back in their column's type. The dates that were cut from text stay dates."""
+    if values.dtype == pl.Enum:
+        codes = values.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        if isinstance(key.dtype, pd.CategoricalDtype):
+            return pd.Categorical.from_codes(codes, dtype=key.dtype)
+        return pd.Index(key.factorize(sort=True)[1]).array.take(codes, allow_fill=True)
+    if values.dtype.is_temporal():
+        return values.to_numpy(writable=True)
+    return pd.Series(values.to_list(), dtype=key.dtype)
 
 
 def _thresholds(values: pl.Series, score_dtype: Any) -> Any:

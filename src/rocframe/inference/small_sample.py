@@ -23,6 +23,17 @@ FEW_TO_RESAMPLE = 30
 WEIGHT_TREND_Z = 3
 """Weights depend on the score if their trend is this many standard errors. Ordinary weights seldom get so far."""
 
+AMPLE_BIN = 30
+"""Where a bin expects fewer rows, the stability index has a heavier tail than its chi-square reference."""
+
+CONDITION_PENALTY = 12
+"""What a further condition must add to a slice's squared z. The best of a few thousand idle ones adds about this."""
+
+
+def ks_optimism(inverse_size: Array) -> Array:
+    """By how much the best threshold flatters the KS statistic, given 1/m + 1/n. It falls with the size's 2/3 power."""
+    return np.asarray(0.5 * inverse_size ** (2 / 3))
+
 
 def rarer_class_df(units: Array) -> Array:
     """The degrees of freedom of a t reference, from each class's effective number of clusters or rows."""

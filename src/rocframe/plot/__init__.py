@@ -5,6 +5,7 @@ groups and models in row order. The charts are ordinary ones: layer, concatenate
 """
 
 from rocframe.plot.decision import dca, dca_range
+from rocframe.plot.disparities import fairness, slices
 from rocframe.plot.estimates import (
     auc,
     average_precision,
@@ -17,6 +18,7 @@ from rocframe.plot.estimates import (
     subgroups,
     summary,
 )
+from rocframe.plot.monitoring import backtest, monitor, stability
 from rocframe.plot.printing import Figure, figure
 from rocframe.plot.ranking import gains, pr_curve
 from rocframe.plot.risks import calibration, distribution
@@ -26,6 +28,7 @@ __all__ = [
     "Figure",
     "auc",
     "average_precision",
+    "backtest",
     "calibration",
     "compare",
     "concordance",
@@ -35,14 +38,18 @@ __all__ = [
     "dca",
     "dca_range",
     "distribution",
+    "fairness",
     "figure",
     "gains",
     "metrics",
+    "monitor",
     "multiclass_auc",
     "multiclass_curve",
     "partial_auc",
     "pooled",
     "pr_curve",
+    "slices",
+    "stability",
     "subgroups",
     "summary",
 ]

@@ -144,6 +144,11 @@ class Plots(PublicMethods, Generic[FrameT]):
     multiclass_auc = _drawn(TidyVerbs.multiclass_auc, plot.multiclass_auc)
     multiclass_curve = _drawn(TidyVerbs.multiclass_curve, plot.multiclass_curve)
     partial_auc = _drawn(TidyVerbs.partial_auc, plot.partial_auc)
+    backtest = _drawn(TidyVerbs.backtest, plot.backtest)
+    fairness = _drawn(TidyVerbs.fairness, plot.fairness)
+    monitor = _drawn(TidyVerbs.monitor, plot.monitor)
+    slices = _drawn(TidyVerbs.slices, plot.slices)
+    stability = _drawn(TidyVerbs.stability, plot.stability)
     subgroups = _drawn(TidyVerbs.subgroups, plot.subgroups)
     summary = _drawn(TidyVerbs.summary, plot.summary)
 
