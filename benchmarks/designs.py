@@ -24,7 +24,10 @@ def _discriminant(x, y, trains):
 def _forest(x, y, trains):
     from sklearn.ensemble import RandomForestClassifier
 
-    forests = (RandomForestClassifier(25, random_state=0).fit(a[rows], b[rows]) for a, b, rows in zip(x, y, trains, strict=True))
+    forests = (
+        RandomForestClassifier(25, random_state=0).fit(a[rows], b[rows])
+        for a, b, rows in zip(x, y, trains, strict=True)
+    )
     return np.array([forest.predict_proba(a)[:, 1] for forest, a in zip(forests, x, strict=True)])
 
 
@@ -51,10 +54,16 @@ def cross_validated(runs, rows, events, features, signal, k=5, repeats=1, shared
                 truths += [ndtr(w @ shift / np.linalg.norm(w, axis=1) / np.sqrt(2))] * (place == 0)
             scores[place] += own * (fold == held_out)
         columns = dict(zip(("s", "s3", "s2"), scores.reshape(3, -1), strict=True))
-        parts.append(pl.DataFrame(columns).with_columns(run=np.arange(y.size) // rows, repeat=repeat, fold=fold.ravel(), y=y.ravel()))
+        parts.append(
+            pl.DataFrame(columns).with_columns(
+                run=np.arange(y.size) // rows, repeat=repeat, fold=fold.ravel(), y=y.ravel()
+            )
+        )
     frame = pl.concat(parts)
     # A fold's AUC is unbiased for the learner's, so its mean over all runs serves where there is no formula.
-    return frame, np.mean(truths) if truths else frame.roc.auc("y", "s", by=["run", "repeat", "fold"], ci=None)["auc"].mean()
+    return frame, np.mean(truths) if truths else frame.roc.auc("y", "s", by=["run", "repeat", "fold"], ci=None)[
+        "auc"
+    ].mean()
 
 
 def judge_folds(setting, frame, truth, ci="auto", has_power=True):
@@ -122,7 +131,11 @@ def surveyed(runs, strata, clusters, rows, prevalence, seed=0):
     cluster = np.arange(runs * strata * clusters * rows) // rows
     stratum, effects = cluster // clusters % strata, rng.normal(size=(cluster[-1] + 1, 5))[cluster]
     y = rng.random(len(cluster)) < expit(logit(prevalence) + stratum / strata - 0.5 + 0.4 * effects[:, 0])
-    x = 0.95 * rng.normal(size=(len(y), 2)) + 0.3 * np.where(y[:, None], effects[:, 1:3], effects[:, 3:]) + 0.8 * y[:, None]
+    x = (
+        0.95 * rng.normal(size=(len(y), 2))
+        + 0.3 * np.where(y[:, None], effects[:, 1:3], effects[:, 3:])
+        + 0.8 * y[:, None]
+    )
     w = rng.lognormal(0, 0.5, len(y)) * (1 + stratum % 3 / 2) * np.where(y, 1, 1.5)
     columns = {"run": cluster // (strata * clusters), "stratum": stratum, "psu": cluster % clusters, "w": w, "y": y}
     return pl.DataFrame(columns | _risks(x, prevalence) | {"level": rng.integers(3, size=len(y))})
@@ -130,17 +143,24 @@ def surveyed(runs, strata, clusters, rows, prevalence, seed=0):
 
 def judge_design(setting, study, census):
     """By figure, how the intervals of some verbs do against the truth in a `census`, and how their tests do."""
+
     def figures(verbs, **options):
         summary = verbs.summary("y", "s", metrics=["auc", "calibration_slope"], **options).partition_by("metric")
         benefit = verbs.dca("y", "s", thresholds=0.25, **options).filter(strategy="model")
         return dict(zip(FIGURES, [*summary, benefit.rename({"net_benefit": "estimate"})], strict=True))
 
     truths = {name: rows["estimate"][0] for name, rows in figures(census, ci=None).items()}
-    found = {name: of_intervals(setting, rows, truths[name], estimate="estimate") for name, rows in figures(study, by="run").items()}
+    found = {
+        name: of_intervals(setting, rows, truths[name], estimate="estimate")
+        for name, rows in figures(study, by="run").items()
+    }
     tests = study.compare("y", ["s", "s3", "s2"], reference="s", by="run").partition_by("model")
     found["difference"] = of_tests(setting, *(each["p_value"] for each in tests))
     levels = study.subgroups("y", "s", "level", by="run").filter(level="0")
-    found |= {name: of_tests(setting, levels[column], levels[column][:0]) for name, column in (("subgroup", "p_value"), ("p_heterogeneity",) * 2)}
+    found |= {
+        name: of_tests(setting, levels[column], levels[column][:0])
+        for name, column in (("subgroup", "p_value"), ("p_heterogeneity",) * 2)
+    }
     return found
 
 
@@ -176,10 +196,17 @@ def rated(runs, readers, cases, separation, reader_sd, seed=0):
     rng, y = np.random.default_rng(seed), np.arange(cases) < 0.4 * cases
 
     def effect(deviation, *axes):
-        return deviation * rng.normal(size=[size if has else 1 for size, has in zip((3, runs, readers, cases), axes, strict=True)])
+        return deviation * rng.normal(
+            size=[size if has else 1 for size, has in zip((3, runs, readers, cases), axes, strict=True)]
+        )
 
     noise = effect(0.55, 0, 1, 0, 1) + effect(0.55, 1, 1, 0, 1) + effect(0.45, 0, 1, 1, 1) + effect(0.45, 1, 1, 1, 1)
-    skill = separation + effect(reader_sd, 0, 1, 1, 0) + effect(reader_sd, 1, 1, 1, 0) - np.reshape([0, 0, 0.4], (3, 1, 1, 1))
+    skill = (
+        separation
+        + effect(reader_sd, 0, 1, 1, 0)
+        + effect(reader_sd, 1, 1, 1, 0)
+        - np.reshape([0, 0, 0.4], (3, 1, 1, 1))
+    )
     run, reader, case = np.indices((runs, readers, cases)).reshape(3, -1)
     scores = dict(zip(("s", "s3", "s2"), (noise + skill * y).reshape(3, -1), strict=True))
     return pl.DataFrame({"run": run, "site": reader, "case": case, "y": y[case], **scores})

@@ -8,13 +8,14 @@ The textbook method's figures are in brackets.
 import argparse
 import warnings
 
+import designs
 import studies
 
 import rocframe
 
 
 def main() -> None:
-    known = {study.__name__: study for study in studies.ALL}
+    known = {study.__name__: study for study in [*studies.ALL, *designs.ALL]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", help=", ".join(known))
     parser.add_argument("--runs", type=int, default=2000)

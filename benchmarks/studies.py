@@ -8,8 +8,9 @@ from itertools import product
 
 import numpy as np
 import polars as pl
+import table
 from judging import Study, of_intervals, of_tests
-from populations import FAMILIES, Followed, Population
+from populations import FAMILIES, Followed, Population, calibrated, sparsely_sampled
 from scipy.special import expit, logit, ndtri, softmax
 
 AUCS = (0.6, 0.75, 0.9, 0.97)
@@ -280,6 +281,51 @@ def multiclass(runs: int) -> Iterator[Study]:
         yield Study(f"{average} AUC", ours, [])
 
 
+def every_test(runs: int) -> Iterator[Study]:
+    """Every metric, test and design of `table.py`, on populations that no rule was tuned on."""
+    sizes = [(Population("wide positives", 0.8, 25, 90), 4), (Population("exponential", 0.77, 110, 170), 3)]
+    outcomes = defaultdict(list)
+    for (population, levels), (design, options) in product(sizes, table.DESIGNS.items()):
+        setting = table.Setting.of(replace(population, **options), levels, runs // 2, seed=31, census_rows=500_000)
+        for metric, kind in table.variants():
+            for test, outcome in setting.outcomes(metric, kind).items():
+                is_ample = population.positives >= 80 and not kind
+                outcomes[test, design].append(
+                    replace(outcome, setting=f"{metric}, {outcome.setting}", is_ample=is_ample)
+                )
+    for (test, design), ours in sorted(outcomes.items(), key=lambda item: table.TESTS.index(item[0][0])):
+        yield Study(f"every metric: {test}, {design}", ours, [], is_test=test != table.TESTS[-1])
+
+
+def few_events(runs: int) -> Iterator[Study]:
+    """From one expected event to twelve in a cohort, and from one to four in each of its sites."""
+    for metric in ("oe_ratio", "brier", "log_loss", "calibration_intercept"):
+        ours = []
+        for rows, intercept in product((150, 400), (-5.3, -4.5, -3.9)):
+            truth = calibrated(2_000_000, intercept, 1, 1).roc.summary("y", "s", metrics=metric, ci=None)["estimate"][0]
+            result = calibrated(rows, intercept, runs, 32).roc.summary("y", "s", metrics=metric, by="run")
+            ours.append(of_intervals(f"{rows} rows, intercept {intercept}", result, truth, estimate="estimate"))
+        yield Study(f"few events: {metric}", ours, [])
+    ours = []
+    for sites, intercept, tau in product((10, 30), (-4.6, -3.3), (0, 0.3)):
+        frame = calibrated(70, intercept, runs, 33, sites=sites, tau=tau)
+        result = frame.roc.pooled("y", "s", "site", metric="oe_ratio", method="random_effects", by="run")
+        ours.append(of_intervals(f"{sites} sites, intercept {intercept}, tau {tau}", result, 1))
+    yield Study("few events: pooled oe_ratio", ours, [])
+
+
+def heavy_weights(runs: int) -> Iterator[Study]:
+    """Low scores are sampled sparsely, and carry few positives."""
+    ours, textbook = [], []
+    for intercept, below, rate in product((-4.2, -3.2), (0, 0.7), (0.05, 0.15)):
+        truth = calibrated(2_000_000, intercept, 1, 1, slope=1.7).roc.auc("y", "s", ci=None)["auc"][0]
+        frame = sparsely_sampled(calibrated(2000, intercept, runs, 34, slope=1.7), below, rate, seed=35)
+        for outcomes, ci in ((ours, "auto"), (textbook, "delong")):
+            result = frame.roc.auc("y", "s", weights="w", by="run", ci=ci)
+            outcomes.append(of_intervals(f"{rate:.0%} below {below}, intercept {intercept}", result, truth, 0.5))
+    yield Study("AUC, low scores sampled sparsely", ours, textbook)
+
+
 ALL = [
     auc,
     net_benefit,
@@ -292,4 +338,7 @@ ALL = [
     calibration,
     censoring,
     multiclass,
+    every_test,
+    few_events,
+    heavy_weights,
 ]

@@ -248,3 +248,9 @@ def test_bad_designs_are_explained(frame, design, options, message):
     )
     with pytest.raises(RocError, match=message):
         frame.roc.design(**design).auc(truth, score, **options)
+
+
+def test_pooled_limits_stay_within_a_figures_range():
+    frame = stacked(cohort(12), "imp", 4, 0.9)
+    result = frame.roc.design(imputation="imp").metrics("y", "s", threshold=[0.002, 0.01, 0.03], by="g")
+    assert result.filter(metric="sensitivity")["ci_high"].max() == 1

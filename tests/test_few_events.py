@@ -47,7 +47,7 @@ def test_what_goes_with_a_small_count_is_covered(metric, intercept):
 
 @pytest.mark.parametrize("tau", [0, 0.35])
 def test_random_effects_keep_the_sites_without_events(tau):
-    frame = calibrated(80, -4.1, 300, seed=3, sites=25, tau=tau)
+    frame = calibrated(80, -4.1, 1000, seed=3, sites=25, tau=tau)
     result = frame.roc.pooled("y", "s", "site", metric="oe_ratio", method="random_effects", by="run")
     assert result["n_groups"].min() == 25
     assert result["estimate"].mean() == approx(1, abs=0.05)

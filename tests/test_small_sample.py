@@ -33,6 +33,11 @@ def small_level_of_a_good_model():
     return (frame.roc.subgroups("y", "s", "side", by="run").filter(level="false")["p_value"] < 0.05).mean()
 
 
+def few_clusters():
+    frame = Population("binormal", 0.7, 100, 100).draw(1500, seed=22).with_columns(unit=pl.int_range(pl.len()) % 5)
+    return of_intervals("", frame.roc.auc("y", "s", by="run", cluster="unit"), 0.7).errors
+
+
 def similar_tests():
     """The second model finds slightly more positives, and the two often agree on all twelve."""
     population = Population("binormal", 0.75, 12, 12, correlation=0.995, gain=0.03)
@@ -76,13 +81,8 @@ RULES = [
     ("AMPLE_DATA", 0, REJECTION_BAR, small_level_of_a_good_model),
     ("POISSON_BOUND_BELOW", 0, MISSES, rare_false_positives_in_a_ratio),
     ("WEIGHT_TREND_Z", np.inf, MISSES, sparse_sampling),
-    (
-        "rarer_class_df",
-        lambda units: 1e9 + 0 * units[0],
-        MISSES,
-        lambda: auc_misses(Population("binormal", 0.62, 150, 150, clusters=6)),
-    ),
-    ("sizes_of_one_auc", lambda sizes: sizes, MISSES, lambda: auc_misses(Population("misses some", 0.99, 12, 400))),
+    ("rarer_class_df", lambda units: 1e9 + 0 * units[0], MISSES, few_clusters),
+    ("sizes_of_one_auc", lambda sizes: sizes, MISSES, lambda: auc_misses(Population("misses some", 0.999, 16, 600))),
     ("correlation_factor", np.ones_like, MISSES, similar_tests),
     ("capped_trials", lambda observed, cap: observed, MISSES, weighted_sensitivity),
     (

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rocframe.accessor import Roc, roc
+from rocframe.cross_validation import out_of_fold
 from rocframe.errors import RocError, RocWarning
 from rocframe.example import example_cohort
 from rocframe.expressions import RocExpr
@@ -20,6 +21,7 @@ __all__ = [
     "RocWarning",
     "example_cohort",
     "format_table",
+    "out_of_fold",
     "plot",
     "power",
     "roc",

@@ -131,9 +131,13 @@ class _Pool:
         deviations = np.where(present, linked - linked.sum(axis=0) / m, 0)
         return deviations * np.sqrt((1 + 1 / m) / np.maximum(m - 1, 1)), m
 
-    def _limits(self, parts: Sequence[Limits], value: Array, scale: Link, between: Array) -> tuple[Limits, Array]:
+    def _limits(self, parts: Sequence[Limits], value: Array, link: Link, between: Array) -> tuple[Limits, Array]:
         """The pooled limits, and the variance within a data set that they imply."""
         values = np.array([each.value for each in parts])
+        scale, (least, most) = (
+            self._scale(values, link),
+            (link.inverse(np.full(value.shape, end)) for end in (-np.inf, np.inf)),
+        )
 
         def within(z: Array) -> Array:
             """The mean squared distances to the lower and the upper limits."""
@@ -146,7 +150,8 @@ class _Pool:
 
         def at(z: Array) -> Pair:
             down, up = np.sqrt(within(z) + z * z * between)
-            return scale.inverse(scale.forward(value) - down), scale.inverse(scale.forward(value) + up)
+            low, high = scale.inverse(scale.forward(value) - down), scale.inverse(scale.forward(value) + up)
+            return np.maximum(low, least), np.minimum(high, most)
 
         return Derived(value, at), within(np.full(value.shape[-1], 2.0)).min(axis=0) / 4
 
@@ -155,7 +160,7 @@ class _Pool:
         scale = self._scale(values, link)
         deviations, m = self._deviations(values, scale)
         between = np.square(deviations).sum(axis=0)
-        limits, within = self._limits([each.limits for each in parts], value, scale, between)
+        limits, within = self._limits([each.limits for each in parts], value, link, between)
         linked = self.mean([each.variance / scale.slope(each.value) ** 2 for each in parts])
         variance = (self.factor * linked + between) * scale.slope(value) ** 2
         df = None if first.df is None else self.mean([np.broadcast_to(each.df, first.df.shape) for each in parts])  # type: ignore[arg-type]
@@ -167,7 +172,7 @@ class _Pool:
                 spread_of_differences(spread) / spread_of_differences(covariance),
                 freedom[0] * (len(value) - 1),
             )
-        evidence = first.evidence and self._evidence(parts, value, scale, between, variance)
+        evidence = first.evidence and self._evidence(parts, value, link, between, variance)
         if len(self.imputations) > 1:
             df = _barnard_rubin(np.inf if df is None else df, share, freedom)
             if evidence:
@@ -177,7 +182,7 @@ class _Pool:
         return Estimate(limits, variance, df, self._method(methods) if methods else None, evidence, covariance)
 
     def _evidence(
-        self, estimates: Sequence[Estimate], value: Array, scale: Link, between: Array, total: Array
+        self, estimates: Sequence[Estimate], value: Array, link: Link, between: Array, total: Array
     ) -> Evidence:
         parts = [each.evidence for each in estimates if each.evidence]
         columns = zip(*(vars(part.variance).values() for part in parts), strict=True)
@@ -187,7 +192,7 @@ class _Pool:
         )
         return Evidence(
             replace(mean, total=total, by_class=mean.by_class * total / mean.total),
-            self._limits([part.limits for part in parts], value, scale, between)[0],
+            self._limits([part.limits for part in parts], value, link, between)[0],
             trials / self.factor,
             events,
             normal == 1,
