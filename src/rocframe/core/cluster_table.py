@@ -42,8 +42,7 @@ class ClusterTable:
         if not (self.has_strata and self._count):
             return csc_array(first.T @ second)
         c = self._sizes
-        shrunk: Array = 1 / np.sqrt(c - 1)
-        by_stratum = csc_array((shrunk, (self._stratum, np.arange(self._count))))
+        by_stratum = csc_array((1 / np.sqrt(c - 1), (self._stratum, np.arange(self._count))))  # type: ignore[type-var]
         return csc_array(first.T @ diags_array(c / (c - 1)) @ second - (by_stratum @ first).T @ (by_stratum @ second))
 
 

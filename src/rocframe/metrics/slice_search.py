@@ -110,18 +110,19 @@ class SliceSearch:
     def best(self, depth: int, limit: int) -> list[Slice]:
         """Up to `limit` slices, none of which mostly repeats an earlier one."""
         found: list[Slice] = []
-        is_covered = np.zeros(len(self._among), bool)
+        is_covered, is_clear = np.zeros((2, len(self._among)), bool)
         while len(found) < limit:
-            self._among = ~is_covered
+            self._among = ~is_clear
             self._everyone = self._histogram(0, np.flatnonzero(self._among))[0].sum(axis=0)
             for tried in self._candidates(depth):
                 inside = members(tried.conditions, self._codes)
-                # A slice that is not clearly bad by its own rows must not borrow from those of a better one.
-                most = 0.5 if tried.z >= _CLEAR else 1.25 * self._share(is_covered, ~inside) + 0.01
-                if len(found) < limit and self._share(is_covered, inside) <= min(most, 0.5):
+                # A slice that is not clearly bad by its own rows must not borrow from one that is.
+                borrows = tried.z < _CLEAR and self._share(is_clear, inside) > 1.25 * self._share(is_clear, ~inside)
+                if len(found) < limit and not borrows and self._share(is_covered, inside) <= 0.5:
                     found.append(tried.conditions)
                     is_covered |= inside
                     if tried.z >= _CLEAR:
+                        is_clear |= inside
                         break
             else:
                 break
