@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
@@ -12,13 +13,11 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from rocframe.engines.distributed.parts import Parts, Platform, Task
 
 _PART_ROWS = 2_000_000
 """A Spark partition may be of any size, so it is read in parts of about this many rows."""
-_PARCELS = "number int, parcel binary"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class SparkFrame:
         return list(self.frame.columns)
 
     def empty(self) -> pd.DataFrame:
-        return _as_pandas(to_arrow_schema(self.frame.schema).empty_table(), self._zone())
+        return _as_pandas(self.frame.limit(0).toArrow(), self._zone())
 
     def select(self, names: Sequence[Hashable]) -> SparkFrame:
         return SparkFrame(self.frame.select(["`" + str(name).replace("`", "``") + "`" for name in names]), self)
@@ -75,7 +74,7 @@ class _Parts(Parts):
         def results(batches: Iterator[Any]) -> Iterator[Any]:
             return (_batch([number], [_pickled(work.run(part))]) for number, part in read(batches))
 
-        rows = self._frame.mapInArrow(results, _PARCELS).collect()
+        rows = _mapped(self._frame, results).collect()
         return [pickle.loads(parcel) for _, parcel in sorted(rows, key=itemgetter(0))]
 
     def _shuffle(self, split: Task, merge: Task, count: int) -> Parts:
@@ -90,11 +89,17 @@ class _Parts(Parts):
                 received.setdefault(number, []).append(parcel)
             return (_batch([number], [_pickled(merge.run(number, own))]) for number, own in received.items())
 
-        moved = self._frame.mapInArrow(parcels, _PARCELS).repartitionById(count, "number")
-        parts = _Parts(moved.mapInArrow(merged, _PARCELS).persist(), _unpickled)
+        moved = _mapped(self._frame, parcels).repartitionById(count, "number")
+        parts = _Parts(_mapped(moved, merged).persist(), _unpickled)
         weakref.finalize(parts, _free, parts._frame).atexit = False
         parts._frame.count()  # while the parts that these are made from are still kept
         return parts
+
+
+def _mapped(frame: Any, work: Callable[[Iterator[Any]], Iterator[Any]]) -> Any:
+    with warnings.catch_warnings():  # PySpark's own conversions to pandas are not used
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        return frame.mapInArrow(work, "number int, parcel binary")
 
 
 def _free(frame: Any) -> None:
