@@ -40,10 +40,6 @@ class Replicates:
 Plan: TypeAlias = Callable[[slice], Replicates]
 
 
-def difference(of_views: Array) -> Array:
-    return np.asarray(of_views[0] - of_views[1])
-
-
 def compared(
     sample: Sample, statistic: Statistic | Sequence[Statistic], views: Sequence[View], scale: Scale, sides: Array
 ) -> Plan:

@@ -25,6 +25,7 @@ from rocframe.inference.estimate import Evidence
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
 from rocframe.inference.measured import Measured, is_taken_by_fold
+from rocframe.inference.ratio import DIFFERENCE, Scale
 from rocframe.inference.resampling import View
 from rocframe.inference.single import quantity_of
 from rocframe.inference.statistic import Metric
@@ -64,6 +65,7 @@ class Levels(Contrast):
 
     metric: Metric
     factors: Sequence[Factor]
+    scale: Scale = DIFFERENCE
 
     tests_jointly = True
 
@@ -78,7 +80,7 @@ class Levels(Contrast):
         del overall
 
         def of_variable(place: int) -> list[Quantity]:
-            split = _Split(self.metric, sample, codes[place][order], self.factors[place], closed_form)
+            split = _Split(self.metric, sample, codes[place][order], self.factors[place], closed_form, self.scale)
             return [replace(each, work=work) for each in split.quantities(kernel)]
 
         # Without a kernel, one variable keeps all the threads busy.
@@ -98,6 +100,7 @@ class _Split:
     codes: Array
     factor: Factor
     closed_form: ClosedForm
+    scale: Scale
 
     def quantities(self, kernel: LevelKernel | None) -> list[Quantity]:
         closed_form, estimate, correlation, most_df = self.closed_form, None, None, None
@@ -116,12 +119,14 @@ class _Split:
             if closed_form and (df := Design(self.sample).df) is not None:
                 # Levels that share clusters have no more degrees of freedom than all the rows.
                 correlation, most_df = np.concatenate(correlations), np.tile(df, self.factor.count)
-        own, value = quantity_of(levels, closed_form), levels.value - others
+        own, sides, scale = quantity_of(levels, closed_form), np.array([levels.value, others]), self.scale
         if rivals and own.estimate and own.estimate.evidence:
             estimate = difference.unpaired(own.estimate.evidence, rivals, closed_form == "delong", correlation, most_df)
+            estimate = scale.estimate(estimate)
+        resample = partial(self._resampled_differences, sides)
         return [
             replace(own, sample=levels.sample, resample=partial(self._resampled_levels, own.value)),
-            Quantity(value, estimate, partial(self._resampled_differences, value), null=0),
+            Quantity(scale.of(sides), estimate, resample, scale.link, scale.bounds, scale.null),
         ]
 
     def _by_level(self) -> tuple[Array, Segments]:
@@ -168,8 +173,8 @@ class _Split:
         levels = self.sample.take(*self._by_level())
         return resampling.interval(levels, bootstrap.plan(levels, self.metric), value)
 
-    def _resampled_differences(self, value: Array, resampling: Bootstrap) -> Interval:
-        batches, by_level, found = self._batches(), value.reshape(self.factor.count, -1), []
+    def _resampled_differences(self, sides: Array, resampling: Bootstrap) -> Interval:
+        batches, by_level, found = self._batches(), sides.reshape(2, self.factor.count, -1), []
         resampling = resampling.share(1 / len(batches))
         for batch in batches:
             levels = range(batch.start, batch.stop)
@@ -177,6 +182,7 @@ class _Split:
             both = self.sample.take(rows, groups)
             is_own = self.codes[rows] == groups.broadcast(np.repeat(levels, len(self.sample.groups)))
             views = [View(both.score, is_own), View(both.score, ~is_own)]
-            plan = bootstrap.plan(both, self.metric, views, bootstrap.difference)
-            found.append(resampling.interval(both, plan, by_level[batch].ravel()))
+            own = by_level[:, batch].reshape(2, -1)
+            plan = bootstrap.compared(both, self.metric, views, self.scale, own)
+            found.append(resampling.interval(both, plan, self.scale.of(own)))
         return Interval.joined(found)

@@ -17,6 +17,7 @@ from rocframe.inference import bootstrap, small_sample
 from rocframe.inference.averaging import Average
 from rocframe.inference.bootstrap import Bootstrap
 from rocframe.inference.design import bessel, spread_of_differences
+from rocframe.inference.difference import Mover
 from rocframe.inference.estimate import Estimate
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
@@ -24,6 +25,8 @@ from rocframe.inference.limits import Hull, Limits, Wald, Wilson, stretched
 from rocframe.inference.links import IDENTITY
 from rocframe.inference.measured import Measured
 from rocframe.inference.paired import Hypothesis, by_model, together
+from rocframe.inference.ratio import DIFFERENCE, Scale
+from rocframe.inference.resampling import View
 from rocframe.inference.shared_units import SharedCovariance, shared_covariance
 from rocframe.inference.statistic import Fit, Metric, Statistic
 
@@ -41,6 +44,7 @@ class Means(Contrast):
     outer: Segments
     weighing: Weighing = "mean"
     hypotheses: Sequence[Hypothesis] = ()
+    scale: Scale = DIFFERENCE
 
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         samples, is_fixed = by_model(rows.sample, len(self.metrics)), self.weighing == "positives"
@@ -67,9 +71,30 @@ class Means(Contrast):
             found = replace(mean.quantity(place, None), bounds=metric.bounds)
             yield replace(found, resample=None) if self.hypotheses else found
         for each in self.hypotheses:
-            found = mean.quantity(each.own, each.other)
+            found = self._compared(mean, members, each)
             yield replace(found, null=each.null, alternative=each.alternative, work=1 / len(self.hypotheses))
         yield mean.together()
+
+    def _compared(self, mean: "_RandomMean | _FixedMean", members: "_Members", pair: Hypothesis) -> Quantity:
+        """The difference of two models' means; or their ratio, which follows from it and from the two."""
+        found, scale = mean.quantity(pair.own, pair.other), self.scale
+        own, other = (mean.quantity(each, None).estimate for each in (pair.own, pair.other))
+        if scale is DIFFERENCE or not (own and other and found.estimate):
+            return found
+        sides, variances = np.array([own.value, other.value]), np.array([own.variance, other.variance])
+        everywhere = np.ones(len(found.value), bool)
+        limits = Mover(
+            found.value, own.limits, other.limits, np.zeros(1), found.estimate.variance, everywhere, variances
+        )
+
+        def resample(resampling: Bootstrap) -> Interval:
+            views = [View(members.values[each]) for each in (pair.own, pair.other)]
+            sample = Sample(views[0].score, np.ones(len(members.weights), bool), members.groups, members.weights)
+            plan = bootstrap.compared(sample, _MeanScore(), views, scale, sides)
+            return resampling.interval(sample, plan, np.where(members.groups.sizes > 1, scale.of(sides), np.nan))
+
+        estimate = scale.estimate(replace(found.estimate, limits=limits))
+        return Quantity(scale.of(sides), estimate, found.resample and resample, scale.link, scale.bounds)
 
 
 class _Members:

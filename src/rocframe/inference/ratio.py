@@ -42,7 +42,11 @@ def _fieller(difference: Estimate) -> Estimate:
     assert isinstance(mover, Mover)
     values, (own, other) = np.array([mover.first.value, mover.second.value]), mover.variances
     covariance, ratio = (own + other - mover.variance) / 2, _ratio(values)
-    r = np.where(mover.is_wald, np.nan_to_num(covariance / np.sqrt(own * other), posinf=0, neginf=0), mover.correlation)
+    r = np.where(
+        mover.is_wald,
+        np.nan_to_num(covariance / np.sqrt(own * other), posinf=0, neginf=0).clip(-1, 1),
+        mover.correlation,
+    )
 
     def lowest(values: Array, down: Array, up: Array, typical: Array) -> Array:
         """The lesser root of a quadratic in R. The upper limit is the inverse of this for the inverse ratio."""

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from rocframe.core.arrays import Array
+from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.tally import Entries, Tallies, Tally
 from rocframe.inference.bootstrap import Bootstrap, Replicate, can_resample, order_statistics
 from rocframe.inference.resampling import View, resampler
 from rocframe.inference.statistic import Fit, Statistic, runs_of_negatives
+from rocframe.metrics.prevalence import reweighted
 
 _ROUNDING = 1e-12
 
@@ -52,6 +54,11 @@ def min_precision(least: float) -> Merit:
     return lambda tp, fp, positives, negatives: _provided(
         np.where(tp + fp > 0, tp / (tp + fp), 1), least, tp / positives
     )
+
+
+def at_prevalence(merit: Merit, prevalence: float) -> Merit:
+    shares = np.array(prevalence), np.array(1 - prevalence)
+    return lambda tp, fp, positives, negatives: merit(shares[0] * tp / positives, shares[1] * fp / negatives, *shares)
 
 
 def _provided(rate: Array, least: float, merit: Array) -> Array:
@@ -113,6 +120,28 @@ class Rule(Statistic):
         return choice
 
 
+COST = "cost"
+"""The column of what it costs to get each row wrong."""
+
+
+@dataclass(frozen=True)
+class RowCosts(Rule):
+    """The least total cost, where each row has its own."""
+
+    prevalence: float | None = None
+    reads_rows = True
+
+    def choose(self, tallies: Tallies) -> Choice:
+        sample = tallies.sample if self.prevalence is None else reweighted(tallies.sample, self.prevalence)
+        everyone = slice(0, len(sample.score))
+        costs = sample.full_weights(everyone) * sample.columns[COST]
+        choice = super().choose(Ranking(Sample(sample.score, sample.positive, sample.groups, costs, sample.counts)))
+        sample, groups = tallies.sample, sample.groups
+        passes = (sample.score >= groups.broadcast(choice.thresholds)) & groups.broadcast(choice.n_optimal > 0)
+        tp, fp = groups.sum(sample.by_class(sample.repeated(sample.full_weights(everyone)) * passes))
+        return replace(choice, tp=tp, fp=fp)
+
+
 @dataclass(frozen=True)
 class Stability:
     """How a rule's threshold varies between replicates, and how it does on the rows that each left out."""
@@ -131,7 +160,7 @@ def stability(sample: Sample, rule: Rule, wanted: Array, bootstrap: Bootstrap) -
 
         def evaluate(drawn: list[Array]) -> Array:
             (inside,), (outside,) = source.tallies(drawn), source.tallies(source.draws.left_out(drawn))
-            choice = rule.choose(inside)
+            choice, outside = rule.choose(inside), Ranking(outside.sample) if rule.reads_rows else outside
 
             def passing(tally: Tally) -> Array:
                 passes = (tally.scores >= tally.broadcast(choice.thresholds)) & tally.broadcast(choice.n_optimal > 0)

@@ -21,6 +21,7 @@ from rocframe.inference.estimate import Estimate
 from rocframe.inference.limits import Derived, Limits, Pair, element, mapped
 from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Influence, Statistic
+from rocframe.language import Note
 from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import Cuts
 from rocframe.metrics.operating_point import RATES, Found, OperatingPoint
@@ -92,8 +93,6 @@ def has_leap(values: Array, se: Array) -> Array:
 class MeasuresAtPoint(TableMeasures):
     """Estimates by measure and group, with an axis of one threshold between them."""
 
-    ranks = True
-
     def __init__(self, names: Sequence[str], point: OperatingPoint) -> None:
         super().__init__(names, Cuts(np.ones(1, np.uint8), np.ones(1, bool)), point.prevalence)
         self.point, self._rate = point, TableMeasures([RATES[point.kind]], self.cuts, point.prevalence)
@@ -120,13 +119,14 @@ class MeasuresAtPoint(TableMeasures):
 
             return influence
 
-        return Fit(self.values(cells), prepared, details=lambda: cells, workings=found)
+        remarks: dict[Note, Array] = {"target_out_of_reach": ~found.flags_anyone[0] & ~np.isnan(cells[0, 0])}
+        return Fit(self.values(cells), prepared, remarks=remarks, details=lambda: cells, workings=found)
 
-    def candidates(self, measured: Measured) -> Candidates:
-        point, found, tallies = self.point, measured.fit.workings, measured.tallies
+    def candidates(self, found: Found, tallies: Tallies, sample: Sample) -> Candidates:
+        point = self.point
         rate, trials = point.rate(tallies.totals), point.trials(found.table)
         if (share := self._rate.share(RATES[point.kind])) is not None:
-            trials = _covariance(found, measured.sample).limits(*share).trials[0]
+            trials = _covariance(found, sample).limits(*share).trials[0]
         # The count on the threshold's far side is binomial, and these are its quantiles (Cornish and Fisher 1938).
         shifts = ERRORS * np.sqrt(rate * (1 - rate) / trials) + (1 - 2 * rate) * (ERRORS**2 - 1) / (6 * trials)
         shifts[CENTRE] = 0
@@ -136,7 +136,7 @@ class MeasuresAtPoint(TableMeasures):
         )
         found = point.find(tallies, rate + shifts)
         of_rate = self._rate.gradient(found.table.cells)[:, 0]
-        return Candidates(found, _covariance(found, measured.sample), of_rate, trials * np.minimum(rate, 1 - rate))
+        return Candidates(found, _covariance(found, sample), of_rate, trials * np.minimum(rate, 1 - rate))
 
     def limits_among(self, candidates: Candidates, cells: CellCovariance, guarded: bool = False) -> Limits:
         """The limits by measure and group, from the `cells` at the candidates: of all the rows, or of their levels."""
@@ -148,7 +148,7 @@ class MeasuresAtPoint(TableMeasures):
         return over_thresholds(fixed, np.where(self.is_fixed, 0, correlation), bounds.T[..., None])
 
     def estimate(self, measured: Measured) -> Estimate:
-        candidates = self.candidates(measured)
+        candidates = self.candidates(measured.fit.workings, measured.tallies, measured.sample)
         limits = self.limits_among(candidates, candidates.cells)
         with_axis = mapped(limits, lambda values: values[:, None])
         return Estimate(with_axis, np.full(measured.value.shape, np.nan), candidates.cells.df)
@@ -157,11 +157,13 @@ class MeasuresAtPoint(TableMeasures):
 class MetricAtPoint(TableMetric):
     """One measure of the table at an operating point."""
 
-    ranks = True
     measures: MeasuresAtPoint
 
     def estimate(self, measured: Measured) -> Estimate:
-        measures, candidates = self.measures, self.measures.candidates(measured)
+        measures, candidates = (
+            self.measures,
+            self.measures.candidates(measured.fit.workings, measured.tallies, measured.sample),
+        )
         cells = candidates.cells
         limits, guarded = (element(measures.limits_among(candidates, cells, each), 0) for each in (False, True))
         trials, events = (each[CENTRE] for each in self.amount_of_data(cells))

@@ -19,6 +19,7 @@ from rocframe.inference.intervals import Interval
 from rocframe.inference.levels import Factor, Levels, with_levels
 from rocframe.inference.limits import element, mapped
 from rocframe.inference.measured import Measured
+from rocframe.inference.ratio import DIFFERENCE, Scale
 from rocframe.inference.resampling import View, resampler
 from rocframe.inference.single import quantity_of
 from rocframe.metrics.cell_covariance import CellCovariance
@@ -41,6 +42,7 @@ class LevelsAtPoint(Contrast):
 
     metric: MetricAtPoint
     factors: Sequence[Factor]
+    scale: Scale = DIFFERENCE
 
     tests_jointly = True
 
@@ -49,14 +51,14 @@ class LevelsAtPoint(Contrast):
         metric, measures, work = self.metric, self.metric.measures, 1 / (1 + 2 * len(codes))
         overall = Measured.of(metric, InMemory(sample), closed_form is not None and metric.traces_rows(sample))
         yield quantity_of(overall, closed_form, work=work)
-        candidates = measures.candidates(overall) if closed_form else None
+        candidates = measures.candidates(overall.fit.workings, overall.tallies, sample) if closed_form else None
         found = candidates.found if candidates else overall.fit.workings
         recoded, cuts = found.recoded(sample)
         is_lost = np.isnan(found.table.cells[0, 0])
         del overall
         middle = Cuts(np.array([len(found.thresholds) // 2 + 1], np.uint8), np.ones(1, bool))
         fixed = TableMetric(TableMeasures(measures.names, middle, measures.prevalence))
-        _, *at_threshold = Levels(fixed, self.factors).quantities(with_levels(recoded, codes), closed_form)
+        _, *at_threshold = Levels(fixed, self.factors, self.scale).quantities(with_levels(recoded, codes), closed_form)
         for own, factor, levels, difference in zip(
             codes, self.factors, at_threshold[::2], at_threshold[1::2], strict=True
         ):
@@ -83,11 +85,11 @@ class LevelsAtPoint(Contrast):
         if not measures.is_fixed.any():
             slope, r = _slope(values), candidates.correlation(cells, measures.gradient(table.cells))[0, CENTRE]
             variance = variance + slope * (slope - 2 * r * np.sqrt(variance))
-        gaps = values - measures.values(_rivals(table.cells, factor))[0]
+        gaps = self.scale.of(np.array([values, measures.values(_rivals(table.cells, factor))[0]]))
         # The gaps between likely thresholds are mostly noise, so a line stands for them unless they leap.
         shifts = np.where(has_leap(gaps, np.sqrt(fixed.variance)), gaps - gaps[CENTRE], ERRORS * _slope(gaps))
 
-        of_gap = over_thresholds(mapped(fixed.limits, partial(np.add, shifts)), np.zeros(1), (-np.inf, np.inf))
+        of_gap = over_thresholds(mapped(fixed.limits, partial(np.add, shifts)), np.zeros(1), self.scale.bounds)
         return (
             replace(levels, estimate=replace(levels.estimate, limits=limits, variance=variance)),
             replace(difference, estimate=replace(fixed, limits=of_gap, variance=fixed.variance + _slope(gaps) ** 2)),
@@ -109,7 +111,7 @@ class LevelsAtPoint(Contrast):
                 everyone, *others = source.tallies(drawn)
                 found = measures.point.find(everyone)
                 values = np.array([measures.values(found.cells_in(each))[0, 0] for each in others])
-                return values[:count] - values[count:] if is_difference else values
+                return self.scale.of(values.reshape(2, count, -1)) if is_difference else values
 
             return Replicates(source.draws, estimates, lambda: np.zeros((count, source.draws.n_units)))
 

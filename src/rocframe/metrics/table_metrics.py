@@ -79,11 +79,21 @@ MEASURES = {
     "fnr": _proportion(FN, POSITIVES, sense=-1),
     "diagnostic_odds_ratio": _ratio(lambda tp, fp, fn, tn: tp * tn / (fp * fn)),
 }
-FORMULAS = {name: MEASURES[name].formula for name in list(MEASURES)[:10]}
-"""Those of the usual table."""
+USUAL = tuple(MEASURES)[:10]
 PROPORTIONS = tuple(name for name, each in MEASURES.items() if each.share and each.of_share is np.asarray)
 
 _ANGLES = np.linspace(0, np.pi / 2, 9)
+
+
+def measures_of(cells: Array, names: Sequence[str], prevalence: float | None) -> Array:
+    tp, fp, fn, tn = cells
+    if prevalence is None:
+        positives = negatives = 1 / cells.sum(axis=0)
+    else:
+        positives, negatives = prevalence / (tp + fn), (1 - prevalence) / (fp + tn)
+    shares = (tp * positives, fp * negatives, fn * positives, tn * negatives)
+    measures = map(MEASURES.__getitem__, names)
+    return np.array([each.formula(*(cells if each.is_free_of_prevalence else shares)) for each in measures])
 
 
 class TableMeasures(Statistic):
@@ -101,14 +111,7 @@ class TableMeasures(Statistic):
         return False
 
     def values(self, cells: Array) -> Array:
-        tp, fp, fn, tn = cells
-        if self.prevalence is None:
-            positives = negatives = 1 / cells.sum(axis=0)
-        else:
-            positives, negatives = self.prevalence / (tp + fn), (1 - self.prevalence) / (fp + tn)
-        shares = (tp * positives, fp * negatives, fn * positives, tn * negatives)
-        measures = map(MEASURES.__getitem__, self.names)
-        return np.array([each.formula(*(cells if each.is_free_of_prevalence else shares)) for each in measures])
+        return measures_of(cells, self.names, self.prevalence)
 
     def gradient(self, cells: Array) -> Array:
         """How fast each measure changes with the weight in each cell."""

@@ -61,7 +61,7 @@ class UserFunction(Metric):
         for group in np.flatnonzero(wanted).tolist():
             span = sample.groups.span(slice(group, group + 1))
             values[group] = self._called(sample, span.start + np.flatnonzero(weights[span]), weights)
-        return Fit(values, None)
+        return Fit(values, None, remarks={"function_undefined": np.isnan(values) & tallies.has_both})
 
     def _called(self, sample: Sample, rows: Array, weights: Array) -> float:
         counts = 1 if sample.counts is None else sample.counts[rows]

@@ -1,13 +1,14 @@
 """Whether one model is better than another."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
-from typing import Any, Literal, TypeAlias, get_args
+from itertools import combinations, product
+from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
+from rocframe.core.observations import InMemory
 from rocframe.core.text import Text
 from rocframe.engines.interface import Cohort
 from rocframe.engines.memory.cohort import MemoryCohort
@@ -24,9 +25,11 @@ from rocframe.inference.means import Means
 from rocframe.inference.multiplicity import Adjustment
 from rocframe.inference.paired import Hypothesis, Paired, with_scores
 from rocframe.inference.random_effects import RandomDifferences
+from rocframe.inference.ratio import SCALES, Scale
 from rocframe.inference.statistic import Metric
+from rocframe.metrics.mcnemar import PAIRED_PROPORTIONS, ExactlyPaired
+from rocframe.metrics.table_metrics import TableMetric
 from rocframe.options import (
-    AucCi,
     Column,
     Columns,
     Controls,
@@ -36,8 +39,8 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
+    Numbers,
     Pooling,
-    Range,
     check_choice,
     check_not_negative,
     check_table_size,
@@ -47,9 +50,17 @@ from rocframe.options import (
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, explained, interval_columns
+from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import MetricChoice
-from rocframe.verbs.over import check_pooling, pooling_columns, refuse_dependent_groups
+from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, data_of, inference_of
+from rocframe.verbs.operating_points import Threshold
+from rocframe.verbs.over import (
+    check_pooling,
+    check_variances,
+    needs_own_variances,
+    pooling_columns,
+    refuse_dependent_groups,
+)
 
 Claim: TypeAlias = Literal["two-sided", "better", "worse"]
 _MAX_MODELS_IN_ALL_PAIRS = 1000
@@ -64,10 +75,14 @@ class ComparisonVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         reference: Hashable = None,
-        metric: str = "auc",
-        fpr: Range | None = None,
-        tpr: Range | None = None,
-        threshold: float | Mapping[Any, float] | None = None,
+        metric: Metrics = "auc",
+        threshold: Threshold = None,
+        fpr: Numbers | None = None,
+        tpr: Numbers | None = None,
+        top: Numbers | None = None,
+        prevalence: Numbers | None = None,
+        clip: float | None = None,
+        contrast: Comparison = "difference",
         alternative: Claim = "two-sided",
         margin: float = 0,
         adjust: Adjustment = "holm",
@@ -86,7 +101,7 @@ class ComparisonVerbs(Verbs[FrameT]):
         censored: Labels = None,
         controls: Controls = "all",
         missing: Missing = "warn",
-        ci: AucCi = "auto",
+        ci: AnyCi = "auto",
         level: float = 0.95,
         n_boot: int = 2000,
         seed: int = 0,
@@ -97,34 +112,53 @@ class ComparisonVerbs(Verbs[FrameT]):
         Args:
             reference: The model that the others are compared with. Without it every pair is compared, the
                 earlier column being the reference.
-            metric: One of `summary`'s but `ks` and `ici`; `partial_auc` with `fpr=` or `tpr=`; or `sensitivity,
-                specificity, ppv, npv, net_benefit` with `threshold=`.
+            metric: A name, a function or a list of them. The names are those of `summary`; `concordance`;
+                `partial_auc`, with a range such as `fpr=(0, 0.1)`; those of `metrics`, with an operating point; and
+                `net_benefit`, with `threshold=`. A function is called as `f(y_true, y_score, sample_weight=)`. It,
+                `ks` and `ici` need `ci="bootstrap"`.
+            threshold: With `fpr`, `tpr` and `top`, the operating points, as in `metrics`. Each model finds its own
+                threshold, and the test allows for that.
+            prevalence: The outcome's frequency in the population, or a list of them, for data sampled by outcome.
+            clip: Move risks into [clip, 1 - clip] for the metrics that take their logit or logarithm.
+            contrast: `"ratio"` gives `ratio` (`model` over `reference`) in the place of `difference`. A `margin` is
+                then a share of the reference's figure.
             alternative: `"better"` or `"worse"`, in the metric's own sense, makes the test and the interval
                 one-sided. The other limit is then infinite.
             margin: With `"better"`, tests non-inferiority: that the model is worse by less than this.
-            adjust: `"holm"`, `"bonferroni"`, `"bh"` or `None`, over the comparisons of each group.
+            adjust: `"holm"`, `"bonferroni"`, `"bh"` or `None`, over the comparisons of each group and metric.
             over: Users, sites or readers. The mean over them is compared, paired by them. For readers, pass the cases
                 as `cluster=`. For folds, use `design`.
             method: How the groups of `over` are put together, as in `pooled`.
             id: For a long table, with one score column and `"model"` among `by`: what identifies a row.
             ci: `"auto"` is DeLong's test where data are ample, and MOVER where they are not. `"delong"` forces
-                the former.
+                the former. `"exact"` is McNemar's exact test, for a proportion at a given threshold.
 
         The other arguments are described under `rocframe.Roc`.
 
         Returns:
             A row for each group and pair: `reference, metric, estimate, estimate_reference, difference` (`model`
             minus `reference`), `se, ci_low, ci_high, ci_method, p_value, p_adjusted, p_joint` (that all models
-            are equal), then `n_pos, n_neg, n_missing, note`.
+            are equal), then `n_pos, n_neg, n_missing, note`. A list as `threshold` or `prevalence` adds a column of
+            that name. `fpr`, `tpr` and `top` add `at_fpr`, `at_tpr` or `at_top`; and, except under `over=`, what was
+            attained: `threshold, tp, fp`, and the same with `_reference`.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "old": [4, 3, 2, 1], "new": [4, 2, 3, 1]})
             >>> df.roc.compare("y", ["old", "new"]).select("model", "reference", "difference").rows()
             [('new', 'old', 0.25)]
         """
-        data = Data.of(locals())
-        inference, choice = Inference.of(locals()), MetricChoice(metric, fpr, tpr, threshold)
-        choice.check(inference)
+        data, inference = data_of(locals()), inference_of(locals())
+        choices = MetricChoice.each(locals(), data)
+        for choice in choices:
+            check_variances(choice, method)
+            choice.check(inference, over is None or needs_own_variances(method, data.under(self._design)))
+        check_choice("contrast", contrast, tuple(SCALES))
+        if ci == "exact":
+            _check_exact(choices, over is None and contrast == "difference")
+        if contrast == "ratio" and (method == "random_effects" or margin >= 1):
+            raise RocError(
+                "A ratio takes no random effects, and its margin= is a share below 1. Use contrast='difference'."
+            )
         check_choice("alternative", alternative, get_args(Claim))
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
         check_not_negative("margin", margin)
@@ -134,8 +168,18 @@ class ComparisonVerbs(Verbs[FrameT]):
             check_pooling(method, data, inference)
         if alternative != "two-sided" and level <= 0.5:
             raise RocError(f"level={level} is too low for a one-sided interval. Use more than 0.5.")
-        plan = _Plan(reference, choice, alternative, margin, adjust, method, inference)
+        plan = _Plan(reference, choices, SCALES[contrast], alternative, margin, adjust, method, inference)
         return self._run("compare", data, progress, plan.run, {"over": over, "id": id}, _read)
+
+
+def _check_exact(choices: list[MetricChoice], is_plain_difference: bool) -> None:
+    if not is_plain_difference:
+        raise RocError("McNemar's exact test is of a difference on all rows, with no over= or ratio. Use ci='auto'.")
+    if others := [each.name for each in choices if each.known_as not in PAIRED_PROPORTIONS]:
+        raise RocError(
+            f"McNemar's exact test needs the same trials under both models, which {listed(others)} has not. "
+            f"Use ci='auto', or one of {listed(PAIRED_PROPORTIONS)}."
+        )
 
 
 def _read(inputs: Inputs, data: Data) -> Cohort:
@@ -154,7 +198,8 @@ def _read(inputs: Inputs, data: Data) -> Cohort:
 @dataclass(frozen=True)
 class _Plan:
     reference: Hashable
-    choice: MetricChoice
+    choices: list[MetricChoice]
+    scale: Scale
     claim: Claim
     margin: float
     adjust: Adjustment
@@ -165,74 +210,111 @@ class _Plan:
         cohort, names = job.cohort, [score.name for score in job.cohort.scores]
         refuse_dependent_groups(cohort)
         is_blank = names == ["", " "]  # a long table with no rows
-        choice = replace(self.choice, threshold=values_of(self.choice.threshold)[0]) if is_blank else self.choice
+        choices = [replace(each, threshold=values_of(each.threshold)[0]) if is_blank else each for each in self.choices]
         if self.reference is None and len(names) > _MAX_MODELS_IN_ALL_PAIRS:
             raise RocError(
                 f"Every pair of {len(names):,} models is too many, and the limit is {_MAX_MODELS_IN_ALL_PAIRS:,}. "
                 "Name one to compare the others with, as reference=."
             )
-        check_table_size(len(cohort), len(names) ** 2, "pairs of models")  # each pair is a small table of its own
-        metrics, pairs = list(choice.for_scores(cohort).values()), [(1, 0)] if is_blank else self._pairs(names)
-        refuse(self.claim != "two-sided" and metrics[0].sense == 0, "no sense", choice.name)
+        # Each pair is a small table of its own.
+        check_table_size(len(cohort), len(choices) * len(names) ** 2, "pairs of models")
+        metrics = [(choice, list(choice.for_scores(cohort).values())) for choice in choices]
+        pairs = [(1, 0)] if is_blank else self._pairs(names)
+        for choice, own in metrics if self.claim != "two-sided" else ():
+            if own[0].sense == 0 and not choice.known_as:
+                raise RocError(
+                    f"A one-sided test needs to know whether a higher {choice.name} is better. End the function's name "
+                    "in _score if so, and otherwise in _loss or _error, as scikit-learn does."
+                )
+            refuse(own[0].sense == 0, "no sense", choice.name)
         horizons = cohort.horizons[names[0]]
         if any(own != horizons for own in cohort.horizons.values()):
             raise RocError("Models are compared at the same horizons. Pass horizon= a number or a list.")
         return job.in_batches(partial(self._rows, metrics, pairs))
 
-    def _rows(self, metrics: list[Metric], pairs: list[_Pair], job: Job) -> list[Rows]:
-        names, parts = [score.name for score in job.cohort.scores], {}
-        n_horizons, models = (
-            len(job.cohort.horizons[names[0]]),
-            list(job.models(on_shared_rows=True, counts_progress=False)),
-        )
-        hypotheses = [Hypothesis(*pair, *self._hypothesis(metrics[0])) for pair in pairs]
-        if len(names) == 2 and self.claim != "two-sided":  # for the joint test
-            hypotheses.append(Hypothesis(*pairs[0]))
-        for at in range(n_horizons):
+    def _rows(self, metrics: list[tuple[MetricChoice, list[Metric]]], pairs: list[_Pair], job: Job) -> list[Rows]:
+        n_horizons, parts = len(job.cohort.horizons[job.cohort.scores[0].name]), {}
+        models = list(job.models(on_shared_rows=True, counts_progress=False))
+        for at, (place, (choice, own_metrics)) in product(range(n_horizons), enumerate(metrics)):
             rivals = models[at::n_horizons]
-            figures, (*differences, together), closing = self._compared(job, rivals, metrics, hypotheses)
-            if tests := [each.interval.p_value for each in differences if each.interval]:
-                adjusted = multiplicity.adjusted(np.array(tests[: len(pairs)]), self.adjust)
-                joint = tests[-1] if len(names) == 2 else multiplicity.joint_p(together)
-            for number, ((own, other), found) in enumerate(zip(pairs, differences, strict=False)):
-                columns: dict[str, ResultColumn] = {
-                    "reference": Text.constant(names[other], len(found.value)),
-                    "metric": Text.constant(self.choice.name, len(found.value)),
-                    "estimate": figures[own].value,
-                    "estimate_reference": figures[other].value,
-                    "difference": found.value,
-                    **interval_columns(found, "se", *LIMITS, "ci_method", "p_value"),
-                    **({"p_adjusted": adjusted[number], "p_joint": joint} if tests else {}),
-                }
-                parts[own, at, other] = rivals[own].rows(columns | closing)
+            for (own, other), columns in zip(
+                pairs, self._columns(job, rivals, choice, own_metrics, pairs), strict=True
+            ):
+                parts[own, at, other, place] = rivals[own].rows(columns)
         return [parts[key] for key in sorted(parts)]
 
+    def _columns(
+        self, job: Job, models: list[Model], choice: MetricChoice, metrics: list[Metric], pairs: list[_Pair]
+    ) -> Iterator[dict[str, ResultColumn]]:
+        """Those of each pair, for one metric."""
+        hypotheses = [Hypothesis(*pair, *self._hypothesis(metrics[0])) for pair in pairs]
+        if len(models) == 2 and self.claim != "two-sided":  # for the joint test
+            hypotheses.append(Hypothesis(*pairs[0], self.scale.null))
+        with naming_groups(job, models[0], [choice]) as named:
+            rows = with_scores(named.sample, [each.sample.score for each in models])
+            figures, (*differences, together), closing = self._compared(job, models, rows, choice, metrics, hypotheses)
+        if tests := [each.interval.p_value for each in differences if each.interval]:
+            adjusted = multiplicity.adjusted(np.array(tests[: len(pairs)]), self.adjust)
+            joint = tests[-1] if len(models) == 2 else multiplicity.joint_p(together)
+        attained: list[dict[str, ResultColumn]] = [{} for _ in models]
+        for model, figure, columns in zip(models, figures, attained, strict=True):
+            if choice.shows_found and not job.cohort.inputs["over"]:
+                cells = choice.cells(figure, model, job.cohort)
+                columns |= {"threshold": choice.found(model), "tp": cells["tp"], "fp": cells["fp"]}
+        for number, ((own, other), found) in enumerate(zip(pairs, differences, strict=False)):
+            yield {
+                "reference": Text.constant(models[other].score.name, len(found.value)),
+                **choice.columns(models[own], len(found.value)),
+                "estimate": figures[own].value,
+                "estimate_reference": figures[other].value,
+                self.scale.name: found.value,
+                **interval_columns(found, "se", *LIMITS, "ci_method", "p_value"),
+                **({"p_adjusted": adjusted[number], "p_joint": joint} if tests else {}),
+                **attained[own],
+                **{f"{name}_reference": column for name, column in attained[other].items()},
+                **closing({"no_ratio": np.isnan(found.value) & np.isfinite(figures[own].value - figures[other].value)}),
+            }
+
     def _compared(
-        self, job: Job, models: list[Model], metrics: list[Metric], hypotheses: list[Hypothesis]
-    ) -> tuple[list[Quantity], list[Quantity], dict[str, ResultColumn]]:
-        """The models' figures; the differences, and then all figures together; and the closing columns."""
-        rows, count, inference = (
-            with_scores(models[0].sample, [each.sample.score for each in models]),
-            len(models),
-            self.inference,
-        )
+        self,
+        job: Job,
+        models: list[Model],
+        rows: InMemory,
+        choice: MetricChoice,
+        metrics: list[Metric],
+        hypotheses: list[Hypothesis],
+    ) -> tuple[list[Quantity], list[Quantity], Callable[[notes.Remarks], dict[str, ResultColumn]]]:
+        """The models' figures; the differences, and then all figures together; and the way to the closing columns."""
+        count, inference, share = len(models), self.inference, 1 / len(self.choices)
         if job.cohort.inputs["over"]:
             outer, method = job.batch.outer, self.method
             pooling: Contrast = (
                 RandomDifferences(metrics, outer, hypotheses)
                 if method == "random_effects"
-                else Means(metrics, outer, method, hypotheses)
+                else Means(metrics, outer, method, hypotheses, self.scale)
             )
-            pooled, *found = job.infer(pooling, rows, inference, count)
-            return found[:count], found[count:], pooling_columns(job, models[0], pooled.value, method, inference, {})
-        wald_name = "delong" if self.choice.name in ("auc", "gini") else "wald"
-        contrast = Paired(
-            metrics, hypotheses, wald_name, lambda steps: job.progress.advance(steps * inference.is_analytic)
+            pooled, *found = job.infer(pooling, rows, inference, count * share)
+            return (
+                found[:count],
+                found[count:],
+                partial(pooling_columns, job, models[0], pooled.value, method, inference),
+            )
+        wald_name = "delong" if choice.known_as in ("auc", "gini") else "wald"
+        paired = Paired(
+            metrics,
+            hypotheses,
+            wald_name,
+            lambda steps: job.progress.advance(steps * share * inference.is_analytic),
+            self.scale,
         )
-        found, remarks = list(job.infer(contrast, rows, inference, count)), notes.of_resampling(models[0], inference)
+        contrast = ExactlyPaired(paired, cast(list[TableMetric], metrics)) if choice.exact else paired
+        found, remarks = (
+            list(job.infer(contrast, rows, inference, count * share)),
+            notes.of_resampling(models[0], inference),
+        )
         for model, figure in zip(models, found, strict=False):
             notes.add(remarks, explained(figure, model, inference))
-        return found[:count], found[count:], notes.closing_columns(models[0], remarks)
+        return found[:count], found[count:], lambda more: notes.closing_columns(models[0], remarks | more)
 
     def _pairs(self, names: list[str]) -> list[_Pair]:
         if self.reference is None:
@@ -243,7 +325,8 @@ class _Plan:
         return [(own, other) for own in range(len(names)) if own != other]
 
     def _hypothesis(self, metric: Metric) -> tuple[float, Alternative]:
-        """The difference under the null, and which way the alternative lies."""
+        """The difference or ratio under the null, and which way the alternative lies."""
         if self.claim == "two-sided":
-            return 0, "two-sided"
-        return -metric.sense * self.margin, "greater" if (self.claim == "better") == (metric.sense > 0) else "less"
+            return self.scale.null, "two-sided"
+        null = self.scale.null - metric.sense * self.margin
+        return null, "greater" if (self.claim == "better") == (metric.sense > 0) else "less"

@@ -1,8 +1,9 @@
 """Whether using a model does good: decision curves."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ from rocframe.options import (
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.job import Job
-from rocframe.verbs.thresholds import check_prevalence
+from rocframe.verbs.prevalences import Prevalences
 
 _ROUNDING = 1e-13
 """A net benefit this small is a tie."""
@@ -50,7 +51,7 @@ class DecisionVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         thresholds: Numbers | None = None,
-        prevalence: float | None = None,
+        prevalence: Numbers | None = None,
         harm: float | Mapping[Any, float] = 0,
         by: Columns = None,
         positive: Labels = None,
@@ -78,7 +79,7 @@ class DecisionVerbs(Verbs[FrameT]):
 
         Args:
             thresholds: Risks from 0 up to but not including 1. By default 0.01, 0.02, ..., 0.99.
-            prevalence: The outcome's frequency in the population, for case-control data.
+            prevalence: The outcome's frequency in the population, or a list of them, for case-control data.
             harm: The cost of the test itself, in true positives per person; or a mapping from score
                 column to its harm.
 
@@ -96,9 +97,9 @@ class DecisionVerbs(Verbs[FrameT]):
             [('model', 0.25), ('all', 0.0), ('none', 0.0)]
         """
         data = Data.of(locals())
-        check_prevalence(prevalence, data)
-        plan = _Plan(_risks(thresholds), prevalence, harm, Inference.of(locals()))
-        return self._run("dca", data, progress, partial(plan.run, plan.curves))
+        prevalences = Prevalences.of(prevalence, data)
+        plan = _Plan(_risks(thresholds), None, harm, Inference.of(locals()))
+        return self._run("dca", data, progress, plan.at_each(prevalences, _Plan.curves))
 
     def dca_range(
         self,
@@ -106,7 +107,7 @@ class DecisionVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         thresholds: Numbers | None = None,
-        prevalence: float | None = None,
+        prevalence: Numbers | None = None,
         harm: float | Mapping[Any, float] = 0,
         by: Columns = None,
         positive: Labels = None,
@@ -142,9 +143,9 @@ class DecisionVerbs(Verbs[FrameT]):
             [(0.11, 0.9, False)]
         """
         data = Data.of(locals())
-        check_prevalence(prevalence, data)
-        plan = _Plan(_risks(thresholds), prevalence, harm, Inference.of(locals()))
-        return self._run("dca_range", data, progress, partial(plan.run, plan.ranges))
+        prevalences = Prevalences.of(prevalence, data)
+        plan = _Plan(_risks(thresholds), None, harm, Inference.of(locals()))
+        return self._run("dca_range", data, progress, plan.at_each(prevalences, _Plan.ranges))
 
 
 def _risks(thresholds: Numbers | None) -> Array:
@@ -177,9 +178,19 @@ class _Plan:
         for harm in values_of(self.harm):
             check_not_negative("harm", harm)
 
-    def run(self, work: Callable[[Job], list[Rows]], job: Job) -> Result:
-        check_table_size(len(job.cohort), len(self.risks) * len(job.cohort.scores), "thresholds (for all models)")
-        job.expect(len(self.risks), "thresholds")
+    def at_each(self, prevalences: Prevalences, work: Callable[["_Plan", Job], list[Rows]]) -> Callable[[Job], Result]:
+        plans = [replace(self, prevalence=each) for each in prevalences.values]
+
+        def rows(job: Job) -> list[Rows]:
+            parts = [[prevalences.labelled(part, plan.prevalence) for part in work(plan, job)] for plan in plans]
+            return list(chain.from_iterable(zip(*parts, strict=True)))
+
+        return partial(self.run, rows, times=len(plans))
+
+    def run(self, work: Callable[[Job], list[Rows]], job: Job, times: int = 1) -> Result:
+        count = times * len(self.risks)
+        check_table_size(len(job.cohort), count * len(job.cohort.scores), "thresholds (for all models)")
+        job.expect(count, "thresholds")
         job.cohort.require_probabilities("a decision curve")
         return job.in_batches(work)
 

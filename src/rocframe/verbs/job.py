@@ -83,11 +83,11 @@ class Job:
                 self._remarks.setdefault(remark, np.zeros(places[-1][0].stop, bool))[place] |= groups
         return list(outcomes)
 
-    def in_batches(self, work: Callable[[Job], list[Rows]]) -> Result:
-        return join(self.over_batches(lambda job: job.result(work(job))))
+    def in_batches(self, work: Callable[[Job], list[Rows]], *, is_light: bool = False) -> Result:
+        return join(self.over_batches(lambda job: job.result(work(job)), is_light=is_light))
 
     def each_model(self, work: Callable[[Job, Model], Rows], *, is_light: bool = False) -> Result:
-        return join(self.over_batches(lambda job: job.result(job.over_models(work)), is_light=is_light))
+        return self.in_batches(lambda job: job.over_models(work), is_light=is_light)
 
     def over_models(self, work: Callable[[Job, Model], R]) -> list[R]:
         """`work` for each model. Those too small to share out among threads run side by side."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from rocframe.frames.result import ResultColumn
 from rocframe.frames.scores import Score
 from rocframe.inference.infer import Contrast, Quantity
 from rocframe.inference.levels import Factor, Levels
+from rocframe.inference.ratio import DIFFERENCE, Scale
 from rocframe.inference.statistic import Metric
 from rocframe.metrics.clipping import Clipped
 from rocframe.metrics.estimated_threshold import MeasuresAtPoint, MetricAtPoint
@@ -41,9 +42,11 @@ from rocframe.options import (
 )
 from rocframe.verbs import operating_points
 from rocframe.verbs.operating_points import Threshold, is_several
+from rocframe.verbs.prevalences import Prevalences
 
 OneMetric: TypeAlias = str | Callable[..., float]
 AnyCi: TypeAlias = Literal["auto", "bootstrap", "bca", "delong", "exact"] | None
+Comparison: TypeAlias = Literal["difference", "ratio"]
 Metrics: TypeAlias = OneMetric | Iterable[OneMetric]
 
 
@@ -133,8 +136,8 @@ class MetricChoice:
                 f"one of {listed(AT_THRESHOLD, 20)}."
             )
         check_clip(given("clip"), plain)
-        prevalences = operating_points.prevalences(given("prevalence"), data)
-        shown = ("prevalence",) * is_several(given("prevalence")) + tuple(
+        prevalences = Prevalences.of(given("prevalence"), data)
+        shown = ("prevalence",) * prevalences.is_shown + tuple(
             name for name in ways if name != "threshold" or is_several(ways[name])
         )
 
@@ -143,7 +146,7 @@ class MetricChoice:
 
         return [
             replace(choice, prevalence=prevalence, shown=shown, **own)
-            for prevalence in prevalences
+            for prevalence in prevalences.values
             for choice in plain
             for own in settings(choice)
         ]
@@ -242,9 +245,11 @@ class MetricChoice:
             )
         return UserFunction(function, score.lower)
 
-    def in_levels(self, metric: Metric, factors: Sequence[Factor]) -> Contrast:
+    def in_levels(self, metric: Metric, factors: Sequence[Factor], scale: Scale = DIFFERENCE) -> Contrast:
         """The contrast of some variables' levels, for which a threshold is found on all the rows."""
-        return LevelsAtPoint(metric, factors) if isinstance(metric, MetricAtPoint) else Levels(metric, factors)
+        return (
+            LevelsAtPoint(cast(MetricAtPoint, metric), factors, scale) if self.point else Levels(metric, factors, scale)
+        )
 
     @property
     def shows_found(self) -> bool:
@@ -254,10 +259,8 @@ class MetricChoice:
     def found(self, model: Model) -> ResultColumn:
         """Each group's threshold, which is null if this metric has none."""
         if point := self.point:
-            return operating_points.found_column(model, point)
-        return model.thresholds(
-            np.zeros(len(model.n_missing), model.score.array.dtype), np.ones(len(model.n_missing), bool)
-        )
+            return operating_points.found_columns(model, [point])[0]
+        return model.no_thresholds(len(model.n_missing))
 
     def cells(self, figure: Quantity, model: Model, cohort: Cohort) -> dict[str, ResultColumn]:
         cells = figure.details[:, 0] if self.point else np.full((4, len(figure.value)), np.nan)

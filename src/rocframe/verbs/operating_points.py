@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Thresholds
 from rocframe.frames.scores import Score
 from rocframe.metrics.operating_point import Kind, OperatingPoint
-from rocframe.options import Data, as_list, check_fraction, check_numbers, for_each_score, is_number, refuse
+from rocframe.options import as_list, check_numbers, for_each_score, is_number, is_several, values_of
 
 Threshold: TypeAlias = Any
 """A value of the score's type, a list of them, or a mapping from score column to either."""
@@ -48,24 +48,14 @@ def thresholds(given: Threshold) -> list[Any]:
     values = as_list(given)
     if not values or any(each is None or (isinstance(each, Real) and not is_number(each + 0)) for each in values):
         check_numbers("threshold", values, "numbers, or values of the score's own type", lambda value: True)
-    if nested := [each for each in values if as_list(each) != [each]]:
+    if nested := [each for each in values if is_several(each) or not isinstance(each, Hashable)]:
         raise RocError(f"threshold= takes numbers, or values of the score's own type, but got {listed(nested)}.")
     return list(dict.fromkeys(each.item() if isinstance(each, np.number | np.bool_) else each for each in values))
 
 
-def is_several(given: Any) -> bool:
-    """Whether an option came as a list, and so has a column in the result."""
-    each = given.values() if isinstance(given, Mapping) else [given]
-    return any(np.ndim(value) > 0 or isinstance(value, set | range) for value in each)
-
-
-def prevalences(given: object, data: Data) -> Sequence[float | None]:
-    if given is None:
-        return [None]
-    refuse(data.timing is not None, "prevalence with time")
-    for each in as_list(given) or [given]:
-        check_fraction("prevalence", each)
-    return list(dict.fromkeys(map(float, as_list(given))))
+def is_several(option: Any) -> bool:
+    """Whether an option came as a list, or as a mapping from score column to one."""
+    return any(isinstance(each, Iterable) and not isinstance(each, str) for each in values_of(option))
 
 
 def of_each_score(given: Threshold, cohort: Cohort, subject: str) -> dict[str, Any]:
@@ -121,10 +111,11 @@ def given_column(score: Score, values: Sequence[Any], places: Array) -> ResultCo
     return Thresholds(score.thresholds(score.orient(codes)[places].ravel(), np.flatnonzero(is_null)))
 
 
-def found_column(model: Model, point: OperatingPoint) -> ResultColumn:
-    """Each group's threshold, which is null where nobody can be flagged."""
-    found = point.find(model.tallies())
-    return model.thresholds(found.thresholds, ~found.flags_anyone[0])
+def found_columns(model: Model, points: Sequence[OperatingPoint]) -> list[ResultColumn]:
+    """Each group's threshold at each point. It is null where nobody can be flagged."""
+    tallies = model.tallies()
+    found = (point.find(tallies) for point in points)
+    return [model.thresholds(each.thresholds, ~each.flags_anyone[0]) for each in found]
 
 
 def cell_columns(cells: Array, model: Model, cohort: Cohort) -> dict[str, ResultColumn]:

@@ -15,6 +15,7 @@ from rocframe.language import Note
 from rocframe.options import Data, Inference, Pooling, check_choice, refuse
 from rocframe.verbs import notes
 from rocframe.verbs.job import Job
+from rocframe.verbs.metric_choice import MetricChoice
 
 _FOLDS = (
     "folds, which share their training rows",
@@ -44,6 +45,19 @@ def check_pooling(method: Pooling, data: Data, inference: Inference) -> None:
     refuse(
         inference.resamples and (data.cluster is not None or data.design.strata is not None), "resampled shared units"
     )
+
+
+def needs_own_variances(method: Pooling, data: Data) -> bool:
+    """Otherwise the interval comes from the spread between the groups alone, and any metric has one."""
+    return method not in ("mean", "rows") or data.cluster is not None or data.design.strata is not None
+
+
+def check_variances(choice: MetricChoice, method: Pooling) -> None:
+    if method == "random_effects" and not choice.has_closed_form:
+        raise RocError(
+            f"Random effects weigh each site by its variance, for which {choice.name!r} has no closed form. "
+            "Use method='mean'."
+        )
 
 
 def refuse_dependent_groups(cohort: Cohort) -> None:

@@ -1,12 +1,10 @@
 """One figure over users, sites or readers."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
-from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows
@@ -25,15 +23,23 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
+    Numbers,
     Pooling,
-    Range,
 )
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
+from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import MetricChoice
-from rocframe.verbs.over import check_pooling, pooling_columns, refuse_dependent_groups
+from rocframe.verbs.metric_choice import MetricChoice, Metrics, data_of
+from rocframe.verbs.operating_points import Threshold
+from rocframe.verbs.over import (
+    check_pooling,
+    check_variances,
+    needs_own_variances,
+    pooling_columns,
+    refuse_dependent_groups,
+)
 
 __all__ = ["Pooling", "PoolingVerbs"]
 
@@ -45,10 +51,13 @@ class PoolingVerbs(Verbs[FrameT]):
         score: Columns,
         over: Columns,
         *,
-        metric: str = "auc",
-        fpr: Range | None = None,
-        tpr: Range | None = None,
-        threshold: float | Mapping[Any, float] | None = None,
+        metric: Metrics = "auc",
+        threshold: Threshold = None,
+        fpr: Numbers | None = None,
+        tpr: Numbers | None = None,
+        top: Numbers | None = None,
+        prevalence: Numbers | None = None,
+        clip: float | None = None,
         method: Pooling = "mean",
         by: Columns = None,
         positive: Labels = None,
@@ -75,7 +84,8 @@ class PoolingVerbs(Verbs[FrameT]):
 
         Args:
             over: The column, or columns, of the users, sites or readers.
-            metric: As in `compare`.
+            metric: As in `compare`, and so are `threshold`, `fpr`, `tpr`, `top`, `prevalence` and `clip`. A threshold
+                is found within each user, site or reader, so `metric="precision", top=10` is precision at 10.
             method: `"mean"`; `"rows"`, weighted by rows (the GAUC of recommenders); `"positives"`, weighted by
                 positives, with the groups taken as fixed (the covariate-adjusted AUC); or `"random_effects"`, a
                 meta-analysis by REML with Hartung and Knapp's interval, on the logit scale for the AUC and the
@@ -94,19 +104,27 @@ class PoolingVerbs(Verbs[FrameT]):
             >>> df.roc.pooled("y", "s", "site").select("estimate", "n_groups").rows()
             [(0.75, 2)]
         """
-        data = Data.of(locals())
-        inference, choice = Inference.of(locals()), MetricChoice(metric, fpr, tpr, threshold)
-        choice.check(inference)
+        data, inference = data_of(locals()), Inference.of(locals())
+        choices = MetricChoice.each(locals(), data)
+        for choice in choices:
+            check_variances(choice, method)
+            choice.check(inference, needs_own_variances(method, data.under(self._design)))
         check_pooling(method, data, inference)
         if over is None or (isinstance(over, list) and not over):
             raise RocError("over= selects no column. Pass the column of the users, sites or readers.")
 
         def work(job: Job) -> Result:
             refuse_dependent_groups(job.cohort)
-            metrics = choice.for_scores(job.cohort)
-            return job.each_model(
-                lambda job, model: _pooled(job, model, metric, metrics[model.score.name], method, inference)
-            )
+            metrics = [choice.for_scores(job.cohort) for choice in choices]
+
+            def of_model(job: Job, model: Model) -> list[Rows]:
+                with naming_groups(job, model, choices) as named:
+                    return [
+                        _pooled(job, named, choice, own[model.score.name], method, inference)
+                        for choice, own in zip(choices, metrics, strict=True)
+                    ]
+
+            return job.in_batches(lambda job: list(chain.from_iterable(job.over_models(of_model))))
 
         return self._run("pooled", data, progress, work, {"over": over})
 
@@ -128,7 +146,9 @@ class PoolingVerbs(Verbs[FrameT]):
         return self._run("pooled", replace(data, by=keys), False, each_model(work))
 
 
-def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, inference: Inference) -> Rows:
+def _pooled(
+    job: Job, model: Model, choice: MetricChoice, metric: Metric, method: Pooling, inference: Inference
+) -> Rows:
     outer, more = job.batch.outer, {}
     if method == "random_effects":
         pooled, found, predicted, tau2, i2 = job.infer(RandomEffects(metric, outer), model, inference)
@@ -142,7 +162,7 @@ def _pooled(job: Job, model: Model, name: str, metric: Metric, method: Pooling, 
     if found.interval and method in ("mean", "rows"):
         remarks["identical_groups"] = found.interval.se < 1e-15
     columns = {
-        "metric": Text.constant(name, len(outer)),
+        **choice.columns(model, len(outer)),
         "estimate": found.value,
         **interval_columns(found, *LIMITS),
         "n_groups": pooled.value,

@@ -1,10 +1,15 @@
 """How well a score ranks, as one figure: the AUC, part of it, and average precision."""
 
+from functools import partial
+
+import numpy as np
+
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows
 from rocframe.metrics.auc import CHANCE, Auc
 from rocframe.metrics.average_precision import AveragePrecision
 from rocframe.metrics.partial_auc import PartialAuc
+from rocframe.metrics.prevalence import AtPrevalence
 from rocframe.options import (
     AucCi,
     Ci,
@@ -17,6 +22,7 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
+    Numbers,
     Range,
     refuse,
 )
@@ -24,6 +30,7 @@ from rocframe.verbs import metric_choice, notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
 from rocframe.verbs.job import Job
+from rocframe.verbs.prevalences import Prevalences
 
 
 class RankingVerbs(Verbs[FrameT]):
@@ -137,6 +144,7 @@ class RankingVerbs(Verbs[FrameT]):
         truth: Column,
         score: Columns,
         *,
+        prevalence: Numbers | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -157,8 +165,12 @@ class RankingVerbs(Verbs[FrameT]):
     ) -> FrameT:
         """The precision at each positive's score, averaged over the positives: a step sum, not a trapezoid.
 
-        It suits rare outcomes. A useless score gets about the prevalence, so read the two together. The
-        arguments are described under `rocframe.Roc`.
+        It suits rare outcomes. A useless score gets about the prevalence, so read the two together.
+
+        Args:
+            prevalence: The outcome's frequency in the population, or a list of them, for data sampled by outcome.
+
+        The other arguments are described under `rocframe.Roc`.
 
         Returns:
             A row for each group and model: `average_precision, prevalence, ci_low, ci_high`, then
@@ -173,11 +185,14 @@ class RankingVerbs(Verbs[FrameT]):
         inference = Inference.of(locals())
         refuse(inference.ci == "delong", "delong", "average precision")
 
-        def work(job: Job, model: Model) -> Rows:
-            average = estimate(job, model, AveragePrecision(), inference)
-            columns = {"average_precision": average.value, "prevalence": average.details}
+        def work(own: float | None, job: Job, model: Model) -> Rows:
+            metric = AveragePrecision() if own is None else AtPrevalence(AveragePrecision(), own)
+            average = estimate(job, model, metric, inference)
+            shares = average.details if own is None else np.full(len(average.value), own)
+            columns = {"average_precision": average.value, "prevalence": shares}
             return model.rows(
                 columns | interval_columns(average, *LIMITS) | notes.closing_columns(model, average.remarks)
             )
 
-        return self._run("average_precision", data, progress, each_model(work, is_light=True))
+        run = partial(Prevalences.of(prevalence, data).each_model, work=work, is_light=True)
+        return self._run("average_precision", data, progress, run)

@@ -21,6 +21,7 @@ from rocframe.inference.infer import Quantity
 from rocframe.inference.intervals import Interval
 from rocframe.inference.levels import Factor, with_levels
 from rocframe.inference.multiplicity import Adjustment
+from rocframe.inference.ratio import DIFFERENCE, SCALES, Scale
 from rocframe.inference.statistic import Metric
 from rocframe.options import (
     Bins,
@@ -41,7 +42,7 @@ from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, explained, interval_columns
 from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import AnyCi, MetricChoice, Metrics, data_of, inference_of
+from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, data_of, inference_of
 from rocframe.verbs.operating_points import Threshold
 
 
@@ -59,6 +60,7 @@ class SubgroupVerbs(Verbs[FrameT]):
         top: Numbers | None = None,
         prevalence: Numbers | None = None,
         clip: float | None = None,
+        contrast: Comparison = "difference",
         reference: Mapping[Any, Hashable] | None = None,
         bins: Mapping[Any, Bins] | None = None,
         adjust: Adjustment = "holm",
@@ -89,6 +91,7 @@ class SubgroupVerbs(Verbs[FrameT]):
             variables: A column or a list of them.
             metric: As in `compare`, and so are `threshold`, `fpr`, `tpr`, `top`, `prevalence` and `clip`. A threshold
                 is found on all the rows, as in deployment, and then applied to each level.
+            contrast: `"ratio"` gives `ratio, ratio_low, ratio_high` in the place of the differences.
             reference: A mapping from variable to the level that its others are compared with instead.
             bins: A mapping from numeric variable to a count of quantile bins, or to their edges.
             adjust: `"holm"`, `"bonferroni"`, `"bh"` or `None`, over all levels of each model and group.
@@ -99,7 +102,8 @@ class SubgroupVerbs(Verbs[FrameT]):
             For each group and model, an overall row (null `variable`) and then each level: `variable, level,
             metric, estimate, se, ci_low, ci_high, difference, difference_low, difference_high, p_value,
             p_adjusted, p_heterogeneity` (that the variable's levels are all equal), then
-            `n_pos, n_neg, n_missing, note`.
+            `n_pos, n_neg, n_missing, note`. Settings add columns as in `compare`. A threshold that was found comes
+            with each level's `tp, fp, fn, tn`.
 
         Examples:
             >>> df = pl.DataFrame({"site": list("aabb"), "y": [1, 0, 1, 0], "s": [2, 1, 3, 3]})
@@ -111,8 +115,12 @@ class SubgroupVerbs(Verbs[FrameT]):
         for choice in choices:
             choice.check(inference)
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
+        check_choice("contrast", contrast, tuple(SCALES))
         edges = {name: check_bins(each) for name, each in by_variable("bins", bins).items()}
-        plans = [SubgroupPlan(each, by_variable("reference", reference), edges, adjust, inference) for each in choices]
+        plans = [
+            SubgroupPlan(each, by_variable("reference", reference), edges, adjust, inference, SCALES[contrast])
+            for each in choices
+        ]
         return self._run("subgroups", data, progress, partial(_run, plans), {"variables": variables})
 
 
@@ -141,6 +149,7 @@ class SubgroupPlan:
     bins: dict[str, int | list[float]]
     adjust: Adjustment
     inference: Inference
+    scale: Scale = DIFFERENCE
 
     def variables(self, job: Job, n_metrics: int = 1) -> list[Variable]:
         cohort = job.cohort
@@ -174,7 +183,10 @@ class SubgroupPlan:
             for each in variables
         ]
         rows = with_levels(model.sample, [job.batch.values_in(model, variable.codes) for variable in variables])
-        found, n_groups = job.infer(self.choice.in_levels(metric, factors), rows, self.inference, share), len(job.batch)
+        found, n_groups = (
+            job.infer(self.choice.in_levels(metric, factors, self.scale), rows, self.inference, share),
+            len(job.batch),
+        )
         nothing = Interval.undefined((n_groups,))
         untested = Quantity(nothing.se, interval=self.inference.ci and nothing)
         columns = partial(
@@ -186,7 +198,8 @@ class SubgroupPlan:
             own = job.batch.split(model, variable.codes, factor.count, levels.sample)
             is_base = np.repeat(np.arange(factor.count) == factor.reference, n_groups)
             has_no_rival = ~is_base & np.isnan(difference.value) & ~np.isnan(levels.value)
-            remarks: notes.Remarks = {"reference_level": is_base, "undefined_in_rivals": has_no_rival}
+            cause = "undefined_in_rivals" if self.scale is DIFFERENCE else "no_ratio"
+            remarks: notes.Remarks = {"reference_level": is_base, cause: has_no_rival}
             heterogeneity = nothing.se
             if levels.estimate and (evidence := levels.estimate.evidence):
                 heterogeneity = multiplicity.heterogeneity_p(evidence, factor.count, factor.n_named, most_df)
@@ -220,10 +233,14 @@ class SubgroupPlan:
             **self.choice.columns(model, size, notes.repeated(thresholds, len(names))),
             "estimate": found.value,
             **interval_columns(found, "se", *LIMITS),
-            "difference": difference.value,
+            self.scale.name: difference.value,
         }
         if interval := difference.interval:
-            columns |= {"difference_low": interval.low, "difference_high": interval.high, "p_value": interval.p_value}
+            columns |= {
+                f"{self.scale.name}_low": interval.low,
+                f"{self.scale.name}_high": interval.high,
+                "p_value": interval.p_value,
+            }
             columns |= {"p_adjusted": interval.p_value, "p_heterogeneity": np.tile(heterogeneity, len(names))}
         if thresholds:
             columns |= self.choice.cells(found, model, job.cohort)

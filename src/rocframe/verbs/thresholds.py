@@ -1,19 +1,20 @@
 """Where to cut, and how a test does there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows
 from rocframe.inference.bootstrap import Bootstrap
 from rocframe.language import Note
 from rocframe.metrics import cutoffs
-from rocframe.metrics.table_metrics import FORMULAS, TableMeasures
+from rocframe.metrics.table_metrics import measures_of
 from rocframe.options import (
     Ci,
     Column,
@@ -27,20 +28,21 @@ from rocframe.options import (
     Missing,
     Numbers,
     check_choice,
-    check_fraction,
     check_numbers,
     check_positive,
-    for_each_score,
     refuse,
-    values_of,
 )
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Verbs, each_model
-from rocframe.verbs.estimates import estimate
+from rocframe.verbs.amounts import amounts
+from rocframe.verbs.confusion_table import TablePlan
+from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.job import Job
+from rocframe.verbs.metric_choice import inference_of
+from rocframe.verbs.operating_points import Threshold, cell_columns
+from rocframe.verbs.prevalences import Prevalences
 
 RuleName: TypeAlias = Literal["youden", "closest", "f1", "cost"]
-_CELLS = ("tp", "fp", "fn", "tn")
+_RATES = ("sensitivity", "specificity", "ppv", "npv")
 
 
 class ThresholdVerbs(Verbs[FrameT]):
@@ -50,11 +52,12 @@ class ThresholdVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         rule: RuleName | None = None,
-        cost_fp: float | None = None,
-        cost_fn: float | None = None,
+        cost_fp: float | Column = None,
+        cost_fn: float | Column = None,
         min_specificity: float | None = None,
         min_sensitivity: float | None = None,
         min_precision: float | None = None,
+        prevalence: Numbers | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -80,9 +83,11 @@ class ThresholdVerbs(Verbs[FrameT]):
         Args:
             rule: `"youden"` (the default: most sensitivity plus specificity), `"closest"` (to the top left
                 corner), `"f1"`, or `"cost"` (least `cost_fp * fp + cost_fn * fn`).
+            cost_fp: With `cost_fn`, a number, or a column that holds each row's own cost.
             min_specificity: Instead of a rule, the most sensitivity with at least this specificity.
             min_sensitivity: The most specificity with at least this sensitivity.
             min_precision: The most sensitivity with at least this positive predictive value.
+            prevalence: As in `metrics`. It changes the predictive values, and the rules that depend on it.
             ci: `"bootstrap"` adds `threshold_low, threshold_high`, and `sensitivity_oob, specificity_oob`: how
                 each replicate's threshold does, on average, on the rows that it left out.
 
@@ -106,16 +111,26 @@ class ThresholdVerbs(Verbs[FrameT]):
             "min_sensitivity": min_sensitivity,
             "min_precision": min_precision,
         }
-        chosen, failure = _rule(rule, cost_fp, cost_fn, floors)
-        return self._run("cutoff", data, progress, each_model(partial(_cutoff, chosen, failure, inference)))
+        costs, prevalences = {"cost_fp": cost_fp, "cost_fn": cost_fn}, Prevalences.of(prevalence, data)
+        columns = {name: cost for name, cost in costs.items() if not (cost is None or isinstance(cost, Real))}
+        if columns:
+            self._engine.source("A column of costs")
+        chosen, failure = _rule(rule, {**costs, **dict.fromkeys(columns, 1)}, floors)
+        work = partial(_cutoff, chosen, failure, costs if columns else {}, inference)
+        return self._run("cutoff", data, progress, partial(prevalences.each_model, work=work), columns)
 
     def metrics(
         self,
         truth: Column,
         score: Columns,
         *,
-        threshold: Numbers | Mapping[Any, Numbers],
-        prevalence: float | None = None,
+        threshold: Threshold = None,
+        fpr: Numbers | None = None,
+        tpr: Numbers | None = None,
+        top: Numbers | None = None,
+        metrics: str | Iterable[str] | None = None,
+        value: Column = None,
+        prevalence: Numbers | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -128,61 +143,57 @@ class ThresholdVerbs(Verbs[FrameT]):
         censored: Labels = None,
         controls: Controls = "all",
         missing: Missing = "warn",
-        ci: Ci = "auto",
+        ci: Ci | Literal["exact"] = "auto",
         level: float = 0.95,
         n_boot: int = 2000,
         seed: int = 0,
         progress: bool | None = None,
     ) -> FrameT:
-        """How a test does at given thresholds. A row tests positive when `score >= threshold`.
+        """How a test does at an operating point. A row tests positive when `score >= threshold`.
+
+        Give one of `threshold`, `fpr`, `tpr` and `top`, as a value or a list; a Boolean score needs none. The last
+        three find a threshold in each group, and the intervals allow for that.
 
         Args:
-            threshold: A number, a list of them, or a mapping from score column to its own.
-            prevalence: The outcome's frequency in the population, for case-control data. It changes what
-                depends on prevalence, but not the cells.
+            threshold: A value of the score's type, or a mapping from score column to its own.
+            fpr: Use the lowest threshold whose false positive rate is at most this.
+            tpr: Use the highest threshold whose sensitivity is at least this.
+            top: Flag at most this many rows, or this share of them if it is below 1. Tied scores stay together.
+            metrics: The rows wanted. Beside the default ones there are `selection_rate, fpr, fnr` and
+                `diagnostic_odds_ratio`, and the synonyms `recall, tpr` and `precision`.
+            value: A column of amounts. It adds `value_recall`, the share of the positives' amount that is flagged.
+            prevalence: The outcome's frequency in the population, or a list of them, for case-control data. It
+                changes what depends on prevalence, but not the cells.
+            ci: `"exact"` gives the limits of Clopper and Pearson, at a given threshold.
 
         The other arguments are described under `rocframe.Roc`.
 
         Returns:
             A row for each group, model, threshold and metric: `threshold, metric, estimate, ci_low, ci_high,
-            tp, fp, fn, tn`, then `n_pos, n_neg, n_missing, note`. The metrics are `sensitivity, specificity,
+            tp, fp, fn, tn`, then `n_pos, n_neg, n_missing, note`. The default metrics are `sensitivity, specificity,
             ppv, npv, accuracy, f1, mcc, lr_positive, lr_negative` and `false_alarms_per_1000` (people tested).
+            A target comes first, as `at_fpr`, `at_tpr` or `at_top`. The threshold and the cells are those really
+            attained, and `threshold` is null where nobody can be flagged.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
             >>> df.roc.metrics("y", "s", threshold=0.7).select("metric", "estimate").head(2).rows()
             [('sensitivity', 1.0), ('specificity', 0.5)]
         """
-        data = Data.of(locals())
-        inference = Inference.of(locals())
+        data, inference = Data.of(locals()), inference_of(locals())
         refuse(inference.ci == "delong", "delong", "these metrics")
-        check_prevalence(prevalence, data)
-        most = max((len(_thresholds(each)) for each in values_of(threshold)), default=0)
-
-        def work(job: Job, model: Model) -> Rows:
-            names = [each.name for each in job.cohort.scores]
-            own: Any = for_each_score("threshold", threshold, names, None)[names.index(model.score.name)]
-            return _metrics(_thresholds(own), prevalence, inference, job, model)
-
-        return self._run(
-            "metrics", data, progress, each_model(work, (len(FORMULAS) * most, "metrics (for all thresholds)"))
-        )
-
-
-def check_prevalence(prevalence: float | None, data: Data) -> None:
-    if prevalence is not None:
-        check_fraction("prevalence", prevalence)
-        refuse(data.timing is not None, "prevalence with time")
-
-
-def _thresholds(given: Numbers) -> list[float]:
-    return check_numbers("threshold", given, "numbers", lambda value: True)
+        plan, prevalences = TablePlan.of(locals(), inference), Prevalences.of(prevalence, data)
+        if value is not None:
+            self._engine.source("value=")
+        more = None if value is None else {"value": value}
+        return self._run("metrics", data, progress, partial(plan.run, prevalences), more)
 
 
 def _rule(
-    name: RuleName | None, cost_fp: float | None, cost_fn: float | None, floors: dict[str, float | None]
+    name: RuleName | None, costs: Mapping[str, Any], floors: dict[str, float | None]
 ) -> tuple[cutoffs.Rule, Note]:
     """The rule, and what to say where it finds no threshold."""
+    cost_fp, cost_fn = costs.values()
     asked = {floor: least for floor, least in floors.items() if least is not None}
     if len(asked) + (name is not None) > 1:
         raise RocError(
@@ -204,17 +215,37 @@ def _rule(
     return cutoffs.Rule(merit, name not in ("f1", "cost")), "no_useful_threshold"
 
 
-def _cutoff(rule: cutoffs.Rule, failure: Note, inference: Inference, job: Job, model: Model) -> Rows:
+def _with_costs(job: Job, model: Model, costs: Mapping[str, Any]) -> Model:
+    false_alarm, miss = (
+        amounts(job, model, name, name == "cost_fn") if name in job.cohort.inputs else cost
+        for name, cost in costs.items()
+    )
+    own = np.where(model.sample.positive, miss, false_alarm)
+    return replace(model, sample=model.sample.with_columns({cutoffs.COST: own}))
+
+
+def _cutoff(
+    rule: cutoffs.Rule,
+    failure: Note,
+    row_costs: Mapping[str, Any],
+    inference: Inference,
+    prevalence: float | None,
+    job: Job,
+    model: Model,
+) -> Rows:
+    if row_costs:
+        model = _with_costs(job, model, row_costs)
+        rule = cutoffs.RowCosts(cutoffs.least_cost(1, 1), prevalence is not None, prevalence=prevalence)
+    elif prevalence is not None:
+        rule = replace(rule, merit=cutoffs.at_prevalence(rule.merit, prevalence), fixes_classes=True)
     tallies = model.tallies()
     choice, defined = rule.choose(tallies), tallies.has_both
     passing = np.where(defined, [choice.tp, choice.fp], np.nan)
     failing = tallies.totals - passing
     cells = np.vstack([passing, np.where(failing < 1e-13 * tallies.totals, 0, failing)])  # but for rounding
     columns: dict[str, ResultColumn] = {"threshold": model.thresholds(choice.thresholds, choice.n_optimal == 0)}
-    columns |= {name: FORMULAS[name](*cells) for name in ("sensitivity", "specificity", "ppv", "npv")}
-    columns |= dict(zip(_CELLS, cells * model.weight_unit * job.cohort.weight_unit, strict=True)) | {
-        "n_optimal": choice.n_optimal
-    }
+    columns |= dict(zip(_RATES, measures_of(cells, _RATES, prevalence), strict=True))
+    columns |= cell_columns(cells, model, job.cohort) | {"n_optimal": choice.n_optimal}
     remarks = notes.absent_classes(model, tallies.totals) | {failure: defined & (choice.n_optimal == 0)}
     if inference.ci is not None:
         job.cohort.allow("resampling")
@@ -225,29 +256,3 @@ def _cutoff(rule: cutoffs.Rule, failure: Note, inference: Inference, job: Job, m
         columns["sensitivity_oob"], columns["specificity_oob"] = stability.rates
         remarks["reaches_nobody"] = stability.has_limits[0] & ~stability.has_limits[1]
     return model.rows(columns | notes.closing_columns(model, remarks))
-
-
-def _metrics(thresholds: list[float], prevalence: float | None, inference: Inference, job: Job, model: Model) -> Rows:
-    names, n_groups = tuple(FORMULAS), len(job.batch)
-    found = estimate(job, model, TableMeasures(names, model.score.cuts(thresholds), prevalence), inference)
-    values = found.value
-    figures = {"estimate": values} | (
-        {"ci_low": found.interval.low, "ci_high": found.interval.high} if found.interval else {}
-    )
-    shape, count = (len(thresholds), len(names), n_groups), len(thresholds) * len(names)
-    tables: dict[str, ResultColumn] = {
-        "threshold": np.broadcast_to(np.array(thresholds, float)[:, None, None], shape),
-        "metric": Text(np.broadcast_to(np.arange(len(names))[:, None], shape), names),
-        **{name: figure.swapaxes(0, 1) for name, figure in figures.items()},
-        **{
-            name: np.broadcast_to(cell[:, None] * model.weight_unit * job.cohort.weight_unit, shape)
-            for name, cell in zip(_CELLS, found.details, strict=True)
-        },
-    }
-    remarks = dict(found.remarks)
-    if (clusters := model.sample.clusters) is not None and inference.ci == "auto":
-        remarks["one_cluster"] = clusters.groups.sizes == 1
-    remarks = {remark: np.tile(groups, count) for remark, groups in remarks.items()}
-    remarks["one_side_of_threshold"] = (np.isnan(values.swapaxes(0, 1)) & found.class_weights.all(axis=0)).ravel()
-    tables |= notes.repeated(notes.closing_columns(model, {}), count) | {"note": notes.text(remarks, count * n_groups)}
-    return model.rows_by_member(tables, count)
