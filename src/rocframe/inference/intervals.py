@@ -77,6 +77,16 @@ def gap(value: Array, null: Array | float) -> Array:
     return np.where(np.abs(difference) < 1e-14, 0, difference)
 
 
+def binomial_quantile(p: Array, size: Array, z: Array) -> Array:
+    """The share of `size` trials that lies at the normal quantile z, by Cornish and Fisher's (1938) expansion.
+
+    It is below 0 where even a count of 0 is likelier than that, and likewise above 1.
+    """
+    spread, skew = np.sqrt(p * (1 - p) / size), (1 - 2 * p) / (6 * size)
+    z = np.where(z * skew < 0, np.sign(z) * np.minimum(np.abs(z), spread / np.abs(2 * skew)), z)  # where it would turn
+    return np.asarray(p + z * spread + skew * (z * z - 1))
+
+
 def wilson(p: Array, size: Array, z: Array) -> tuple[Array, Array]:
     """Wilson's (1927) score limits for a proportion `p` of `size` trials."""
     z2_per_trial = z * z / size

@@ -51,7 +51,7 @@ class Candidates:
 
     def correlation(self, cells: CellCovariance, gradient: Array) -> Array:
         """That of the rate with some measures, of these rows or of each of several parts of them."""
-        times = gradient.shape[-1] // self.of_rate.shape[-1]
+        times = gradient.shape[-1] // max(self.of_rate.shape[-1], 1)
         rate_variance = np.tile(self.cells.covariance(self.of_rate, self.of_rate), times)
         of_rate = np.tile(self.of_rate, times)
 
@@ -127,8 +127,7 @@ class MeasuresAtPoint(TableMeasures):
         rate, trials = point.rate(tallies.totals), point.trials(found.table)
         if (share := self._rate.share(RATES[point.kind])) is not None:
             trials = _covariance(found, sample).limits(*share).trials[0]
-        # The count on the threshold's far side is binomial, and these are its quantiles (Cornish and Fisher 1938).
-        shifts = ERRORS * np.sqrt(rate * (1 - rate) / trials) + (1 - 2 * rate) * (ERRORS**2 - 1) / (6 * trials)
+        shifts = intervals.binomial_quantile(rate, trials, ERRORS) - rate
         shifts[CENTRE] = 0
         shifts[CENTRE::-1], shifts[CENTRE:] = (
             np.minimum.accumulate(shifts[CENTRE::-1]),

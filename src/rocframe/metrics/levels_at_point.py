@@ -69,7 +69,8 @@ class LevelsAtPoint(Contrast):
                 value = np.where(lost, np.nan, quantity.value)
                 resample = partial(self._resampled, sample, own, factor, is_difference, value)
                 estimate = quantity.estimate and _blanked(quantity.estimate, lost)
-                yield replace(quantity, value=value, estimate=estimate, resample=resample)
+                details = quantity.details if is_difference else np.where(lost, np.nan, quantity.details)
+                yield replace(quantity, value=value, details=details, estimate=estimate, resample=resample)
 
     def _widened(
         self, candidates: Candidates, cuts: Cuts, factor: Factor, levels: Quantity, difference: Quantity

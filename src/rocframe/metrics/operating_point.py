@@ -106,7 +106,7 @@ class OperatingPoint:
                 rate = sum(weight * scale for weight, scale in zip(weights, own_scales, strict=True))
                 return np.asarray(rate <= limits[:, tally.which])
 
-            count = _bisected(groups, len(limits), is_flagged)
+            count = bisected(groups, len(limits), is_flagged)
             passing = np.array([first(count, each) for each in running])
             failing = np.array([first(groups.sizes, each) for each in running])[:, None] - passing
             scores = tally.scores if len(tally) else np.zeros(1, tally.scores.dtype)
@@ -122,7 +122,7 @@ class OperatingPoint:
         return Found(thresholds, flags_anyone, Confusion(np.concatenate([passing[:2], failing[:2]]), squares))
 
 
-def _bisected(groups: Segments, count: int, holds: Callable[[Array], Array]) -> Array:
+def bisected(groups: Segments, count: int, holds: Callable[[Array], Array]) -> Array:
     """For `count` conditions, each true of a group's first entries and then false, how many it is true of."""
     known, sizes = np.zeros((count, len(groups)), np.int64), groups.sizes
     for power in reversed(range(int(sizes.max(initial=0)).bit_length())):

@@ -53,8 +53,12 @@ class AtPrevalence(Metric):
 
     def __init__(self, metric: Metric, prevalence: float) -> None:
         self._metric, self._prevalence = metric, prevalence
-        for name in ("sense", "bounds", "link", "reads_rows", "has_closed_form", "needs_probabilities", "ranks"):
-            setattr(self, name, getattr(metric, name, False))
+        for name in ("sense", "bounds", "link", "reads_rows", "has_closed_form", "needs_probabilities"):
+            setattr(self, name, getattr(metric, name))
+
+    @property
+    def ranks(self) -> bool:
+        return self._metric.ranks
 
     def for_group(self, group: slice) -> Metric:
         own = self._metric.for_group(group)

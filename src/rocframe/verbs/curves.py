@@ -1,17 +1,18 @@
 """How well a score ranks, threshold by threshold: ROC and precision-recall curves."""
 
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
 from rocframe.core.arrays import Array
+from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Rows, Thresholds
 from rocframe.inference.design import Design
 from rocframe.metrics import curve, mean_curve
-from rocframe.metrics.band import Heights
+from rocframe.metrics.band import Heights, ResampledBand
 from rocframe.options import (
+    Ci,
     Column,
     Columns,
     Controls,
@@ -23,6 +24,7 @@ from rocframe.options import (
     Missing,
     Numbers,
     as_grid,
+    check_choice,
     check_numbers,
     check_whole,
     refuse,
@@ -31,6 +33,7 @@ from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs, each_model
 from rocframe.verbs.estimates import estimate
 from rocframe.verbs.job import Job
+from rocframe.verbs.prevalences import Prevalences, in_population
 
 
 class CurveVerbs(Verbs[FrameT]):
@@ -98,6 +101,7 @@ class CurveVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         max_points: int | None = None,
+        prevalence: Numbers | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -112,7 +116,12 @@ class CurveVerbs(Verbs[FrameT]):
         missing: Missing = "warn",
         progress: bool | None = None,
     ) -> FrameT:
-        """The precision-recall curve. The arguments are those of `curve`.
+        """The precision-recall curve.
+
+        Args:
+            prevalence: The outcome's frequency in the population, or a list of them, for data sampled by outcome.
+
+        The other arguments are those of `curve`.
 
         Returns:
             For each group and model, every distinct score from the strictest: `threshold, recall, precision`.
@@ -127,18 +136,20 @@ class CurveVerbs(Verbs[FrameT]):
         if max_points is not None:
             check_whole("max_points", max_points, 2)
 
-        def work(job: Job, model: Model) -> Rows:
+        def work(own: float | None, job: Job, model: Model) -> Rows:
             if job.batch.stacking:
-                return _mean_pr(job, model, max_points)
+                return _mean_pr(job, in_population(job, model, own), max_points)
             points = _points(job, model, max_points, corners=False)
+            recall = points.rate(points.tp)
+            tp, fp = (points.tp, points.fp) if own is None else (own * recall, (1 - own) * points.rate(points.fp))
             columns: dict[str, ResultColumn] = {
                 "threshold": model.thresholds(points.thresholds, np.zeros(0, bool)),
-                "recall": points.rate(points.tp),
-                "precision": points.tp / (points.tp + points.fp),
+                "recall": recall,
+                "precision": tp / (tp + fp),
             }
             return model.rows(columns, points.groups)
 
-        return self._run("pr_curve", data, progress, each_model(work))
+        return self._run("pr_curve", data, progress, partial(Prevalences.of(prevalence, data).each_model, work=work))
 
     def curve_band(
         self,
@@ -146,6 +157,7 @@ class CurveVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         fpr: Numbers | None = None,
+        simultaneous: bool = False,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -158,19 +170,20 @@ class CurveVerbs(Verbs[FrameT]):
         censored: Labels = None,
         controls: Controls = "all",
         missing: Missing = "warn",
-        ci: Literal["bootstrap", "bca"] | None = "bootstrap",
+        ci: Ci = "auto",
         level: float = 0.95,
         n_boot: int = 2000,
         seed: int = 0,
         progress: bool | None = None,
     ) -> FrameT:
-        """The ROC curve's height at given false positive rates, with a pointwise bootstrap band.
+        """The ROC curve's height at given false positive rates, with a confidence band.
 
-        The band is never narrower than Wilson's interval on the positives alone, and it starts at 0 where
-        less than one negative is expected to the left. Tied scores are interpolated.
+        Tied scores are interpolated. The band allows for the error in both rates, and so it starts at 0 where
+        the sample could well have had no negative to the left.
 
         Args:
             fpr: The rates. By default 0, 0.01, ..., 1.
+            simultaneous: Hold the whole curve at once, and not just each point by itself.
 
         The other arguments are described under `rocframe.Roc`.
 
@@ -184,11 +197,17 @@ class CurveVerbs(Verbs[FrameT]):
         """
         data = Data.of(locals())
         inference = Inference.of(locals())
-        refuse(inference.is_analytic, "no closed form", "a band")
+        refuse(inference.ci == "delong", "delong", "a band")
+        check_choice("simultaneous", simultaneous, (False, True))
+        if simultaneous and inference.ci == "bca":
+            raise RocError("A simultaneous band has no BCa form. Use ci='auto' or ci='bootstrap'.")
         rates = np.arange(101) / 100 if fpr is None else fpr
         grid = np.array(as_grid(check_numbers("fpr", rates, "rates from 0 to 1", lambda rate: 0 <= rate <= 1)))
         return self._run(
-            "curve_band", data, progress, each_model(partial(_band, grid, inference), (len(grid), "rates"))
+            "curve_band",
+            data,
+            progress,
+            each_model(partial(_band, grid, simultaneous, inference), (len(grid), "rates")),
         )
 
 
@@ -222,12 +241,19 @@ def _mean_pr(job: Job, model: Model, max_points: int | None) -> Rows:
     return model.rows({"threshold": model.no_thresholds(len(recall)), "recall": recall, "precision": precision}, groups)
 
 
-def _band(grid: Array, inference: Inference, job: Job, model: Model) -> Rows:
-    heights = Heights(grid)
-    found = estimate(job, model, heights, inference)
+def _band(grid: Array, simultaneous: bool, inference: Inference, job: Job, model: Model) -> Rows:
+    heights = Heights(grid, inference.level if simultaneous else None)
+    if simultaneous and inference.resamples:
+        if job.batch.stacking:
+            raise RocError("Over folds, repeats or imputations, a simultaneous band needs ci='auto'.")
+        (found,) = job.infer(ResampledBand(Heights(grid)), model, inference)
+    else:
+        found = estimate(job, model, heights, inference)
     job.remark(notes.absent_classes(model, found.class_weights))
     tables = {"fpr": np.broadcast_to(grid[:, None], found.value.shape), "tpr": found.value}
     if (band := found.interval) is not None:
-        design = Design(model.sample, fixes_classes=True)
-        tables["ci_low"], tables["ci_high"] = heights.widened(found.value, band.low, band.high, design, inference.level)
+        limits = band.low, band.high
+        if inference.resamples and not simultaneous:
+            limits = heights.widened(found.value, *limits, Design(model.sample, fixes_classes=True), inference.level)
+        tables["ci_low"], tables["ci_high"] = limits
     return model.rows_by_member(tables, len(grid))

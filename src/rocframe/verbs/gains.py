@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn, Rows
+from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.metrics import binning
-from rocframe.options import Bins, Column, Columns, Data, Directions, Labels, Missing, check_bins, count_bins
+from rocframe.options import Bins, Column, Columns, Data, Directions, Labels, Missing, Numbers, check_bins, count_bins
 from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Verbs, each_model
+from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.job import Job
+from rocframe.verbs.prevalences import Prevalences, in_population
 
 
 class GainsVerbs(Verbs[FrameT]):
@@ -20,6 +21,7 @@ class GainsVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         bins: Bins = 10,
+        prevalence: Numbers | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -35,6 +37,7 @@ class GainsVerbs(Verbs[FrameT]):
         Args:
             bins: A count of bins of equal weight, of which ties may leave fewer; or their edges. A score with
                 no more values than that, such as a grade, gets a row for each value.
+            prevalence: The outcome's frequency in the population, or a list of them, for data sampled by outcome.
             cluster: Leaves out the rows that lack one, so that the table has the rows of `auc`.
 
         The other arguments are described under `rocframe.Roc`.
@@ -52,10 +55,17 @@ class GainsVerbs(Verbs[FrameT]):
         """
         data = Data.of(locals())
         cutting = check_bins(bins)
-        return self._run("gains", data, progress, each_model(partial(_gains, cutting), (count_bins(cutting), "bins")))
+        prevalences = Prevalences.of(prevalence, data)
+
+        def work(job: Job) -> Result:
+            job.expect(count_bins(cutting) * len(prevalences.values), "bins")
+            return prevalences.each_model(job, partial(_gains, cutting))
+
+        return self._run("gains", data, progress, work)
 
 
-def _gains(bins: int | list[float], job: Job, model: Model) -> Rows:
+def _gains(bins: int | list[float], prevalence: float | None, job: Job, model: Model) -> Rows:
+    model = in_population(job, model, prevalence)
     cutting = model.score.binning(bins)
     tallies = model.tallies()
     job.remark(notes.absent_classes(model, tallies.totals))

@@ -16,7 +16,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Thresholds
 from rocframe.frames.scores import Score
 from rocframe.metrics.operating_point import Kind, OperatingPoint
-from rocframe.options import as_list, check_numbers, for_each_score, is_number, is_several, values_of
+from rocframe.options import as_list, check_numbers, for_each_score, is_number, values_of
 
 Threshold: TypeAlias = Any
 """A value of the score's type, a list of them, or a mapping from score column to either."""

@@ -10,6 +10,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows, length
 from rocframe.metrics.prevalence import reweighted
 from rocframe.options import Data, Numbers, as_list, check_fraction, refuse
+from rocframe.verbs import notes
 from rocframe.verbs.job import Job
 from rocframe.verbs.operating_points import is_several
 
@@ -45,10 +46,11 @@ class Prevalences:
         return job.in_batches(lambda job: list(chain.from_iterable(job.over_models(of_model))), is_light=is_light)
 
 
-def in_population(model: Model, prevalence: float | None) -> Model:
+def in_population(job: Job, model: Model, prevalence: float | None) -> Model:
     """The model with its classes weighted to a prevalence. Groups that lack a class are left without rows."""
     if prevalence is None:
         return model
-    groups = model.sample.groups
-    model = model.keeping(np.repeat(model.sample.class_moments()[0].all(axis=0), groups.sizes))
+    weights = model.sample.class_moments()[0]
+    job.remark(notes.absent_classes(model, weights))
+    model = model.keeping(np.repeat(weights.all(axis=0), model.sample.groups.sizes))
     return replace(model, sample=reweighted(model.sample, prevalence))
