@@ -157,7 +157,7 @@ def test_long_tables_that_cannot_be_paired(roc, change, options, message):
         ({"id": "unit"}, "long table"),
         ({"metric": "ks"}, "no influence values"),
         ({"metric": "aucc"}, "not known"),
-        ({"metric": "ppv"}, "threshold= takes one number"),
+        ({"metric": "ppv"}, "needs an operating point"),
         ({"threshold": 0.5}, "has no threshold"),
         ({"fpr": (0, 0.1)}, "belong to metric='partial_auc'"),
         ({"metric": "brier", "ci": "delong"}, "for the AUC"),

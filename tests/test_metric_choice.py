@@ -230,3 +230,14 @@ def test_a_clip_reaches_only_what_takes_a_logarithm():
 def test_impossible_requests(options, message):
     with pytest.raises(RocError, match=message):
         FRAME.roc.compare("y", ["s", "t"], **options)
+
+
+def test_recalibration_takes_a_prevalence_and_a_clip():
+    frame = cohort(digits=1)
+    weighted = frame.roc.recalibrate("y", "s", fit_on=frame, weights=weighted_to(0.05))
+    assert_frame_equal(frame.roc.recalibrate("y", "s", fit_on=frame, prevalence=0.05), weighted)
+    clipped = frame.with_columns(pl.col("s").clip(0.15, 0.85))
+    assert frame.roc.recalibrate("y", "s", fit_on=frame, clip=0.15)["s_calibrated"].to_list() == pytest.approx(
+        clipped.roc.recalibrate("y", "s", fit_on=clipped)["s_calibrated"].to_list()
+    )
+    assert_frame_equal(frame.roc.calibration("y", "s", clip=0.15), clipped.roc.calibration("y", "s"))

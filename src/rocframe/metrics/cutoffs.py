@@ -133,12 +133,11 @@ class RowCosts(Rule):
 
     def choose(self, tallies: Tallies) -> Choice:
         sample = tallies.sample if self.prevalence is None else reweighted(tallies.sample, self.prevalence)
-        everyone = slice(0, len(sample.score))
-        costs = sample.full_weights(everyone) * sample.columns[COST]
+        costs = sample.full_weights(slice(0, len(sample.score))) * sample.columns[COST]
         choice = super().choose(Ranking(Sample(sample.score, sample.positive, sample.groups, costs, sample.counts)))
-        sample, groups = tallies.sample, sample.groups
+        sample, groups = tallies.sample, tallies.sample.groups
         passes = (sample.score >= groups.broadcast(choice.thresholds)) & groups.broadcast(choice.n_optimal > 0)
-        tp, fp = groups.sum(sample.by_class(sample.repeated(sample.full_weights(everyone)) * passes))
+        tp, fp = groups.sum(sample.by_class(sample.repeated(sample.full_weights(slice(0, groups.length))) * passes))
         return replace(choice, tp=tp, fp=fp)
 
 

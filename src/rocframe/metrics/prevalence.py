@@ -23,10 +23,16 @@ def class_factors(totals: Array, prevalence: float) -> Array:
 
 
 def reweighted(sample: Sample, prevalence: float) -> Sample:
+    """Groups that lack a class are left without rows."""
     factors = class_factors(sample.class_moments()[0], prevalence)
-    of_positives, of_negatives = sample.groups.broadcast(factors)
-    weights = np.where(sample.positive, of_positives, of_negatives)
-    return replace(sample, weights=weights if sample.weights is None else weights * sample.weights)
+
+    def changed(rows: Sample) -> Sample:
+        of_positives, of_negatives = rows.groups.broadcast(factors)
+        weights = np.where(rows.positive, of_positives, of_negatives) * (1 if rows.weights is None else rows.weights)
+        weighted = replace(rows, weights=weights)
+        return weighted if factors.all() else weighted.filter(weights > 0)
+
+    return sample.derived(changed)
 
 
 def at_prevalence(tallies: Tallies, prevalence: float) -> Tallies:

@@ -18,6 +18,7 @@ from rocframe.frames.result import Result, Rows
 from rocframe.inference.design import Design
 from rocframe.inference.single import Each
 from rocframe.metrics import binning, isotonic
+from rocframe.metrics.clipping import clipped
 from rocframe.metrics.confusion import Cuts
 from rocframe.metrics.smooth import SplineAt
 from rocframe.metrics.table_metrics import TableMeasures
@@ -33,6 +34,7 @@ from rocframe.options import (
     Inference,
     Labels,
     Missing,
+    Numbers,
     check_bins,
     check_choice,
     count_bins,
@@ -42,6 +44,8 @@ from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, estimate, explained, interval_columns
 from rocframe.verbs.job import Job
+from rocframe.verbs.metric_choice import check_clip
+from rocframe.verbs.prevalences import Prevalences, in_population
 
 Method: TypeAlias = Literal["smooth", "bins", "isotonic"]
 _SMOOTH_POINTS = 100
@@ -55,6 +59,8 @@ class CalibrationVerbs(Verbs[FrameT]):
         *,
         method: Method | None = None,
         bins: Bins | None = None,
+        prevalence: Numbers | None = None,
+        clip: float | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -80,6 +86,8 @@ class CalibrationVerbs(Verbs[FrameT]):
                 risk's logit, at 100 even steps over the risks' range. `"bins"` gives the observed share in each
                 bin. `"isotonic"` gives the blocks of the best rising fit, whose band needs `ci="bootstrap"`.
             bins: For `"bins"`: a count (by default 10) of bins of equal weight, or their edges.
+            prevalence: The outcome's frequency in the population, or a list of them, for data sampled by outcome.
+            clip: For `"smooth"`: move risks into [clip, 1 - clip] before their logit is taken.
 
         The other arguments are described under `rocframe.Roc`.
 
@@ -99,6 +107,10 @@ class CalibrationVerbs(Verbs[FrameT]):
         check_choice("method", method, get_args(Method))
         if bins is not None and method != "bins":
             raise RocError(f"bins= belongs to method='bins', not to {method!r}. Leave it out.")
+        if clip is not None and method != "smooth":
+            raise RocError(f"clip= belongs to method='smooth', which takes a logit, not to {method!r}. Leave it out.")
+        check_clip(clip)
+        prevalences = Prevalences.of(prevalence, data)
         cutting = check_bins(10 if bins is None else bins)
         of_models: dict[str, Callable[[Inference, Job, Model], Rows]] = {
             "smooth": _smooth,
@@ -106,11 +118,18 @@ class CalibrationVerbs(Verbs[FrameT]):
             "bins": partial(_binned, cutting),
         }
 
+        def of_model(own: float | None, job: Job, model: Model) -> Rows:
+            if clip is not None:
+                model = replace(
+                    model, sample=model.sample.derived(lambda rows: rows.with_score(clipped(rows.score, clip)))
+                )
+            return of_models[method](inference, job, in_population(job, model, own))
+
         def work(job: Job) -> Result:
             job.cohort.require_probabilities("calibration")
             if method != "isotonic":
                 job.expect(*((_SMOOTH_POINTS, "points") if method == "smooth" else (count_bins(cutting), "bins")))
-            return job.each_model(partial(of_models[method], inference))
+            return prevalences.each_model(job, of_model)
 
         return self._run("calibration", data, progress, work)
 

@@ -50,7 +50,5 @@ def in_population(job: Job, model: Model, prevalence: float | None) -> Model:
     """The model with its classes weighted to a prevalence. Groups that lack a class are left without rows."""
     if prevalence is None:
         return model
-    weights = model.sample.class_moments()[0]
-    job.remark(notes.absent_classes(model, weights))
-    model = model.keeping(np.repeat(weights.all(axis=0), model.sample.groups.sizes))
+    job.remark(notes.absent_classes(model, model.sample.class_moments()[0]))
     return replace(model, sample=reweighted(model.sample, prevalence))

@@ -24,6 +24,7 @@ from rocframe.frames.tidy import AnyFrame
 from rocframe.frames.values import gather
 from rocframe.inference import cross_fitting, links
 from rocframe.metrics import recalibration
+from rocframe.metrics.prevalence import reweighted
 from rocframe.options import (
     NO_DESIGN,
     Column,
@@ -40,6 +41,8 @@ from rocframe.options import (
 )
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.job import Job
+from rocframe.verbs.metric_choice import check_clip
+from rocframe.verbs.prevalences import Prevalences
 
 Method: TypeAlias = Literal["platt", "isotonic"]
 
@@ -53,6 +56,8 @@ class RecalibrationVerbs(Verbs[FrameT]):
         method: Method = "platt",
         fit_on: AnyFrame | None = None,
         folds: int = 5,
+        prevalence: float | None = None,
+        clip: float | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
@@ -80,6 +85,8 @@ class RecalibrationVerbs(Verbs[FrameT]):
             folds: Without `fit_on`, each row gets the fit from the other folds. Folds keep clusters whole.
                 Under `design`, each repeat or imputation is fitted by itself.
                 They depend on `seed` and on the order of rows with tied scores, but never on the outcomes.
+            prevalence: The outcome's frequency in the population, where the rows fitted on were sampled by outcome.
+            clip: For `"platt"`: move probabilities into [clip, 1 - clip] before their logit is taken.
 
         The other arguments are described under `rocframe.Roc`.
 
@@ -95,6 +102,11 @@ class RecalibrationVerbs(Verbs[FrameT]):
         check_choice("method", method, get_args(Method))
         check_whole("folds", folds, 2, 1000)
         check_whole("seed", seed, 0)
+        check_clip(clip)
+        if clip is not None and method != "platt":
+            raise RocError("clip= belongs to method='platt', which takes a logit. Leave it out.")
+        if Prevalences.of(prevalence, data).is_shown:
+            raise RocError("A row gets one risk, so recalibrate takes one prevalence=. Call it once for each.")
         refuse(fit_on is not None and bool(data.design.given().keys() & STACKING), "stacked fit_on")
         data = _by_data_set(data)
         roles, training = {**roles_of(data), "match": data.by}, None if fit_on is None else source_of(fit_on)
@@ -105,7 +117,8 @@ class RecalibrationVerbs(Verbs[FrameT]):
                 return {f"{column.name}_calibrated": np.empty(0) for column in inputs["score"]}
             fitted, inputs = (inputs, inputs) if training is None else _read_alike(training, roles, inputs)
             cohort = MemoryCohort(fitted, data)
-            return dict(run(cohort, lambda job: _recalibrated(job, inputs, method, None if training else folds, seed)))
+            work = partial(_recalibrated, inputs, method, None if training else folds, seed, prevalence, clip)
+            return dict(run(cohort, work))
 
         frame: FrameT = self._engine.source("recalibrate").extend(
             roles if training is None else {"score": score, "match": by}, compute
@@ -146,7 +159,9 @@ def _read_alike(training: Source, roles: Roles, target: Inputs) -> tuple[Inputs,
     return fitted | {"score": [own for own, _ in pairs]}, target | {"score": [applied for _, applied in pairs]}
 
 
-def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, seed: int) -> dict[str, Array]:
+def _recalibrated(
+    target: Inputs, method: Method, folds: int | None, seed: int, prevalence: float | None, clip: float | None, job: Job
+) -> dict[str, Array]:
     job.cohort.require_one_risk("recalibration")
     cohort, height, names = (
         cast(MemoryCohort, job.cohort),
@@ -157,11 +172,13 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
         own.name: Score.read(column, own.lower) for own, column in zip(cohort.scores, target["score"], strict=True)
     }
     methods: dict[str, cross_fitting.Method] = {
-        own.name: partial(recalibration.platt, _platt_scale(own, scores[own.name]))
+        own.name: partial(recalibration.platt, _platt_scale(own, scores[own.name], clip))
         if method == "platt"
         else recalibration.monotone
         for own in cohort.scores
     }
+    if prevalence is not None:  # within each fit, so that no row's own outcome enters its weights
+        methods = {name: partial(_at_prevalence, each, prevalence) for name, each in methods.items()}
 
     def on_one_scale(fitted: Score, oriented: Array) -> Array:
         """Whole numbers are reversed by their bits, which shifts them."""
@@ -216,9 +233,15 @@ def _recalibrated(job: Job, target: Inputs, method: Method, folds: int | None, s
     return {f"{name}_calibrated": values for name, values in risks.items()}
 
 
-def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
+def _at_prevalence(method: cross_fitting.Method, prevalence: float, sample: Sample) -> cross_fitting.Calibrator:
+    return method(reweighted(sample, prevalence))
+
+
+def _platt_scale(fitted: Score, applied: Score, clip: float | None) -> Callable[[Array], Array]:
     """From oriented scores to what Platt scaling is linear in."""
     if fitted.why_not_probabilities() is not None:
+        if clip is not None:
+            raise RocError(f"clip= is for probabilities, which the column {fitted.name!r} does not hold. Leave it out.")
         for score in (fitted, applied):
             if not np.isfinite(score.extremes()).all():
                 raise RocError(f"Column {score.name!r} has infinite values. Clip them, or use method='isotonic'.")
@@ -231,5 +254,5 @@ def _platt_scale(fitted: Score, applied: Score) -> Callable[[Array], Array]:
         return float(distances[distances > 0].min(initial=2e-6))
 
     # For risks of exactly 0 and 1.
-    margin = max(min(parallel.over_blocks(least_distance, len(fitted.array)), default=2e-6) / 2, 1e-16)
+    margin = clip or max(min(parallel.over_blocks(least_distance, len(fitted.array)), default=2e-6) / 2, 1e-16)
     return lambda scores: links.logit(np.clip((-1 if fitted.lower else 1) * scores.astype(float), margin, 1 - margin))

@@ -113,8 +113,6 @@ class ThresholdVerbs(Verbs[FrameT]):
         }
         costs, prevalences = {"cost_fp": cost_fp, "cost_fn": cost_fn}, Prevalences.of(prevalence, data)
         columns = {name: cost for name, cost in costs.items() if not (cost is None or isinstance(cost, Real))}
-        if columns:
-            self._engine.source("A column of costs")
         chosen, failure = _rule(rule, {**costs, **dict.fromkeys(columns, 1)}, floors)
         work = partial(_cutoff, chosen, failure, costs if columns else {}, inference)
         return self._run("cutoff", data, progress, partial(prevalences.each_model, work=work), columns)
@@ -183,8 +181,6 @@ class ThresholdVerbs(Verbs[FrameT]):
         data, inference = Data.of(locals()), inference_of(locals())
         refuse(inference.ci == "delong", "delong", "these metrics")
         plan, prevalences = TablePlan.of(locals(), inference), Prevalences.of(prevalence, data)
-        if value is not None:
-            self._engine.source("value=")
         more = None if value is None else {"value": value}
         return self._run("metrics", data, progress, partial(plan.run, prevalences), more)
 
