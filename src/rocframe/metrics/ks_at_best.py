@@ -46,15 +46,24 @@ class KsAtBest(Ks):
         return replace(fit, influence=prepared)
 
     def estimate(self, measured: Measured) -> Estimate:
-        """Wilson's limits for the balanced accuracy. The lower one allows for the best threshold being a lucky one."""
+        """Wilson's limits for the balanced accuracy, moved down since the best threshold is partly a lucky one."""
+        from scipy.special import log_ndtr
+
         ks, variance = measured.value, measured.variance
-        inverse_size = (1 / variance.sizes).sum(axis=0)
-        trials = np.fmin((1 - ks**2) / variance.total, 4 / inverse_size)
-        trials = np.where(trials > 0, trials, 4 / inverse_size)
+        inverse_size, (rows, events) = (1 / variance.sizes).sum(axis=0), rules.rows_and_events(variance)
+        trials, by_size = (1 - ks**2) / variance.total, 4 / inverse_size
+        is_ample = ((events * (1 - ks) / 2).round(9) >= small_sample.AMPLE_DATA) & (variance.total > 0)
+        trials = np.where(is_ample, trials, np.where(trials > 0, np.minimum(trials, by_size), by_size))
         wilson, optimism = Wilson((1 + ks) / 2, trials), small_sample.ks_optimism(inverse_size)
 
-        def at(z: Array) -> Pair:
-            low, high = wilson.at(z)
-            return np.maximum(2 * low - 1 - optimism * np.minimum(z, 1), 0), 2 * high - 1
+        def moved(z: Array) -> Pair:
+            low, high = 2 * np.array(wilson.at(z)) - 1
+            shift = optimism * np.minimum(z / 2, 1)
+            return np.maximum(low - shift, 0), high - np.minimum(shift, (high - ks) / 2)
 
-        return rules.estimate_of(measured, Derived(ks, at), *rules.rows_and_events(variance))
+        def alone(z: Array) -> Pair:
+            """It reaches 0 unless Smirnov's test says that the classes differ, since near 0 most of it is luck."""
+            low, high = moved(z)
+            return low * (ks**2 > -inverse_size * log_ndtr(-z) / 2), high
+
+        return rules.estimate_of(measured, Derived(ks, alone), rows, events, in_tests=Derived(ks, moved))

@@ -111,7 +111,9 @@ class PeriodRows:
         gradient = (np.eye(n_bins) - (table / total)[..., None]) / total[..., None]
         if self.clusters is None:
             own = gradient * self._table(bins, n_bins, 2)[..., None, :] @ gradient.mT
-            covariance = own[1:] + own[0]
+            # With no drift, both samples tell how the weights vary by bin, and the larger tells it better.
+            ratio = (self._sizes[1:] / self._sizes[0])[..., None, None]
+            covariance = own[1:] * ratio + own[0] / ratio
         else:
             if not self._units.has_strata:  # their products have a correction of their own
                 gradient *= np.sqrt(bessel(self._effective_clusters))[..., None, None]
@@ -122,6 +124,9 @@ class PeriodRows:
         scale = np.where(pooled > 0, pooled**-0.5, 0)
         scaled, df = covariance * scale[..., None] * scale[..., None, :], np.maximum((pooled > 0).sum(axis=-1) - 1, 1)
         mean, squares = np.einsum("...ii", scaled) / df, np.square(scaled).sum(axis=(-2, -1)) / df
+        if self.clusters is not None:  # the noise in a matrix from few clusters adds this much to its squares
+            noise = df * mean**2 / (self._effective_clusters[1:] + self._effective_clusters[0])
+            squares = np.maximum(squares - noise, mean**2)
         effect = np.maximum(mean / (1 / self._sizes[1:] + 1 / self._sizes[0]), 1)
         return effect, np.where(mean > 1e-30, np.minimum(mean**2 / squares, 1), 1)
 
