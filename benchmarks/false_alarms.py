@@ -104,7 +104,9 @@ def backtest(runs: int) -> Iterator[tuple[str, str]]:
 def monitor(runs: int) -> Iterator[tuple[str, str]]:
     for sizes in ([100, 100], [2000, 80], [80, 2000], [600, 600], [150] * 13):
         for name, frame, options in designs(runs, sizes, 5):
-            census = draw(1, [1_000_000], 6).roc.summary("y", "p", metrics="ks", weights=options.get("weights"), ci=None)
+            census = draw(1, [1_000_000], 6).roc.summary(
+                "y", "p", metrics="ks", weights=options.get("weights"), ci=None
+            )
             result = frame.roc.monitor("y", "p", over="level", reference=0, **options)
             ks = result.filter(metric="ks").drop_nulls("estimate")
             covered = ks.select(pl.lit(census["estimate"][0]).is_between("ci_low", "ci_high").mean()).item()
@@ -129,7 +131,11 @@ def with_features(rows: int, seed: int, clusters: int = 0, intercept: float = -2
     rng, frame = np.random.default_rng([seed, 1]), draw(1, [rows], seed, clusters, intercept=intercept)
 
     def values(name: str) -> pl.Series:
-        own = pl.Series(rng.normal(size=rows)) if name[0] == "f" else pl.Series(list("abcd")).gather(rng.integers(4, size=rows))
+        own = (
+            pl.Series(rng.normal(size=rows))
+            if name[0] == "f"
+            else pl.Series(list("abcd")).gather(rng.integers(4, size=rows))
+        )
         return own.gather(frame["unit"]) if clusters and int(name[1]) % 2 else own
 
     return frame.with_columns(**{name: values(name) for name in FEATURES})

@@ -1,12 +1,14 @@
 """`fairness`, and intersections of variables."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from pytest import approx
 from scipy import stats
 
+from conftest import to_pandas
 from rocframe import RocError
 from rocframe.core.arrays import undefined_as_nan
 from rocframe.inference import gaps
@@ -151,3 +153,23 @@ def test_what_is_undefined_is_left_out_with_a_note():
 def test_bad_arguments_are_explained(variables, options, message):
     with pytest.raises(RocError, match=message):
         people().roc.fairness("y", "s", variables, **options)
+
+
+def test_an_intersection_is_a_variable_of_the_combinations_that_occur(roc):
+    frame = people().filter((pl.col("race") != "d") | (pl.col("sex") == "m"))
+    frame = frame.with_columns(sex=pl.when(pl.col("k") > 0).then("sex"))
+    crossed = frame.with_columns((pl.col("sex") + " × " + pl.col("race")).alias("sex × race"))
+    expected = crossed.roc.subgroups("y", "s", ["sex", "sex × race"], reference={"sex × race": "m × a"})
+    found = roc(frame).subgroups("y", "s", ["sex", ("sex", "race")], reference={("sex", "race"): ("m", "a")})
+    assert_frame_equal(found, expected, check_dtypes=False)
+    binned = roc(frame).subgroups("y", "s", [("site", "age")], bins={"age": [9, 65, 100]})
+    assert binned["level"].to_list() == [None, "0 × [9, 65)", "0 × [65, 100]", "1 × [9, 65)", "1 × [65, 100]"]
+
+
+def test_a_tuple_keeps_its_other_meanings():
+    frame = people()
+    assert_frame_equal(*(frame.roc.subgroups("y", "s", kind(["sex", "race"])) for kind in (tuple, list)))
+    nested = to_pandas(frame)
+    nested.columns = pd.MultiIndex.from_product([["a"], frame.columns])
+    result = nested.roc.subgroups(("a", "y"), ("a", "s"), [("a", "sex"), (("a", "sex"), ("a", "site"))])
+    assert result["level"].tolist()[1:] == ["f", "m", "f × 0", "f × 1", "m × 0", "m × 1"]

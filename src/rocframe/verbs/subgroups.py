@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
-from rocframe.frames.variables import Variable, read_variable
+from rocframe.frames.variables import Variable
 from rocframe.inference import multiplicity
 from rocframe.inference.design import Design
 from rocframe.inference.infer import Quantity
@@ -34,7 +33,6 @@ from rocframe.options import (
     Labels,
     Missing,
     Numbers,
-    check_bins,
     check_choice,
 )
 from rocframe.verbs import notes
@@ -44,6 +42,8 @@ from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, data_of, inference_of
 from rocframe.verbs.operating_points import Threshold
+from rocframe.verbs.variable_choice import VariableChoice
+from rocframe.verbs.variable_choice import by_variable as by_variable
 
 
 class SubgroupVerbs(Verbs[FrameT]):
@@ -88,7 +88,8 @@ class SubgroupVerbs(Verbs[FrameT]):
         of the remaining rows and of the test of heterogeneity.
 
         Args:
-            variables: A column or a list of them.
+            variables: A column or a list of them. A tuple in the list is an intersection: `[("sex", "site")]` is the
+                variable `"sex × site"`, with levels such as `"female × North"`.
             metric: As in `compare`, and so are `threshold`, `fpr`, `tpr`, `top`, `prevalence` and `clip`. A threshold
                 is found on all the rows, as in deployment, and then applied to each level.
             contrast: `"ratio"` gives `ratio, ratio_low, ratio_high` in the place of the differences.
@@ -116,12 +117,14 @@ class SubgroupVerbs(Verbs[FrameT]):
             choice.check(inference)
         check_choice("adjust", adjust, multiplicity.ADJUSTMENTS)
         check_choice("contrast", contrast, tuple(SCALES))
-        edges = {name: check_bins(each) for name, each in by_variable("bins", bins).items()}
+        chosen = VariableChoice.of(variables, bins, self._engine)
         plans = [
-            SubgroupPlan(each, by_variable("reference", reference), edges, adjust, inference, SCALES[contrast])
+            SubgroupPlan(
+                each, chosen.references(reference), chosen.bins, adjust, inference, SCALES[contrast], chosen.members
+            )
             for each in choices
         ]
-        return self._run("subgroups", data, progress, partial(_run, plans), {"variables": variables})
+        return self._run("subgroups", data, progress, partial(_run, plans), {"variables": chosen.columns})
 
 
 def _run(plans: list["SubgroupPlan"], job: Job) -> Result:
@@ -136,12 +139,6 @@ def _run(plans: list["SubgroupPlan"], job: Job) -> Result:
     return job.in_batches(lambda job: list(chain.from_iterable(job.over_models(of_model))))
 
 
-def by_variable(name: str, option: Mapping[Any, Any] | None) -> dict[str, Any]:
-    if option is not None and not isinstance(option, Mapping):
-        raise RocError(f"{name}= is a mapping from variable to its own, such as {name}={{'age': {option!r}}}.")
-    return {str(variable): value for variable, value in (option or {}).items()}
-
-
 @dataclass(frozen=True)
 class SubgroupPlan:
     choice: MetricChoice
@@ -150,20 +147,14 @@ class SubgroupPlan:
     adjust: Adjustment
     inference: Inference
     scale: Scale = DIFFERENCE
+    members: list[list[int]] | None = None
+    """As in `VariableChoice`."""
 
     def variables(self, job: Job, n_metrics: int = 1) -> list[Variable]:
-        cohort = job.cohort
-        names = [column.name for column in cohort.inputs["variables"]]
-        if not names:
-            raise RocError("variables= selects no column. Pass the columns whose levels are the subgroups.")
-        for option, given in (("reference", self.reference), ("bins", self.bins)):
-            if unknown := [name for name in given if name not in names]:
-                raise RocError(f"{option}= names {listed(unknown)}, but the variables are {listed(names)}.")
-        bins, mass = cohort.settled_bins(self.bins), cohort.input_weights() if self.bins else None
-        variables = parallel.each(
-            lambda column: read_variable(column, bins.get(column.name), mass, cohort.n_rows),
-            cohort.inputs["variables"],
-        )
+        variables = VariableChoice(None, self.members, job.cohort.settled_bins(self.bins)).read(job.cohort)
+        names = [each.name for each in variables]
+        if unknown := [name for name in self.reference if name not in names]:
+            raise RocError(f"reference= names {listed(unknown)}, but the variables are {listed(names)}.")
         job.expect(n_metrics * sum(len(each.levels) for each in variables), "levels")
         return variables
 
