@@ -21,13 +21,14 @@ from rocframe.plot.lines import Axis, padded, wants_log
 
 _LIGHTS = {"green": ("#1B7F5C", "circle"), "amber": ("#E69F00", "triangle-up"), "red": ("#C4271D", "square")}
 _UNTESTED = style.Look(style.GUIDE, (1, 0), "diamond")
+_PREDICTED = style.Look(style.INK, (1, 0), "M-0.22,-1.7H0.22V1.7H-0.22Z")
 _DAY = 86_400_000
 _MOST_PRINTED_PERIODS = 18
 _DARKEST_PSI = 0.25
 
 
-def _lights(rows: pl.DataFrame) -> tuple[pl.Series, style.Key]:
-    """The name of each row's light, and their legend."""
+def _lights(rows: pl.DataFrame) -> tuple[pl.Series, dict[str, style.Look]]:
+    """The name of each row's light, and the looks of those that it could be."""
     given = rows.get_column("status", default=pl.Series([None] * len(rows), dtype=pl.String))
     names = pl.Series([say(each if each in _LIGHTS else "untested") for each in given], dtype=pl.String)
     words = list(map(say, _LIGHTS))
@@ -35,10 +36,9 @@ def _lights(rows: pl.DataFrame) -> tuple[pl.Series, style.Key]:
     looks = {
         word: style.Look(colour, (1, 0), shape)
         for word, colour, (_, shape) in zip(words, colours, _LIGHTS.values(), strict=True)
+        if given.count()
     }
-    if given.null_count():
-        looks[say("untested")] = _UNTESTED
-    return names, style.Key(looks, "top" if given.count() else None)
+    return names, looks | ({say("untested"): _UNTESTED} if given.null_count() or not looks else {})
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,9 @@ def stability(result: AnyFrame) -> style.Chart:
 
 def _heat_map(rows: pl.DataFrame, periods: _Periods, title: str) -> style.Chart:
     layout.check_count(len(rows), style.MAX_ROWS, "cells", [periods.name, "column"])
-    lights, key = _lights(rows)
+    lights, looks = _lights(rows)
+    flagged = {name: looks[name] for name in (say("amber"), say("red")) if name in looks}
+    key = style.Key(flagged or looks, "top" if flagged else None)
     count = (max(periods.places.values()) - min(periods.places.values())) / periods.step + 1
     is_printed = count <= _MOST_PRINTED_PERIODS + 2
     width = canvas.current().width or max(round(min(count * (62 if is_printed else 26), 1240)), 200)
@@ -130,7 +132,7 @@ def _heat_map(rows: pl.DataFrame, periods: _Periods, title: str) -> style.Chart:
     ).with_columns(
         start=pl.col("at") - periods.step / 2,
         end=pl.col("at") + periods.step / 2,
-        is_flagged=pl.col("series").is_in([say("amber"), say("red")]),
+        is_flagged=pl.col("series").is_in(list(flagged)),
     )
     names = data["row"].unique(maintain_order=True).to_list()
     base = alt.Chart().encode(
@@ -179,7 +181,8 @@ def backtest(result: AnyFrame, *, log: bool | None = None) -> style.Chart:
 
 def _grades(rows: pl.DataFrame, axis: Axis, title: str) -> style.Chart:
     layout.check_count(len(rows), layout.MAX_NAMED_ROWS, "grades", ["grade"])
-    lights, key = _lights(rows)
+    lights, looks = _lights(rows)
+    key = style.Key({say("predicted"): _PREDICTED, **looks}, "top")
     low, high = (rows.get_column(name, default=rows["observed"]) for name in ("ci_low", "ci_high"))
     names = layout.distinct([say("overall") if each is None else style.as_text(str(each)) for each in rows["grade"]])
     data = pl.DataFrame(
@@ -199,24 +202,11 @@ def _grades(rows: pl.DataFrame, axis: Axis, title: str) -> style.Chart:
     base = alt.Chart().encode(
         style.row_names(names), tooltip=_tooltips(row="grade", risk="predicted", figure="observed", series="status")
     )
-    of_risk = alt.Stroke(
-        "kind:N",
-        scale=alt.Scale(range=[style.INK]),
-        legend=alt.Legend(
-            title=None,
-            symbolType="M0,-1V1",
-            symbolSize=260,
-            symbolStrokeWidth=2.5,
-            labelFontSize=style.LEGEND_TEXT,
-            **style.legend_place("top"),
-        ),
-    )
+    dots = base.mark_point(filled=True, opacity=1, size=110).encode(**key.points())
     layers = [
         base.mark_rule(strokeWidth=2.5).encode(axis.x("low"), x2="high:Q", color=key.unlisted()),
-        base.mark_point(shape="M0,-1V1", size=400, strokeWidth=2.5, opacity=1).encode(
-            axis.x("predicted"), stroke=of_risk
-        ),
-        base.mark_point(filled=True, opacity=1, size=110).encode(axis.x(), **key.points()),
+        dots.encode(axis.x("predicted")).transform_calculate(series="datum.kind"),
+        dots.encode(axis.x()),
     ]
     return style.panel(data, layers, title, height=style.ROW * len(names) + 12)
 
@@ -235,7 +225,8 @@ def _trend(rows: pl.DataFrame, periods: _Periods, title: str) -> style.Chart:
     layout.check_count(len(rows), style.MAX_ROWS, "periods", [periods.name])
     metric, width = rows["metric"][0], canvas.current().width or style.PANEL
     rows = rows.filter(pl.col("estimate").cast(float).is_finite())
-    lights, key = _lights(rows)
+    lights, looks = _lights(rows)
+    key = style.Key(looks, "top")
     low, high = (
         rows.get_column(name, default=pl.Series([None] * len(rows))).cast(float) for name in ("ci_low", "ci_high")
     )

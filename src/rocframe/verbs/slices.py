@@ -74,7 +74,8 @@ class SliceVerbs(Verbs[FrameT]):
         """Search some features for the slices in which a model does worst.
 
         The search uses a random half of the rows, and every figure comes from the other half, so the search does not
-        flatter them. A slice is a finding only if its `p_adjusted` is small. The others say so in their `note`.
+        flatter them. A slice is a finding only if its `p_adjusted` is small. The others say so in their `note`,
+        and those that are no worse than the remaining rows are left out.
 
         Args:
             features: Up to 500 columns of numbers, dates, text or Booleans. A slice joins conditions on their
@@ -231,14 +232,15 @@ class _SlicePlan:
             adjusted = multiplicity.adjusted(interval.p_value.reshape(count, n_groups), "holm").ravel()
             columns |= {"difference_low": interval.low, "difference_high": interval.high}
             columns |= {"p_value": interval.p_value, "p_adjusted": adjusted}
-            is_confirmed = (adjusted < 1 - self.inference.level) & (worse(figure.value - difference.value) > 0)
+            is_confirmed = adjusted < 1 - self.inference.level
             remarks["slice_unconfirmed"] = ~is_confirmed
         columns |= notes.closing_columns(own, remarks)
+        is_kept &= worse(figure.value - difference.value) > 0
         # Against any fixed figure, the worst slice is worse by most.
         harm = worse(np.zeros(1) if metric.sense else figure.value - difference.value)
         order = np.lexsort((-harm, np.tile(np.arange(n_groups), count)))
         columns = {name: take(column, order[is_kept[order]]) for name, column in columns.items()}
-        return held.rows(columns, Segments.of_sizes(np.array(list(map(len, proposed)), int)))
+        return held.rows(columns, Segments.of_sizes(is_kept.reshape(count, n_groups).sum(axis=0)))
 
 
 def _first(found: Quantity, count: int) -> Quantity:
