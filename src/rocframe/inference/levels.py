@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -26,9 +26,12 @@ from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
 from rocframe.inference.measured import Measured, is_taken_by_fold
 from rocframe.inference.ratio import DIFFERENCE, Scale
+from rocframe.inference.remaining_rows import Binned
 from rocframe.inference.resampling import View
 from rocframe.inference.single import quantity_of
 from rocframe.inference.statistic import Metric
+
+_Rivals: TypeAlias = tuple[Array, Evidence | None, Array | None]
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,13 @@ class Levels(Contrast):
         sample, order = (sample, slice(None)) if kernel else sample.ranked()
         overall = kernel.overall() if kernel else _measured(self.metric, sample, closed_form)
         yield quantity_of(overall, closed_form, work=work)
+        n_levels = sum(each.count for each in self.factors if each.reference is None)
+        binned = None if kernel else Binned.of(overall, n_levels)
         del overall
 
         def of_variable(place: int) -> list[Quantity]:
             split = _Split(self.metric, sample, codes[place][order], self.factors[place], closed_form, self.scale)
-            return [replace(each, work=work) for each in split.quantities(kernel)]
+            return [replace(each, work=work) for each in split.quantities(kernel, binned)]
 
         # Without a kernel, one variable keeps all the threads busy.
         for some in parallel.blocks(len(codes), parallel.threads() if kernel else 1):
@@ -102,7 +107,7 @@ class _Split:
     closed_form: ClosedForm
     scale: Scale
 
-    def quantities(self, kernel: LevelKernel | None) -> list[Quantity]:
+    def quantities(self, kernel: LevelKernel | None, binned: Binned | None) -> list[Quantity]:
         closed_form, estimate, correlation, most_df = self.closed_form, None, None, None
         if kernel:
             levels, rest = kernel.split(self.codes, self.factor)
@@ -110,10 +115,12 @@ class _Split:
         else:
             order, groups = self._by_level()
             levels = _measured(self.metric, self.sample.take(order, groups), closed_form)
-            # For any metric and design, each level has its own copy of the rows that it is compared with.
-            batches = self._batches()
-            is_large = [len(self.codes) > 4 * parallel.block()] * len(batches)
-            found = parallel.each_by_size(partial(self._rivals, levels, order), batches, is_large)
+            if binned and self.factor.reference is None:
+                found = self._by_subtraction(binned, order, groups)
+            else:  # for any metric and design, each level has its own copy of the rows that it is compared with
+                batches = self._batches(len(self.codes))
+                is_large = [len(self.codes) > 4 * parallel.block()] * len(batches)
+                found = parallel.each_by_size(partial(self._rivals, levels, order), batches, is_large)
             values, evidence, correlations = zip(*found, strict=True)
             others, rivals = np.concatenate(values), closed_form and Evidence.joined(evidence)
             if closed_form and (df := Design(self.sample).df) is not None:
@@ -137,15 +144,26 @@ class _Split:
         )
         return arranging.regroup(cells, count * len(groups))
 
-    def _batches(self) -> list[slice]:
-        return parallel.blocks(self.factor.count, max(1, parallel.block() // max(len(self.codes), 1)))
+    def _batches(self, size_of_each: int) -> list[slice]:
+        return parallel.blocks(self.factor.count, max(1, parallel.block() // max(size_of_each, 1)))
+
+    def _by_subtraction(self, binned: Binned, order: Array, groups: Segments) -> list[_Rivals]:
+        levels, n_named = Segments(groups.offsets[:: len(self.sample.groups)]), self.factor.n_named
+        named = binned.whole - binned.sums(order[levels.offsets[n_named] :])
+
+        def rivals(batch: slice) -> _Rivals:
+            is_named = (np.arange(batch.start, batch.stop) < n_named)[:, None, None]
+            rest = binned.measured(named[:, None] - is_named * binned.sums(order[levels.span(batch)], levels[batch]))
+            return rest.value, rest.evidence() if self.closed_form else None, None
+
+        return parallel.each(rivals, self._batches(binned.n_entries))
 
     def _stacked(self, masks: Iterable[Array]) -> tuple[Array, Segments]:
         """The rows of each mask, as groups of their own."""
         groups, rows = self.sample.groups, list(map(parallel.flatnonzero, masks))
         return np.concatenate(rows), Segments.of_sizes(np.concatenate([groups.select(each).sizes for each in rows]))
 
-    def _rivals(self, levels: Measured, order: Array, batch: slice) -> tuple[Array, Evidence | None, Array | None]:
+    def _rivals(self, levels: Measured, order: Array, batch: slice) -> _Rivals:
         """The figure of the rows that some levels are compared with, and its correlation with the level's own."""
         sample, count = self.sample, batch.stop - batch.start
         rows, groups = self._stacked(self.factor.rivals(self.codes, each) for each in range(batch.start, batch.stop))
@@ -174,7 +192,7 @@ class _Split:
         return resampling.interval(levels, bootstrap.plan(levels, self.metric), value)
 
     def _resampled_differences(self, sides: Array, resampling: Bootstrap) -> Interval:
-        batches, by_level, found = self._batches(), sides.reshape(2, self.factor.count, -1), []
+        batches, by_level, found = self._batches(len(self.codes)), sides.reshape(2, self.factor.count, -1), []
         resampling = resampling.share(1 / len(batches))
         for batch in batches:
             levels = range(batch.start, batch.stop)

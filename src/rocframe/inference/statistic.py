@@ -110,6 +110,8 @@ class Metric(Statistic):
     sense = 1
     """1 where higher is better, -1 where lower is, and 0 where neither is."""
     needs_probabilities = False
+    is_smooth = False
+    """Whether it depends on the risks only through sums of functions that are smooth in their logit."""
 
     def level_kernel(self, sample: Sample) -> LevelKernel | None:
         """A faster way to the figures of all of a variable's levels, if the metric has one for this sample."""

@@ -18,7 +18,7 @@ from rocframe.metrics import logistic
 
 
 class ProbabilityMetric(Metric):
-    needs_probabilities = True
+    needs_probabilities = is_smooth = True
 
     def estimate(self, measured: Measured) -> Estimate:
         return rules.wald_or_poisson(measured)

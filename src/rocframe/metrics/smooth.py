@@ -104,7 +104,7 @@ class Ici(ProbabilityMetric):
 
     sense = -1
     bounds = (0, 1)
-    has_closed_form = False
+    has_closed_form = is_smooth = False
 
     def fit(self, tallies: Tallies) -> Fit:
         spline = Spline(tallies)
