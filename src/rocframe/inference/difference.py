@@ -79,7 +79,7 @@ def _difference(
 ) -> Estimate:
     own, other = first.variance.total, second.variance.total
     r = (own + other - variance) / (2 * np.sqrt(own * other))
-    r = np.where(np.isfinite(r), np.clip(r, -1, 1) * first.correlation_factor, 0)
+    r = np.where(np.isfinite(r), np.clip(r, -1, 1) * np.minimum(first.correlation_factor, second.correlation_factor), 0)
     value = first.limits.value - second.limits.value
     limits = Mover(value, first.limits, second.limits, r, variance, is_wald, np.array([own, other]))
     df = np.maximum(df * np.minimum(first.df_factor, second.df_factor), 1)

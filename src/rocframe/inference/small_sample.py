@@ -35,6 +35,10 @@ def ks_optimism(inverse_size: Array) -> Array:
     return np.asarray(0.4 * inverse_size ** (2 / 3))
 
 
+ROWS_AT_THRESHOLD = 0.5
+"""Two models often flag the same few deciding rows, and still find different thresholds. Each is given this much more."""
+
+
 def rarer_class_df(units: Array) -> Array:
     """The degrees of freedom of a t reference, from each class's effective number of clusters or rows."""
     return np.asarray(np.fmax(1, np.fmin(units[0], units[1]) - 1))

@@ -23,7 +23,7 @@ from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Influence, Statistic
 from rocframe.language import Note
 from rocframe.metrics.cell_covariance import CellCovariance
-from rocframe.metrics.confusion import Cuts
+from rocframe.metrics.confusion import FP, TP, Cuts, total
 from rocframe.metrics.operating_point import RATES, Found, OperatingPoint
 from rocframe.metrics.table_metrics import MEASURES, TableMeasures, TableMetric
 
@@ -47,7 +47,16 @@ class Candidates:
     of_rate: Array
     """The gradient of the rate that the point fixes."""
     rate_events: Array
-    """How many rows are expected on the thinner side of the threshold, of those that decide it."""
+    """The variance of the number of rows that pass, of those that decide the threshold."""
+
+    def has_leap(self, values: Array, se: Array) -> Array:
+        """Where a figure moves by more than its error at a tied score that may be on either side of the threshold."""
+        table = self.found.table
+        weights = np.diff(table.total(TP + FP)[LIKELY], axis=0)
+        rows = weights if table.squares is None else weights**2 / np.diff(total(table.squares, TP + FP)[LIKELY], axis=0)
+        scores = np.diff(self.found.n_scores[LIKELY], axis=0)
+        tied = np.tile(np.where(rows > scores + 0.5, scores, np.nan), len(se) // max(scores.shape[-1], 1))
+        return np.asarray((np.abs(np.diff(values[LIKELY], axis=0)) / tied > se).any(axis=0))
 
     def correlation(self, cells: CellCovariance, gradient: Array) -> Array:
         """That of the rate with some measures, of these rows or of each of several parts of them."""
@@ -83,11 +92,11 @@ def over_thresholds(fixed: Limits, correlation: Array, bounds: Array | tuple[flo
     return Derived(centre, at)
 
 
-def has_leap(values: Array, se: Array) -> Array:
-    """Where a figure leaps between likely thresholds by more than its error, as it does over a block of ties."""
-    steps = np.abs(np.diff(values[LIKELY], axis=0))
-    largest = np.fmax.reduce(steps, axis=0)
-    return np.asarray((largest > se) & (largest > 0.7 * np.nansum(steps, axis=0)))
+def slope_of(values: Array) -> Array:
+    """How far a figure, given at each candidate, moves for a standard error of the rate."""
+    likely = values[LIKELY]
+    slope = (likely[-1] - likely[0]) / (2 * ERRORS[LIKELY][-1])
+    return np.where(np.isfinite(slope), slope, 0)
 
 
 class MeasuresAtPoint(TableMeasures):
@@ -135,7 +144,7 @@ class MeasuresAtPoint(TableMeasures):
         )
         found = point.find(tallies, rate + shifts)
         of_rate = self._rate.gradient(found.table.cells)[:, 0]
-        return Candidates(found, _covariance(found, sample), of_rate, trials * np.minimum(rate, 1 - rate))
+        return Candidates(found, _covariance(found, sample), of_rate, trials * rate * (1 - rate))
 
     def limits_among(self, candidates: Candidates, cells: CellCovariance, guarded: bool = False) -> Limits:
         """The limits by measure and group, from the `cells` at the candidates: of all the rows, or of their levels."""
@@ -159,20 +168,39 @@ class MetricAtPoint(TableMetric):
     measures: MeasuresAtPoint
 
     def estimate(self, measured: Measured) -> Estimate:
-        measures, candidates = (
-            self.measures,
-            self.measures.candidates(measured.fit.workings, measured.tallies, measured.sample),
-        )
+        measures, value, variance = self.measures, measured.value, measured.variance.total
+        candidates = measures.candidates(measured.fit.workings, measured.tallies, measured.sample)
         cells = candidates.cells
         limits, guarded = (element(measures.limits_among(candidates, cells, each), 0) for each in (False, True))
         trials, events = (each[CENTRE] for each in self.amount_of_data(cells))
-        gradient = measures.gradient(cells.table.cells)[:, 0]
-        leaps = has_leap(measures.values(cells.table.cells)[0], np.sqrt(cells.covariance(gradient, gradient)[CENTRE]))
-        in_tests = rules.wald_where_ample(
-            measured, np.where(leaps, 0, np.minimum(events, 2 * candidates.rate_events)), guarded
+        values, gradient = measures.values(cells.table.cells)[0], measures.gradient(cells.table.cells)[:, 0]
+        if measures.is_fixed.any():
+            values = np.broadcast_to(value, values.shape)
+        at_threshold = cells.covariance(gradient, gradient)[CENTRE]
+        leaps = candidates.has_leap(values, np.sqrt(at_threshold))
+        # Tests take the limits at the threshold that was found, stretched to the variance of the influence values.
+        padded = variance + small_sample.ROWS_AT_THRESHOLD * slope_of(values) ** 2 / np.maximum(
+            candidates.rate_events, 0.25
         )
-        factor = np.where(leaps, 0, small_sample.correlation_factor(trials))
-        return rules.estimate_of(measured, limits, trials, events, in_tests=in_tests, correlation_factor=factor)
+        stretch, fixed = (
+            np.sqrt(padded / at_threshold),
+            measures.limits(_covariance(measured.fit.workings, measured.sample), guarded=True),
+        )
+        is_smooth = ~leaps & (stretch > 0) & np.isfinite(stretch)
+
+        def at(z: Array) -> Pair:
+            low, high = np.array(fixed.at(z * np.where(is_smooth, stretch, 1)))[:, 0, 0]
+            if is_smooth.all():
+                return low, high
+            low, high = np.where(is_smooth, (low, high), guarded.at(z))
+            return low, high
+
+        factor = np.where(
+            leaps, 0, np.minimum(small_sample.correlation_factor(trials), np.nan_to_num(variance / padded))
+        )
+        return rules.estimate_of(
+            measured, limits, trials, events, in_tests=Derived(value, at), correlation_factor=factor
+        )
 
 
 def _covariance(found: Found, sample: Sample) -> CellCovariance:

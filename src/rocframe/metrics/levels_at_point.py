@@ -24,15 +24,7 @@ from rocframe.inference.resampling import View, resampler
 from rocframe.inference.single import quantity_of
 from rocframe.metrics.cell_covariance import CellCovariance
 from rocframe.metrics.confusion import Confusion, Cuts
-from rocframe.metrics.estimated_threshold import (
-    CENTRE,
-    ERRORS,
-    LIKELY,
-    Candidates,
-    MetricAtPoint,
-    has_leap,
-    over_thresholds,
-)
+from rocframe.metrics.estimated_threshold import CENTRE, ERRORS, Candidates, MetricAtPoint, over_thresholds, slope_of
 from rocframe.metrics.table_metrics import TableMeasures, TableMetric
 
 
@@ -84,16 +76,18 @@ class LevelsAtPoint(Contrast):
         values, fixed = measures.values(table.cells)[0], difference.estimate
         variance = levels.estimate.variance
         if not measures.is_fixed.any():
-            slope, r = _slope(values), candidates.correlation(cells, measures.gradient(table.cells))[0, CENTRE]
+            slope, r = slope_of(values), candidates.correlation(cells, measures.gradient(table.cells))[0, CENTRE]
             variance = variance + slope * (slope - 2 * r * np.sqrt(variance))
         gaps = self.scale.of(np.array([values, measures.values(_rivals(table.cells, factor))[0]]))
         # The gaps between likely thresholds are mostly noise, so a line stands for them unless they leap.
-        shifts = np.where(has_leap(gaps, np.sqrt(fixed.variance)), gaps - gaps[CENTRE], ERRORS * _slope(gaps))
+        shifts = np.where(
+            candidates.has_leap(gaps, np.sqrt(fixed.variance)), gaps - gaps[CENTRE], ERRORS * slope_of(gaps)
+        )
 
         of_gap = over_thresholds(mapped(fixed.limits, partial(np.add, shifts)), np.zeros(1), self.scale.bounds)
         return (
             replace(levels, estimate=replace(levels.estimate, limits=limits, variance=variance)),
-            replace(difference, estimate=replace(fixed, limits=of_gap, variance=fixed.variance + _slope(gaps) ** 2)),
+            replace(difference, estimate=replace(fixed, limits=of_gap, variance=fixed.variance + slope_of(gaps) ** 2)),
         )
 
     def _resampled(
@@ -119,13 +113,6 @@ class LevelsAtPoint(Contrast):
         found = resampling.interval(sample, plan, value.reshape(count, -1))
         se, low, high, p_value = np.reshape([found.se, found.low, found.high, found.p_value], (4, -1))
         return Interval(se, low, high, Text.concatenated([found.method] * count), p_value)
-
-
-def _slope(values: Array) -> Array:
-    """How far a figure moves for a standard error of the rate."""
-    likely = values[LIKELY]
-    slope = (likely[-1] - likely[0]) / (2 * ERRORS[LIKELY][-1])
-    return np.where(np.isfinite(slope), slope, 0)
 
 
 def _rivals(cells: Array, factor: Factor) -> Array:

@@ -26,9 +26,13 @@ class Found:
     """Thresholds, from the strictest, for each group; and the tables there."""
 
     thresholds: Array
-    flags_anyone: Array
-    """Where this is false, no observed score will do, and the threshold has no meaning."""
+    n_scores: Array
+    """How many distinct scores pass. At 0 no observed score will do, and the threshold has no meaning."""
     table: Confusion
+
+    @property
+    def flags_anyone(self) -> Array:
+        return np.asarray(self.n_scores > 0)
 
     def passes(self, tally: Tally) -> Array:
         return np.asarray((tally.scores >= tally.broadcast(self.thresholds)) & tally.broadcast(self.flags_anyone))
@@ -110,16 +114,16 @@ class OperatingPoint:
             passing = np.array([first(count, each) for each in running])
             failing = np.array([first(groups.sizes, each) for each in running])[:, None] - passing
             scores = tally.scores if len(tally) else np.zeros(1, tally.scores.dtype)
-            return np.array([passing, failing]), scores.take(groups.starts + count - 1, mode="clip"), count > 0
+            return np.array([passing, failing]), scores.take(groups.starts + count - 1, mode="clip"), count
 
-        sums, lowest, has_any = zip(*tallies.map(partial), strict=True)
-        thresholds, flags_anyone = np.zeros(limits.shape, lowest[0].dtype), np.zeros(limits.shape, bool)
-        for place, scores, is_there in zip(tallies.places, lowest, has_any, strict=True):
-            np.copyto(thresholds[:, place], scores, where=is_there)
-            flags_anyone[:, place] |= is_there
+        sums, lowest, counts = zip(*tallies.map(partial), strict=True)
+        thresholds, n_scores = np.zeros(limits.shape, lowest[0].dtype), np.zeros(limits.shape, np.int64)
+        for place, scores, count in zip(tallies.places, lowest, counts, strict=True):
+            np.copyto(thresholds[:, place], scores, where=count > 0)
+            n_scores[:, place] += count
         passing, failing = np.where(np.isnan(limits), np.nan, tallies.fold(sums, np.add, 0)[1])
         squares = np.concatenate([passing[2:], failing[2:]]) if len(passing) > 2 else None
-        return Found(thresholds, flags_anyone, Confusion(np.concatenate([passing[:2], failing[:2]]), squares))
+        return Found(thresholds, n_scores, Confusion(np.concatenate([passing[:2], failing[:2]]), squares))
 
 
 def bisected(groups: Segments, count: int, holds: Callable[[Array], Array]) -> Array:
