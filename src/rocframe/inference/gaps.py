@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -31,6 +32,12 @@ class Rate:
     @property
     def n_levels(self) -> Array:
         return np.asarray(np.count_nonzero(~np.isnan(self.values), axis=0))
+
+    @cached_property
+    def p_values(self) -> Array:
+        """Of each pair by itself."""
+        assert self.differences is not None
+        return self.differences.limits.p_value(0, self.differences.df, "two-sided")
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ def gap_limits(rates: Sequence[Rate], level: float) -> tuple[Pair, Pair, Array]:
         own = own if df is None else -stdtrit(df, ndtr(-own))
         low, high = rate.differences.limits.at(own)
         gaps.append([np.maximum(np.maximum(low, -high), 0), np.minimum(np.maximum(high, -low), 1)])
-        p_values.append(np.where(np.isnan(low), np.nan, rate.differences.limits.p_value(0, df, "two-sided")))
+        p_values.append(np.where(np.isnan(low), np.nan, rate.p_values))
         low, high = rate.ratios.limits.at(own)
         ratios.append([np.minimum(low, 1 / high), np.minimum(np.minimum(high, 1 / low), 1)])
     gap_low, gap_high = np.fmax.reduce(np.hstack(gaps).reshape(2, -1, n_groups), axis=1)
@@ -97,7 +104,11 @@ def _any_beyond(z: Array, counts: Array) -> Array:
 
 def _critical(counts: Array, level: float) -> Array:
     distinct, places = np.unique(counts, axis=1, return_inverse=True)
-    z = np.zeros(distinct.shape[1])
-    for step in 2.0 ** -np.arange(-3, 36):
-        z += step * (_any_beyond(z + step, distinct) > 1 - level)
-    return z[places.ravel()]
+    return np.array([_critical_for(tuple(each), level) for each in distinct.T.tolist()])[places.ravel()]
+
+
+@lru_cache(1024)
+def _critical_for(counts: tuple[int, ...], level: float) -> float:
+    from scipy.optimize import brentq
+
+    return float(brentq(lambda z: _any_beyond(np.array([z]), np.array(counts)[:, None])[0] - (1 - level), 0, 16))

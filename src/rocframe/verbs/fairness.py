@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -51,6 +51,9 @@ CRITERIA = {
 }
 """The rates that each criterion asks to be equal."""
 RATES = tuple(dict.fromkeys(chain.from_iterable(CRITERIA.values())))
+
+_UNTESTED_SCALES = [replace(each, null=cast(float, None)) for each in (DIFFERENCE, RATIO)]
+"""The pairs are tested as a family, so solving for each one's own p value would be wasted."""
 
 
 class FairnessVerbs(Verbs[FrameT]):
@@ -165,7 +168,7 @@ class _FairnessPlan:
     def _rates(self, job: Job, model: Model, variable: Variable) -> tuple[dict[str, Rate], Sample | None]:
         """Each rate by level, and the rows by level."""
         count, n_named = _count(variable), max(variable.n_named, 1)
-        pairs = LevelPairs([], count, np.array(np.triu_indices(n_named, 1)), (DIFFERENCE, RATIO))
+        pairs = LevelPairs([], count, np.array(np.triu_indices(n_named, 1)), _UNTESTED_SCALES)
         if point := self.choice.point:
             contrast: Contrast = RatesAtPoint(point, RATES, pairs)
         else:
