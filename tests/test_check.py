@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from oracles import assert_same
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 
 from rocframe import RocError
 
@@ -110,3 +112,29 @@ def test_a_category_is_judged_under_the_weights():
 def test_a_category_needs_enough_rows_in_each_group():
     frame = clean(3000).with_columns(run=pl.int_range(3000) // 200, code=(pl.int_range(3000) % 200).cast(pl.String))
     assert "feature_leakage" not in frame.roc.check("y", "p", by="run", features="code")["check"]
+
+
+def test_apparent_performance_is_noticed_and_out_of_fold_predictions_are_not():
+    for seed in range(5):
+        frame = clean(800, seed)
+        features, learner = frame.select("x", pl.col("age") / 20).to_numpy(), LogisticRegression(C=1e9)
+        frame = frame.with_columns(
+            fitted=learner.fit(features, frame["y"]).predict_proba(features)[:, 1],
+            held_out=cross_val_predict(learner, features, frame["y"].to_numpy(), method="predict_proba")[:, 1],
+        )
+        findings = frame.roc.check("y", ["fitted", "held_out"]).filter(check="apparent_performance")
+        assert findings["model"].to_list() == ["fitted"]
+
+
+@pytest.mark.parametrize("role", ["subgroups", "over"])
+def test_sites_that_differ_in_calibration(role):
+    shift = pl.col("site").replace_strict({"a": 0.7, "b": -0.7}, default=0)
+    frame = clean(4000).with_columns(p=1 / (1 + (1 / pl.col("p") - 1) * (-shift).exp()))
+    (row,) = frame.roc.check("y", "p", **{role: "site"}).filter(check="calibration_differs").to_dicts()
+    ratios = frame.group_by("site").agg(pl.sum("y") / pl.sum("p")).sort("y")["y"]
+    assert f"from {ratios[0]:.2f} (a) to {ratios[-1]:.2f} (b)" in row["message"]
+
+
+def test_a_test_with_two_results_is_not_called_miscalibrated():
+    frame = clean().with_columns(p=(pl.col("p") > 0.15).cast(int))
+    assert frame.roc.check("y", "p", subgroups="site")["check"].to_list() == ["hard_predictions"]

@@ -143,6 +143,7 @@ def test_charts_of_a_rare_outcome():
     histogram, benefit = charts.distribution("y", "p"), charts.dca("y", "p")
     assert histogram.data["share"].max() < 0.25
     assert x_scale(benefit)["domain"][0] < prevalence / 5
+    assert frame.roc.calibration("y", "p")["n"].max() < 0.1 * len(frame)
     assert len(Picture(benefit).lines()) == 3
     for chart in (histogram, benefit, charts.calibration("y", "p"), charts.curve("y", "p", log=True)):
         assert x_scale(chart)["type"] == "log"

@@ -76,13 +76,20 @@ def test_the_tables_are_the_verbs_results(roc):
 
 
 def test_every_number_in_the_text_is_in_a_table(report):
-    figures = {"95", "0.9", "0.001"}  # the level, the limit on specificity, and the floor of p
+    figures = {"95", "90", "0.001"}  # the level, the limit on specificity, and the floor of p
     for name, table in report.tables.items():
         for column in (
             table.select(pl.selectors.numeric()) if name not in ("curve", "pr_curve", "calibration", "dca") else ()
         ):
             figures |= {
-                text for value in column.drop_nulls().abs() for text in (f"{value:,.3f}", f"{value:,.2f}", f"{value:,}")
+                text
+                for value in column.drop_nulls().abs()
+                for text in (
+                    f"{value:,.3f}",
+                    f"{value:,.2f}",
+                    f"{value:,}",
+                    f"{100 * value:.0f}" * (column.name == "i2"),
+                )
             }
     text = report.text
     for name in (*MODELS, *ODD):
@@ -96,12 +103,13 @@ def test_the_wording_follows_the_numbers():
     frame = cohort(1, n=1200).with_columns(noise=pl.col("w") / 20, twin=pl.col("s") + (pl.col("unit") % 3) / 1000)
     differing, alike = (frame.roc.report("y", ["s", other], subgroups="h").text for other in ("noise", "twin"))
     assert "The AUC of noise was lower than that of s" in differing
-    assert "cannot tell from chance" in differing
+    assert "cannot tell that from chance" in differing
     assert "do not establish a net benefit" in differing
     assert "not statistically significant" in alike
     assert "does not rule out" in alike
     assert not re.search("higher|lower|same AUC|equal|equivalent|varied", alike)
-    assert "chosen on the same data to maximise" in alike
+    assert "chosen on the same data for a specificity of at least 90%" in alike
+    assert not re.search("Youden|better than chance", alike)
     given = frame.roc.report("y", "s", threshold=0.4, direction="lower").text
     assert "At the given threshold of 0.4" in given
     assert "worse than chance" in given
@@ -158,13 +166,13 @@ def test_the_page_draws_every_chart_offline_and_keeps_text_as_text(report, tmp_p
     assert len(drawn) == len(report.charts) == 7
     assert min(drawn) >= 3
     assert (requests, errors, injected) == ([(tmp_path / "report.html").as_uri()], [], 0)
-    assert all(name in text for name in (*ODD, *MODELS, report.text, f"rocframe {version('rocframe')}"))
+    assert all(name in text for name in (*ODD, *MODELS, *report.text.split("\n\n"), f"rocframe {version('rocframe')}"))
 
 
 def test_word(report, tmp_path):
     report.save(tmp_path / "report.docx")
     document = docx.Document(tmp_path / "report.docx")
-    assert report.text in [paragraph.text for paragraph in document.paragraphs]
+    assert set(report.text.split("\n\n")) <= {paragraph.text for paragraph in document.paragraphs}
     assert {*ODD, *MODELS} <= {cell.text for table in document.tables for row in table.rows for cell in row.cells}
     images = [Image.open(BytesIO(part.blob)) for part in document.part.package.image_parts]
     assert len(images) == len(document.inline_shapes) == 7
@@ -190,8 +198,10 @@ def test_markdown(report, tmp_path):
     report.save(tmp_path / "my report.md")
     tokens = MarkdownIt().enable("table").parse((tmp_path / "my report.md").read_text())
     inline = [token.children for token in tokens if token.type == "inline"]
-    assert {child.type for children in inline for child in children} == {"text", "image"}
-    assert {*ODD, *MODELS, report.text} <= {"".join(child.content for child in children) for children in inline}
+    assert {child.type for children in inline for child in children} == {"text", "image", "strong_open", "strong_close"}
+    assert {*ODD, *MODELS, *report.text.split("\n\n")} <= {
+        "".join(child.content for child in children) for children in inline
+    }
     sources = [child.attrs["src"] for children in inline for child in children if child.type == "image"]
     assert len(sources) == 7
     assert all((tmp_path / source.replace("%20", " ")).is_file() for source in sources)
@@ -238,7 +248,7 @@ def test_a_users_own_report(tmp_path, suffix):
     assert report._repr_html_().startswith("<iframe sandbox")
 
 
-@pytest.mark.parametrize("suffix", [".html", ".docx", ".xlsx", ".md"])
+@pytest.mark.parametrize("suffix", [".html", ".docx", ".xlsx", ".md", ".tex"])
 def test_a_failed_save_leaves_the_file_as_it_was(tmp_path, monkeypatch, suffix):
     def full_disk(path, content):
         path.write_text("half")

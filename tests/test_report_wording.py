@@ -15,7 +15,8 @@ def everything(report):
     """All the words that are printed, but for those on charts."""
     parts = [report.title]
     for section in report.sections():
-        parts += [section.heading, section.text]
+        parts += [section.heading, section.text, *([] if section.is_numbered else section.items)]
+        parts += [text for each in section.exhibits for text in (each.label, each.caption, *each.notes)]
         parts += [cell for table in section.tables for row in (table.columns, *table.rows()) for cell in row]
     return "\n".join(parts)
 
@@ -25,7 +26,7 @@ def test_competing_events_are_counted_and_named():
     early = frame.filter(pl.col("time") <= 9)["status"]
     report = frame.roc.report(score="s", **TIMED)
     assert f"{(early == 1).sum()} had had the event, {(early == 2).sum()} had had a competing event" in report.text
-    (table,) = next(each for each in report.sections() if each.heading == "Cohort").tables
+    (table,) = next(each for each in report.sections() if each.heading == "Participants").tables
     assert table.select("Event", "Competing event", "Event-free", "Censored").row(0) == tuple(
         str(count) for count in ((early == 1).sum(), (early == 2).sum(), 900 - len(early), (early == 0).sum())
     )
@@ -85,7 +86,7 @@ def test_a_yes_or_no_test_has_no_chosen_threshold(test):
 @pytest.mark.parametrize("seed", [4, 5])
 def test_net_benefit_is_claimed_only_where_the_limits_bear_it_out(seed):
     frame = cohort(seed, n=300, ties=False)
-    spans = re.search(r"threshold risks of (.*?)\.(?: |$)", frame.roc.report("y", "s").text)[1]
+    spans = re.search(r"threshold risks of (.*?)\.(?:\s|$)", frame.roc.report("y", "s").text)[1]
     runs = [re.findall(r"0\.(\d\d)", each) for each in re.split(",| and ", spans)]
     claimed = [each / 100 for ends in runs for each in range(int(ends[0]), int(ends[-1]) + 1)]
     assert len(claimed) > 10
@@ -141,9 +142,9 @@ def test_a_printed_threshold_flags_the_same_rows(score, direction):
     report = frame.roc.report("y", "s", direction=direction, **options)
     in_text = re.findall(r"threshold of (\S+)", report.text)
     in_tables = [table["Threshold"][0] for each in report.sections() for table in each.tables if "Threshold" in table]
-    assert in_text == in_tables
+    assert in_text * 2 == in_tables
     assert any(text.startswith(f"{in_text[0]}: sens") for text in Picture(report.charts["curve"]).texts)
-    for text, name in zip(in_text, ("cutoff", "sensitivity_at_specificity"), strict=True):
+    for text, name in zip(in_text, ["sensitivity_at_specificity"], strict=True):
         threshold, scores = (int if frame["s"].dtype.is_integer() else float)(text), frame["s"].to_numpy()
         flagged = scores >= threshold if direction == "higher" else scores <= threshold
         assert np.sum(flagged) == report.tables[name]["tp"][0] + report.tables[name]["fp"][0]
@@ -153,10 +154,10 @@ def test_a_grade_beside_a_risk_has_its_name_and_its_row(roc):
     grade = (4 * pl.col("s")).cast(int).replace_strict(range(4), list("ABCD"), return_dtype=pl.Enum(list("ABCD")))
     frame = roc(cohort(9, n=600).with_columns(grade=grade)).frame
     report = frame.roc.report("y", ["t", "grade"])
-    best = cohort(9, n=600).with_columns(grade=grade).roc.cutoff("y", "grade")["threshold"][0]
+    best = cohort(9, n=600).with_columns(grade=grade).roc.cutoff("y", "grade", min_specificity=0.9)["threshold"][0]
     assert f"At a threshold of {best} " in report.text
-    cutoffs = next(each for each in report.sections() if each.heading == "Cutoffs")
-    assert cutoffs.tables[1].select("Model", "Threshold").rows() == [("grade", best)]
+    cutoffs = next(each for each in report.sections() if each.heading == "At the threshold")
+    assert ("grade", best) in cutoffs.tables[0].select("Model", "Threshold").rows()
 
 
 def test_models_on_different_rows_say_which_rows_were_compared():

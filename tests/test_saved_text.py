@@ -64,7 +64,10 @@ def test_every_threshold_of_a_curve_flags_the_same_rows_when_read_back(tmp_path,
 @pytest.mark.parametrize(("part", "name"), [("charts", "WORDS"), ("tables", "HEADINGS"), ("report", "PHRASES")])
 def test_both_languages_have_the_same_codes_and_blanks(part, name):
     english, chinese = (
-        {code: sorted(re.findall("{.*?}", text)) for code, text in getattr(catalogue(part, language), name).items()}
+        {
+            code: sorted(re.findall(r"{(?!t\[).*?}", text))
+            for code, text in getattr(catalogue(part, language), name).items()
+        }
         for language in ("en", "zh")
     )
     assert english == chinese

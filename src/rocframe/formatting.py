@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from rocframe.language import catalogue
 
@@ -18,34 +19,57 @@ def number(value: float | None, digits: int) -> str:
     return f"{value:z,.{digits}f}".replace("-", "−")
 
 
-def enough_digits(digits: int, estimate: float | None, *limits: float | None, whole: float = 1) -> int:
-    """The decimals at which no figure looks like 0 or like the `whole` unless it is, and limits differ if they do.
+def _decimals(pairs: Sequence[tuple[float, float]], digits: int) -> int:
+    """Those at which the numbers of each pair look different, unless they differ only by rounding errors."""
+    apart = [(one, other) for one, other in pairs if abs(one - other) > _ROUNDING_ERROR]
+    while digits < _MOST_DIGITS and any(round(one, digits) == round(other, digits) for one, other in apart):
+        digits += 1
+    return digits
 
-    The estimate then shows two digits of its distance from there. What is left of rounding errors counts as nothing.
+
+def _enough_digits(values: Sequence[float | None], digits: int) -> list[int]:
+    """For an estimate and any limits, the decimals at which none looks like 0 or 1 unless it is, and limits differ.
+
+    Where the limits are close together, or absent, all get the same number, and an estimate that needed more shows two
+    digits of its distance from 0 or 1.
     """
-    values = [each for each in (estimate, *limits) if each is not None and math.isfinite(each)]
-    pairs = [(each, end) for each in values for end in (0, whole)]
-    pairs += [(values[-2], values[-1])] if len(values) > 2 else []
-    apart = [pair for pair in pairs if abs(pair[0] - pair[1]) > _ROUNDING_ERROR * whole]
-    needed = digits
-    while needed < _MOST_DIGITS and any(round(one, needed) == round(other, needed) for one, other in apart):
-        needed += 1
-    for one, other in apart[:2] if values and values[0] is estimate else ():
-        if one is estimate and round(one, digits) == round(other, digits):
-            needed = max(needed, 1 - math.floor(math.log10(abs(one - other))))
-    return needed
+    finite = [each if each is not None and math.isfinite(each) else None for each in values]
+    needed = [digits if each is None else _decimals([(each, 0), (each, 1)], digits) for each in finite]
+    estimate, *limits = finite
+    low, high = limits or (estimate, estimate)
+    if estimate is None or low is None or high is None or abs(high - low) > 10.0 ** (1 - digits):
+        return needed
+    if needed[0] > digits:
+        needed.append(1 - math.floor(math.log10(min(abs(estimate), abs(estimate - 1)))))
+    return [_decimals([(low, high)], max(needed))] * len(values)
 
 
-def figure(value: float | None, digits: int) -> str:
-    return number(value, enough_digits(digits, value))
+def figures(values: Sequence[float | None], digits: int, percent: bool = False) -> list[str]:
+    """An estimate and any limits, with as many more decimals as they need. A percentage has two fewer."""
+    decimals = zip(values, _enough_digits(values, max(digits, 2 * percent)), strict=True)
+    if not percent:
+        return [number(each, own) for each, own in decimals]
+    return [(text := number(each and 100 * each, own - 2)) and f"{text}%" for each, own in decimals]
+
+
+def figure(value: float | None, digits: int = 3, percent: bool = False) -> str:
+    return figures([value], digits, percent)[0]
+
+
+def weighted_count(value: float | None) -> str:
+    """Whole, if it is."""
+    return (
+        figure(value, 1)
+        if value and math.isfinite(value) and abs(value - round(value)) > 1e-9 * value
+        else number(value, 0)
+    )
 
 
 def with_interval(estimate: float | None, low: float | None, high: float | None, digits: int) -> str:
-    digits = enough_digits(digits, estimate, low, high)
-    return joined(number(estimate, digits), number(low, digits), number(high, digits))
+    return joined(*figures([estimate, low, high], digits))
 
 
-def joined(estimate: str, low: str, high: str) -> str:
+def joined(estimate: str, low: str = "", high: str = "") -> str:
     """`0.89 (0.86–0.92)`, with the dash of the language being spoken."""
     if not (estimate and low and high):
         return estimate
@@ -64,6 +88,8 @@ def interval_name(level: float | None) -> str:
 
 def p_value(value: float | None, digits: int = 3) -> str:
     smallest = 10.0**-digits
+    if value is not None and round(value, digits) == 1 and value < 1 - _ROUNDING_ERROR:
+        return f">{number(1 - smallest, digits)}"
     return f"<{number(smallest, digits)}" if value is not None and value < smallest else number(value, digits)
 
 

@@ -11,7 +11,7 @@ import altair as alt
 from rocframe.errors import RocError, listed, needing
 
 PPI = 300
-_PRINTED_SIZE = 0.62
+PRINTED_SIZE = 0.62
 """Points to a pixel, which prints the axes' text at 10 points."""
 _CJK = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
 _IN_NO_FONT = "\U0010fffd"
@@ -30,8 +30,16 @@ def spec(chart: Any) -> dict[str, Any]:
 
 def svg(chart: Any, prefix: str = "") -> str:
     """For a page with others, so its ids get a prefix. The unseen dots that carry tooltips are left out."""
+    if hasattr(chart, "width_mm"):  # a figure, which is drawn already
+        return with_own_ids(chart._svg("", PRINTED_SIZE), prefix)
     drawing = _converter().vegalite_to_svg(chart if isinstance(chart, dict) else spec(chart), allowed_base_urls=[])
     return with_own_ids(re.sub(r'<path [^<>]* opacity="0"/>', "", drawing), prefix)
+
+
+def size(drawing: str) -> tuple[float, float]:
+    found = re.match(r'<svg [^<>]*width="([\d.]+)" height="([\d.]+)"', drawing)
+    assert found is not None
+    return float(found[1]), float(found[2])
 
 
 def with_own_ids(drawing: str, prefix: str) -> str:
@@ -66,7 +74,7 @@ def grey_of(colour: str) -> str:
     return "#" + f"{round(2.55 * float(found[1])):02x}" * 3 if found else colour
 
 
-def png(drawing: str, scale: float = _PRINTED_SIZE) -> bytes:
+def png(drawing: str, scale: float = PRINTED_SIZE) -> bytes:
     """At 300 dpi. `scale` is the points to each unit of the SVG."""
     check_font(drawing)
     return bytes(_converter().svg_to_png(drawing, scale=scale, ppi=PPI))

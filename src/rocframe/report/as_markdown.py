@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from rocframe.plot import pictures
-from rocframe.report.document import Report
+from rocframe.report.document import Report, is_figures
 
 
 def render(report: Report, path: Path) -> dict[Path, bytes]:
@@ -13,14 +13,21 @@ def render(report: Report, path: Path) -> dict[Path, bytes]:
     files: dict[Path, bytes] = {}
     for section in report.sections():
         blocks += [f"## {_line(section.heading)}"] * bool(section.heading)
-        blocks += [_line(paragraph) for paragraph in section.text.split("\n\n") if paragraph]
-        for chart in section.charts:
-            figure = Path(f"{path.stem}_figures", f"figure-{len(files) + 1}.png")
-            files[path.parent / figure] = pictures.png(pictures.svg(chart))
-            blocks.append(f"![{_line(section.heading)}]({quote(figure.as_posix())})")
-        for table in section.tables:
-            rows = [map(_line, table.columns), ["---"] * table.width, *(map(_line, row) for row in table.rows())]
-            blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+        blocks += map(_line, section.paragraphs)
+        marks = (f"{number}." if section.is_numbered else "-" for number in range(1, len(section.items) + 1))
+        blocks += filter(
+            None, ["\n".join(f"{mark} {_line(item)}" for mark, item in zip(marks, section.items, strict=True))]
+        )
+        for exhibit in section.exhibits:
+            caption = [f"**{exhibit.label}** {_line(exhibit.caption)}"] * bool(exhibit.label)
+            if exhibit.is_table:
+                table, rules = exhibit.content, ("---:" if each else "---" for each in is_figures(exhibit.content))
+                rows = [map(_line, table.columns), rules, *(map(_line, row) for row in table.rows())]
+                blocks += [*caption, "\n".join(f"| {' | '.join(row)} |" for row in rows), *map(_line, exhibit.notes)]
+            else:
+                figure = Path(f"{path.stem}_figures", f"figure-{len(files) + 1}.png")
+                files[path.parent / figure] = pictures.png(pictures.svg(exhibit.content))
+                blocks += [f"![{_line(section.heading)}]({quote(figure.as_posix())})", *caption]
     return files | {path: ("\n\n".join(blocks) + "\n").encode()}
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import html
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -20,18 +21,47 @@ from rocframe.language import LanguageCode, speaking
 from rocframe.language.phrases import Language
 from rocframe.tables import format_table
 
-_FORMATS = {".html": "as_html", ".docx": "as_docx", ".xlsx": "as_xlsx", ".md": "as_markdown"}
+_FORMATS = {".html": "as_html", ".docx": "as_docx", ".xlsx": "as_xlsx", ".md": "as_markdown", ".tex": "as_latex"}
 MAX_PRINTED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
+class Exhibit:
+    """A chart, or a table that holds text alone."""
+
+    content: Any
+    label: str = ""
+    """Such as "Table 2.", if it has a caption."""
+    caption: str = ""
+    notes: Sequence[str] = ()
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.content, pl.DataFrame)
+
+
+@dataclass(frozen=True)
 class Section:
-    """Part of a report as it is printed. Its tables hold text alone."""
+    """Part of a report as it is printed: its paragraphs, then any list, then its charts and tables."""
 
     heading: str
     text: str = ""
-    tables: Sequence[pl.DataFrame] = ()
-    charts: Sequence[Any] = ()
+    exhibits: Sequence[Exhibit] = ()
+    items: Sequence[str] = ()
+    is_numbered: bool = False
+    """Whether the list is."""
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return [each for each in self.text.split("\n\n") if each]
+
+    @property
+    def tables(self) -> list[pl.DataFrame]:
+        return [each.content for each in self.exhibits if each.is_table]
+
+    @property
+    def charts(self) -> list[Any]:
+        return [each.content for each in self.exhibits if not each.is_table]
 
 
 @dataclass
@@ -40,7 +70,7 @@ class Report:
 
     Args:
         tables: Frames by name, such as the verbs' results.
-        charts: Altair charts by name.
+        charts: Altair charts, or figures of `rocframe.plot.figure`, by name.
         text: Plain text, with a blank line between paragraphs.
         title: The heading of the whole.
         language: `"en"` or `"zh"`.
@@ -60,7 +90,9 @@ class Report:
         if strays := [
             name
             for name, chart in self.charts.items()
-            if not hasattr(chart, "resolve_scale") and not hasattr(chart, "mark_line")
+            if not hasattr(chart, "resolve_scale")
+            and not hasattr(chart, "mark_line")
+            and not hasattr(chart, "width_mm")
         ]:
             raise RocError(f"charts= takes Altair charts, and {listed(strays)} is not one.")
 
@@ -68,14 +100,14 @@ class Report:
         """Write the report in the format of the path's suffix. If that fails, an existing file is left as it was.
 
         `.html` is one file that works offline. `.docx` has 300 dpi figures. `.xlsx` has a sheet for each table,
-        with its numbers unrounded. `.md` has its figures in the folder `<name>_figures` beside it.
+        with its numbers unrounded. `.md` and `.tex` have their figures in the folder `<name>_figures` beside them.
         """
         write_all(self._render(checked_target(path, _FORMATS)))
 
     def sections(self) -> list[Section]:
         """What is printed, in order."""
-        tables = (Section(str(name), tables=[printed(name, table)]) for name, table in self.tables.items())
-        charts = (Section(str(name), charts=[chart]) for name, chart in self.charts.items())
+        tables = (Section(str(name), exhibits=[Exhibit(printed(name, table))]) for name, table in self.tables.items())
+        charts = (Section(str(name), exhibits=[Exhibit(chart)]) for name, chart in self.charts.items())
         return [*([Section("", self.text)] if self.text else []), *tables, *charts]
 
     def _render(self, path: Path) -> dict[Path, bytes]:
@@ -96,8 +128,8 @@ class Report:
         return f"Report(tables={list(self.tables)}, charts={list(self.charts)})\n{self.text}"
 
 
-def printed(name: object, table: AnyFrame) -> pl.DataFrame:
-    """A table as text."""
+def printed(name: object, table: AnyFrame, counts: Collection[str] = ()) -> pl.DataFrame:
+    """A table as text. `counts` are further columns whose thousands are set apart."""
     frame = read_result(table, "a verb", [])
     if len(frame) > MAX_PRINTED_ROWS:
         raise RocError(
@@ -112,10 +144,35 @@ def printed(name: object, table: AnyFrame) -> pl.DataFrame:
         pl.Series(
             each.name,
             [
-                cell(value, each.dtype.is_integer() and (each.name == "n" or each.name.startswith("n_")))
+                cell(value, each.dtype.is_integer() and (each.name in ("n", *counts) or each.name.startswith("n_")))
                 for value in each
             ],
             pl.String,
         )
         for each in format_table(frame)
     )
+
+
+def is_figures(table: pl.DataFrame) -> list[bool]:
+    """Which columns of a printed table hold figures, which are set flush right."""
+    figure = re.compile(r"[<>≈]?[−-]?[\d∞]([\d\s.,%()∞–−～e+-]| to )*")
+    return [
+        any(column) and all(figure.fullmatch(cell) for cell in column if cell)
+        for column in map(pl.Series.to_list, table)
+    ]
+
+
+def column_widths(table: pl.DataFrame, room: float, padding: float) -> list[float]:
+    """In ems. Where they do not all fit, long text and headings wrap before figures do."""
+    from rocframe.plot.style import text_width
+
+    wanted, least = [], []
+    for column, is_unbroken in zip(table, is_figures(table), strict=True):
+        cells = max(map(text_width, column), default=0)
+        words = max(map(text_width, re.split(r"\s|(?<=[\u4e00-\u9fff])", column.name)))
+        wanted.append(max(cells, 1.05 * text_width(column.name)) + padding)
+        least.append(max(cells if is_unbroken else min(cells, 9), 1.1 * words) + padding)
+    if sum(least) >= room:
+        return [each * room / sum(least) for each in least]
+    share = min(1, (room - sum(least)) / max(sum(wanted) - sum(least), 1e-9))
+    return [low + share * max(high - low, 0) for low, high in zip(least, wanted, strict=True)]

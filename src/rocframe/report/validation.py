@@ -1,188 +1,194 @@
-"""The validation report: which tables and charts it prints, and in what order."""
+"""The validation report: its main findings, a section for each topic, and its methods."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any
+from itertools import count
 
 import polars as pl
 
-from rocframe import formatting, plot
 from rocframe.frames.tidy import read_result
-from rocframe.language import speaking
-from rocframe.language.phrases import Language, heading
-from rocframe.report.analysis import Analysis
-from rocframe.report.document import Report, Section, printed
-from rocframe.report.paragraph import Paragraph
+from rocframe.language import speaking, worded
+from rocframe.language.phrases import Language, chart_words, heading
+from rocframe.report.analysis import Analysis, with_short_thresholds
+from rocframe.report.document import Exhibit, Report, Section, printed
+from rocframe.report.topic import Printed, Topic
+from rocframe.report.topics import TOPICS
+from rocframe.tables import format_table
 
-_WITH_INTERVALS = ("auc", "concordance", "difference", "estimate", "average_precision")
-_UNLESS_ZERO = ("n_competing", "n_withheld", "n_undefined")
-_SECTIONS: dict[str, tuple[dict[str, str], Sequence[str]]] = {
-    "checks": ({"checks": "severity message"}, ()),
-    "cohort": (
-        {"cohort": "n n_pos n_events n_neg n_competing n_event_free n_censored n_clusters n_missing n_withheld"},
-        (),
-    ),
-    "auc": ({"auc": "auc p_value note", "concordance": "concordance note"}, ("curve", "auc")),
-    "compare": ({"compare": "reference difference p_value p_adjusted note"}, ()),
-    "cutoff": (
-        {"metrics": "threshold metric estimate note", "cutoff": "threshold sensitivity specificity ppv npv note"},
-        (),
-    ),
-    "limit": ({"sensitivity_at_specificity": "threshold sensitivity specificity ppv npv note"}, ()),
-    "precision": ({"average_precision": "average_precision prevalence note"}, ("pr_curve",)),
-    "calibration": ({"summary": "metric estimate note"}, ("calibration",)),
-    "dca": ({"dca_range": "threshold_low threshold_high"}, ("dca",)),
-    "distribution": ({}, ("distribution",)),
-    "subgroups": ({"subgroups": "variable level difference p_adjusted note"}, ("subgroups",)),
-    "pooled": ({"pooled": "metric estimate n_groups n_undefined i2 prediction_low prediction_high note"}, ("pooled",)),
-}
-"""For each section: its tables, each with the columns to print after the model's; and its charts."""
+FINDINGS, METHODS = "findings", "methods"
+SECTIONS = (FINDINGS, *TOPICS, METHODS)
+_MOST_SIDE_BY_SIDE = 3
+_WITH_INTERVAL = ("estimate", "auc", "observed", "gap", "difference")
+"""The columns to which `ci_low` and `ci_high` may belong."""
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """A section, with its tables and charts by name."""
+
+    name: str
+    paragraphs: Sequence[str] = ()
+    items: Sequence[str] = ()
+    charts: Mapping[str, str] = field(default_factory=dict)
+    """Their captions."""
+    tables: Sequence[Printed] = ()
 
 
 @dataclass(repr=False)
 class ValidationReport(Report):
+    findings: Sequence[str] = ()
+    """The main findings, with which `text` opens."""
     methods: str = ""
+    references: Sequence[str] = ()
+    """Those that the methods cite, by their number."""
     level: float = 0.95
-    about: Mapping[str, str] = field(default_factory=dict)
-    """The sentences that open each section."""
     thresholds: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    _own: frozenset[str] = field(init=False)
+    _say: Language = field(default_factory=lambda: Language("en"))
+    _outlines: Sequence[_Outline] = ()
+    _n_models: int = 0
 
     def __post_init__(self) -> None:
-        self._own = frozenset([*self.tables, *self.charts])
+        self._own, self._own_text = frozenset([*self.tables, *self.charts]), self.text
 
     def sections(self) -> list[Section]:
-        say, found = Language(self.language), []
-        for name, (columns, charts) in _SECTIONS.items():
-            with speaking(self.language):
-                shown = [self._printed(table, columns[table].split(), say) for table in columns if table in self.tables]
-            tables, figures = list(filter(len, shown)), [self.charts[chart] for chart in charts if chart in self.charts]
-            if tables or figures or name == "checks":
-                about = self.about[name] if tables or figures else say("no findings")
-                found.append(Section(say(f"section {name}"), about, tables, figures))
-        added = Report(
-            {name: table for name, table in self.tables.items() if name not in self._own},
-            {name: chart for name, chart in self.charts.items() if name not in self._own},
-        )
-        return [
-            Section(say("text"), self.text),
-            *found,
-            *added.sections(),
-            Section(say("section methods"), self.methods),
+        with speaking(self.language, self._say.words()):
+            return [each for each in self._sections() if each.text or each.items or each.exhibits]
+
+    def _sections(self) -> Iterator[Section]:
+        say, numbers, is_edited = self._say, {"table": count(1), "figure": count(1)}, self.text != self._own_text
+
+        def numbered(kind: str, caption: str, content: object, notes: Sequence[str] = ()) -> Exhibit:
+            return Exhibit(content, say(kind, number=next(numbers[kind])), caption, notes)
+
+        if is_edited:
+            yield Section(say("text"), self.text)
+        for outline in self._outlines:
+            charts = [(caption, self.charts[name]) for name, caption in outline.charts.items() if name in self.charts]
+            tables = [(each.caption, *self._printed(each)) for each in outline.tables if each.source in self.tables]
+            exhibits = [numbered("figure", *each) for each in charts] + [
+                numbered("table", *each) for each in tables if len(each[1])
+            ]
+            text, items = ("", ()) if is_edited else ("\n\n".join(outline.paragraphs), outline.items)
+            yield Section(say(f"section {outline.name}"), text, exhibits, items)
+        added = [numbered("figure", str(name), chart) for name, chart in self.charts.items() if name not in self._own]
+        added += [
+            numbered("table", str(name), printed(name, table))
+            for name, table in self.tables.items()
+            if name not in self._own
         ]
+        yield Section(say("section added"), "", added)
+        yield Section(say("section methods"), self.methods)
+        yield Section(say("section references"), items=self.references, is_numbered=True)
 
-    def _printed(self, name: str, columns: list[str], say: Language) -> pl.DataFrame:
-        frame = read_result(self.tables[name], name, [])
-        if name == "dca_range":
-            frame = frame.drop_nulls("threshold_low")
-        elif name == "subgroups":
-            frame = frame.drop_nulls("variable").with_columns(pl.col("level").fill_null(say("missing level")))
-        elif name == "cutoff" and "metrics" in self.tables:  # which says more, of the models that it has
-            keys, others = pl.selectors.matches("^(model|horizon)$"), read_result(self.tables["metrics"], name, [])
-            frame = frame.join(others, frame.select(keys).columns, how="anti", maintain_order="left")
-        elif name == "cohort" and "n_competing" in frame.columns:
-            frame = frame.drop("n_neg").rename({"n_pos": "n_events"})
-        frame = frame.drop(each for each in _UNLESS_ZERO if each in frame.columns and not frame[each].sum())
-        text = printed(name, _with_short_thresholds(frame, self.thresholds))
-        kept = [each for each in ("model", "horizon", *columns) if each in text.columns and (text[each] != "").any()]
-        text = text.select(kept).with_columns(
-            pl.Series(each, list(map(heading, text[each]))) for each in ("metric", "severity") if each in kept
+    def _printed(self, table: Printed) -> tuple[pl.DataFrame, list[str]]:
+        """The table as text, and its notes."""
+        frame = with_short_thresholds(read_result(self.tables[table.source], table.source, []), self.thresholds)
+        frame = table.prepare(frame) if table.prepare else frame
+        if frame.is_empty():
+            return frame, []
+        notes, wanted = self._notes(frame), ["model", "horizon", *table.columns.split()]
+        order = [each for name in wanted for each in (name, f"{name}_low", f"{name}_high")]
+        main = next((name for name in wanted if name in _WITH_INTERVAL and name in frame.columns), None)
+        if main is not None:
+            order[order.index(main) + 1 : order.index(main) + 1] = ["ci_low", "ci_high"]
+        kept = [
+            name
+            for name in order
+            if name in frame.columns and (frame[name].count() or name not in wanted or name == main)
+        ]
+        frame = frame.select(kept)
+        models = frame["model"].n_unique() if "model" in kept else 0
+        is_wide = table.wide and "estimate" in kept and 0 < models <= _MOST_SIDE_BY_SIDE
+        if not is_wide and self._n_models == 1:
+            frame = frame.with_columns(model=pl.lit(""))
+        text = format_table(
+            frame, wide="model" if is_wide else None, labels=self._say.labels, percent=table.percent, level=self.level
         )
-        suffix = f" ({formatting.interval_name(self.level)})"
-        return text.rename({each: heading(each) + suffix * (each in _WITH_INTERVALS) for each in kept})
+        counts = {text.columns[place] for place, each in enumerate(text) if each.dtype.is_integer()}
+        text = printed(table.source, text, counts)
+        return text.select(each for each in text if (each != "").any()), notes
+
+    def _notes(self, frame: pl.DataFrame) -> list[str]:
+        """Each distinct note, after the rows that it is about. They are not named if it is about all."""
+        if "note" not in frame.columns:
+            return []
+        keys = [
+            name for name in ("model", "variable", "level", "metric") if name in frame and frame[name].n_unique() > 1
+        ]
+        notes = []
+        noted = frame.filter(pl.col("note") != worded("no_closed_form"))  # which the table itself shows
+        for (note,), rows in noted.partition_by("note", as_dict=True).items():
+            own = [key for key in keys if rows[key].n_unique() < frame[key].n_unique()]
+            names = dict.fromkeys(
+                chart_words("comma").join(
+                    self._say.named(heading(row[key]) if key == "metric" else row[key]) for key in own if row[key]
+                )
+                for row in rows.to_dicts()
+            )
+            notes.append(chart_words("colon").join(filter(None, [self._say("semicolon").join(names), str(note)])))
+        return notes
 
 
-def _with_short_thresholds(table: pl.DataFrame, short: Mapping[tuple[str, str], str]) -> pl.DataFrame:
-    if "threshold" not in table.columns:
-        return table
-    in_full = zip(table["model"], map(formatting.score, table["threshold"]), strict=True)
-    return table.with_columns(threshold=pl.Series([short.get(each, each[1]) for each in in_full], dtype=pl.String))
-
-
-def validation_report(analysis: Analysis) -> Report:
+def validation_report(analysis: Analysis, advance: Callable[[float], None]) -> ValidationReport:
+    """`advance` is told of each share of the work as it is done."""
     request, say = analysis.request, analysis.request.say
-    tables = {name: analysis.study.as_given(table) for name, table in analysis.tables.items()}
-    shown = analysis.tables | {
-        name: _with_short_thresholds(table, analysis.thresholds)
-        for name, table in analysis.tables.items()
-        if name in ("cutoff", "metrics", "sensitivity_at_specificity")
-    }
-    paragraph = Paragraph(shown, analysis)
-    values = {"least": f"{request.min_specificity:g}", "over": say.listed(analysis.study.columns["over"] or [""])}
-    more = {
-        "cohort": paragraph.weighting(),
-        "auc": paragraph.censoring(),
-        "cutoff": paragraph.directions(),
-        "limit": paragraph.directions(),
-        "dca": [say("own rows")] * analysis.study.rows_differ,
-        "subgroups": paragraph.levels(),
-        "pooled": paragraph.levels(),
-    }
-    about = {name: say("space").join([say(f"about {name}", **values), *more.get(name, [])]) for name in _SECTIONS}
-    charts, level = dict(_charts(shown, analysis)), request.inference.level
+    names = request.sections
+    topics = [TOPICS[name](analysis) for name in names if name in TOPICS]
+    for topic in sorted(topics, key=lambda each: each.precedence):
+        topic.compute()
+        advance(1 / (len(topics) + 1))
+    charts: dict[str, object] = {}
+    outlines = []
+    for topic in topics:
+        drawn = list(topic.charts()) if topic.models() else []
+        charts |= {each.name: each.chart for each in drawn}
+        paragraphs = list(filter(None, topic.paragraphs()))
+        outlines.append(
+            _Outline(topic.name, paragraphs, (), {each.name: each.caption for each in drawn}, list(topic.printed()))
+        )
+    findings = [each for topic in topics for each in topic.findings() if each] if FINDINGS in names else []
+    paragraphs = [*findings, *(each for outline in outlines for each in outline.paragraphs)]
+    methods = "\n\n".join(_methods(analysis, topics)) if METHODS in names else ""
     return ValidationReport(
-        tables, charts, paragraph.text(), say("title"), say.code, _methods(analysis), level, about, analysis.thresholds
+        {name: analysis.study.as_given(table) for name, table in analysis.tables.items()},
+        charts,
+        "\n\n".join(paragraphs),
+        say("title") if request.arguments["title"] is None else request.arguments["title"],
+        say.code,
+        findings,
+        methods,
+        say.citations.listed(),
+        request.inference.level,
+        analysis.thresholds,
+        say,
+        [_Outline(FINDINGS, items=findings), *outlines],
+        len(analysis.names),
     )
 
 
-def _charts(tables: dict[str, pl.DataFrame], analysis: Analysis) -> Iterator[tuple[str, Any]]:
-    auc, level = tables["auc"], analysis.request.inference.level
-    if auc["auc"].count() == 0:
-        return
-    marks = tables["cutoff" if analysis.request.threshold is None else "metrics"] if len(auc) <= 3 else None
-    yield "curve", plot.curve(tables["curve"], auc=auc, marks=marks, level=level)
-    if len(auc) > auc["model"].n_unique():
-        yield "auc", plot.auc(auc, level=level)
-    yield "pr_curve", plot.pr_curve(tables["pr_curve"], average_precision=tables["average_precision"], level=level)
-    if len(tables.get("calibration", ())):
-        yield "calibration", plot.calibration(tables["calibration"], spread=analysis.for_charts["spread"])
-    if "dca" in tables and (tables["dca"]["strategy"] == "model").any():
-        panels = [pl.col("model").alias("panel")] * analysis.study.rows_differ
-        yield "dca", plot.dca(tables["dca"].select(*panels, pl.all()))
-    if "distribution" in tables:
-        # Small risks would be squeezed into a corner by a last bin that is drawn out to 1.
-        is_tail = (
-            pl.col("model").is_in(analysis.study.risks)
-            & (pl.col("bin_high") == 1)
-            & pl.col("bin_low").is_between(0, 0.5, "none")
-        )
-        bins = tables["distribution"].with_columns(bin_high=pl.when(is_tail).then(float("inf")).otherwise("bin_high"))
-        yield "distribution", plot.distribution(bins)
-    if len(tables.get("subgroups", ())):
-        yield "subgroups", plot.subgroups(tables["subgroups"], level=level)
-    if "pooled" in tables:
-        sites = analysis.for_charts.get("sites")
-        yield "pooled", plot.pooled(tables["pooled"].filter(metric="auc"), members=sites, level=level)
-
-
-def _methods(analysis: Analysis) -> str:
-    tables, request = analysis.tables, analysis.request
-    say, data, inference = request.say, request.data, request.inference
-    competing = "n_competing" in tables["cohort"].columns and tables["cohort"]["n_competing"].sum() > 0
+def _methods(analysis: Analysis, topics: Sequence[Topic]) -> Iterator[str]:
+    """Its paragraphs: the design and the intervals, the figures, and the software."""
+    request, common = analysis.request, Topic(analysis)
+    columns, timing, inference = analysis.study.columns, request.data.timing, request.inference
+    how = "auto" if inference.is_analytic else "resampled"
     used = {
-        "version": True,
         "basics": True,
-        str(inference.ci): True,
-        "weights": data.weights is not None,
-        "counts": data.counts is not None,
-        "cluster": data.cluster is not None,
-        "time": data.timing is not None,
-        (f"competing {data.timing.controls}" if data.timing and competing else "no competing"): data.timing is not None,
-        "differences": inference.is_analytic and ("compare" in tables or "subgroups" in tables),
-        "cutoff": True,
-        "precision": True,
-        **{name: name in tables for name in ("compare", "calibration", "dca", "subgroups", "pooled")},
-        "min_rows": request.min_rows > 1,
+        str(inference.ci): inference.resamples,
+        **dict.fromkeys(("weights", "weights auto"), bool(columns["weights"])),
+        "counts": bool(columns["counts"]),
+        **{f"{role} {how}": bool(columns.get(role)) for role in ("strata", "cluster")},
+        **dict.fromkeys(analysis.study.design_sizes, True),
+        "time": timing is not None,
+        f"competing {timing and timing.controls}": analysis.has_competing,
+        "prevalence": request.arguments["prevalence"] is not None,
     }
-    values = {
-        "version": version("rocframe"),
-        "level": f"{100 * inference.level:g}%",
-        "n_boot": f"{inference.n_boot:,}",
-        "seed": inference.seed,
-        "estimator": say("method dca time", name="Aalen-Johansen" if competing else "Kaplan-Meier") * bool(data.timing),
-        "interval": say("method dca auto") * inference.is_analytic,
-        "over": say.listed(analysis.study.columns["over"] or [""]),
-        "min_rows": request.min_rows,
-    }
-    return say("space").join(say(f"method {name}", **values) for name, is_used in used.items() if is_used)
+    values = {"level": common.percent_level, "n_boot": f"{inference.n_boot:,}", "seed": inference.seed}
+    yield common.joined(common.cited(*(name for name, is_used in used.items() if is_used), **values))
+    said: list[str] = []
+    for topic in topics:
+        if sentences := [each for each in topic.methods() if each not in said]:
+            said += sentences
+            yield common.joined(sentences)
+    closing = ["min_rows"] * (request.min_rows > 1) + ["tripod"] * (request.say.vocabulary == "clinical") + ["version"]
+    yield common.joined(common.cited(*closing, min_rows=request.min_rows, version=version("rocframe")))

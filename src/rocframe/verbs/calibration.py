@@ -15,12 +15,13 @@ from rocframe.core.tally import Tallies, Tally
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows
+from rocframe.inference import links
 from rocframe.inference.design import Design
 from rocframe.inference.single import Each
 from rocframe.metrics import binning, isotonic
 from rocframe.metrics.clipping import clipped
 from rocframe.metrics.confusion import Cuts
-from rocframe.metrics.smooth import SplineAt
+from rocframe.metrics.smooth import SplineAt, safe_logit
 from rocframe.metrics.table_metrics import TableMeasures
 from rocframe.options import (
     Bins,
@@ -49,6 +50,7 @@ from rocframe.verbs.prevalences import Prevalences, in_population
 
 Method: TypeAlias = Literal["smooth", "bins", "isotonic"]
 _SMOOTH_POINTS = 100
+_CROWDED = 0.05
 
 
 class CalibrationVerbs(Verbs[FrameT]):
@@ -83,8 +85,9 @@ class CalibrationVerbs(Verbs[FrameT]):
 
         Args:
             method: `"smooth"` (the default, unless `bins` is given) is logistic regression on a spline of the
-                risk's logit, at 100 even steps over the risks' range. `"bins"` gives the observed share in each
-                bin. `"isotonic"` gives the blocks of the best rising fit, whose band needs `ci="bootstrap"`.
+                risk's logit, at 100 even steps over the risks' range (even in the logit, where the mean risk lies in
+                the lowest twentieth of it). `"bins"` gives the observed share in each bin.
+                `"isotonic"` gives the blocks of the best rising fit, whose band needs `ci="bootstrap"`.
             bins: For `"bins"`: a count (by default 10) of bins of equal weight, or their edges.
             prevalence: The outcome's frequency in the population, or a list of them, for data sampled by outcome.
             clip: For `"smooth"`: move risks into [clip, 1 - clip] before their logit is taken.
@@ -141,16 +144,24 @@ def _everyone(sample: Sample, trace: bool = False) -> Tallies:
 
 def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
     sample, tallied = model.sample, Tallied(model.sample, model.tallies())
-    least, most = np.where(sample.groups.sizes > 0, sample.score_range(), 0)
-    grid, step = np.linspace(least, most, _SMOOTH_POINTS), np.maximum(most - least, 1e-300) / (_SMOOTH_POINTS - 1)
+    least, most = np.where(sample.groups.sizes > 0, sample.score_range(), 0).astype(float)
+    everyone = tallied.tallies() if sample.follow_up is None else _everyone(sample)
+    # Where the mean risk is near the least, as for a rare outcome, even steps would put most rows at the first.
+    mean = everyone.sum(lambda tally: tally.groups.sum((tally.pos + tally.neg) * tally.scores))
+    is_crowded = mean / everyone.totals.sum(axis=0) - least < _CROWDED * (most - least)
+    start, end = (np.where(is_crowded, safe_logit(each), each) for each in (least, most))
+    grid, step = np.linspace(start, end, _SMOOTH_POINTS), np.maximum(end - start, 1e-300) / (_SMOOTH_POINTS - 1)
+    grid = np.where(is_crowded, np.clip(links.expit(grid), least, most), grid)
 
     def nearby(tally: Tally) -> Array:
-        nearest = np.rint((tally.scores - tally.broadcast(least)) / tally.broadcast(step)).astype(np.int64)
+        scores = tally.scores.astype(float, copy=False)
+        places = np.where(tally.broadcast(is_crowded), safe_logit(scores), scores) if is_crowded.any() else scores
+        nearest = np.rint((places - tally.broadcast(start)) / tally.broadcast(step)).astype(np.int64)
         return np.asarray(tally.binned(nearest, _SMOOTH_POINTS, [np.add(*tally.power(0))])[0])
 
     (found,) = job.infer(Each([SplineAt(grid)]), tallied, inference)
     job.remark(explained(found, model, inference))
-    rows = (tallied.tallies() if sample.follow_up is None else _everyone(sample)).sum(nearby).astype(np.int64)
+    rows = everyone.sum(nearby).astype(np.int64)
     tables = {
         "predicted": grid,
         "observed": found.value,

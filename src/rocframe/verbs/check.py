@@ -31,6 +31,7 @@ class CheckVerbs(Verbs[FrameT]):
         score: Columns,
         *,
         subgroups: Columns = None,
+        over: Columns = None,
         features: Columns = None,
         split: Column = None,
         date: Column = None,
@@ -42,7 +43,7 @@ class CheckVerbs(Verbs[FrameT]):
         direction: Directions = "higher",
         weights: Column = None,
         counts: Column = None,
-        cluster: Column = None,
+        cluster: Columns = None,
         time: Column = None,
         horizon: Horizons = None,
         censored: Labels = None,
@@ -53,7 +54,8 @@ class CheckVerbs(Verbs[FrameT]):
         """Look for the mistakes that spoil a validation. Each finding comes with its figure and what to do.
 
         Args:
-            subgroups: Variables in whose levels to look for a weak AUC.
+            subgroups: Variables in whose levels to look for a weak AUC, and for calibration that differs.
+            over: The column of sites, periods or the like, between which calibration should not differ.
             features: The model's inputs, to see whether one alone nearly decides the outcome.
             split: The column that says train or test. No `cluster=` unit should be in both.
             date: With `split`, when each row is from. The splits' periods should not overlap.
@@ -74,7 +76,7 @@ class CheckVerbs(Verbs[FrameT]):
 
         data = Data.of(locals())
         refuse(date is not None and split is None, "date without split")
-        roles = {"variables": subgroups, "features": features, "split": split, "date": date}
+        roles = {"variables": subgroups, "sites": over, "features": features, "split": split, "date": date}
         return self._run(
             "check", data, progress, partial(findings.run, bins_by_variable(bins), Language(language)), roles
         )

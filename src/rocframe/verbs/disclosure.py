@@ -68,6 +68,13 @@ class Scale:
         ends = np.searchsorted(self._below[1:], [min_rows, self._below[-1] - min_rows + 1])
         return np.sort(self.values[np.minimum(ends, len(self.values) - 1)]).astype(float)
 
+    def quantile(self, share: float) -> float:
+        return float(self.values[np.searchsorted(self._below[1:], share * self._below[-1])])
+
+    def round_numbers(self) -> list[float]:
+        """Those that stand for granted places."""
+        return [each for place, each in self._round.items() if each is not None and place in self._places]
+
     def grant(
         self, places: Sequence[int], shown: Sequence[Array], size: Array, min_rows: int, at: Sequence[float] = ()
     ) -> list[bool]:

@@ -15,6 +15,7 @@ from rocframe.core.observations import Tallied
 from rocframe.core.ranking import Ranking
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
+from rocframe.core.tally import Tallies
 from rocframe.core.text import Text
 from rocframe.errors import RocError, listed
 from rocframe.formatting import number
@@ -24,9 +25,10 @@ from rocframe.frames.polars_source import to_series
 from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.scores import Score
 from rocframe.frames.values import as_numbers, is_text
-from rocframe.frames.variables import Variable
+from rocframe.frames.variables import Variable, read_variable
 from rocframe.inference import intervals
 from rocframe.inference.single import Each
+from rocframe.inference.statistic import Metric
 from rocframe.language.phrases import Language
 from rocframe.metrics import cutoffs
 from rocframe.metrics.auc import Auc
@@ -40,6 +42,11 @@ MAX_GROUPS = 10_000
 _SEVERITIES = ("error", "warning", "info")
 _USUAL, _STRICT = Inference("auto", 0.95, 2, 0), Inference("auto", 0.998, 2, 0)
 _SUBGROUP_ALPHA = 0.02
+_APPARENT = 0.02
+"""Standard errors from 1. New rows put both O:E and the slope that close in about 1 sample in 4,000."""
+_LEVELS_ALPHA = 0.005
+_LEVELS_APART = 1.2
+"""The least ratio of the highest level's figure to the lowest one's that matters."""
 _MOST_UNBINNED = 12
 _MOST_CATEGORIES = 1000
 
@@ -72,15 +79,14 @@ def run(bins: Mapping[str, int | list[float]], say: Language, job: Job) -> Resul
     bins = automatic_bins(cohort.inputs["variables"], bins)
     plan = SubgroupPlan(MetricChoice("auc", None, None, None), {}, bins, "holm", _USUAL)
     variables, parts = plan.variables(job) if cohort.inputs["variables"] or bins else [], []
+    named = [each.name for each in variables]
+    sites = [read_variable(each, None, None) for each in cohort.inputs["sites"] if each.name not in named]
+    job.expect(sum(len(each.levels) for each in (*variables, *sites)) or 1, "levels")
     for model in job.models():
         findings = [*_of_ranking(job, model, say), *_of_calibration(job, model), *_of_missing(model)]
-        parts.append(
-            model.placed(
-                _rows(
-                    model.score.name, findings + list(_of_subgroups(job, model, plan, variables, say)), len(cohort), say
-                )
-            )
-        )
+        findings += _of_subgroups(job, model, plan, variables, say)
+        findings += _of_calibration_by_level(job, model, plan, variables + sites, say)
+        parts.append(model.placed(_rows(model.score.name, findings, len(cohort), say)))
     first = cohort.scores[0]
     everyone = next(job.batch.models(first, [], cohort.horizons[first.name]))
     findings = [*_of_features(job, everyone), *_of_splits(job, everyone)]
@@ -163,18 +169,29 @@ def _of_calibration(job: Job, model: Model) -> Iterator[Finding]:
         yield from _found("not_probabilities", nothing, {"info": np.isnan(nothing)}, lambda group: {})
         return
     tallies, is_off = model.tallies(trace=not model.sample.has_independent_rows), np.zeros(len(job.cohort), bool)
+    has_risks = _has_risks(tallies)
     metrics = Each([SUMMARY["oe_ratio"], SUMMARY["calibration_slope"]])
     ratio, slope = job.infer(metrics, Tallied(model.sample, tallies), _STRICT)
     for found in (ratio, slope):
         assert found.interval is not None
         # Both beyond chance and large enough to matter.
         is_off |= ((found.interval.low > 1) | (found.interval.high < 1)) & (np.abs(np.log(np.abs(found.value))) > 0.1)
+
+    def figures(group: int) -> dict[str, str]:
+        return {"ratio": number(ratio.value[group], 3), "slope": number(slope.value[group], 3) or "–"}
+
     worse = np.where(np.abs(slope.value - 1) > np.abs(ratio.value - 1), slope.value, ratio.value)
     yield from _found(
         "miscalibration",
         worse,
-        {"warning": is_off},
-        lambda group: {"ratio": number(ratio.value[group], 3), "slope": number(slope.value[group], 3) or "–"},
+        {"warning": is_off & has_risks},
+        figures,
+    )
+    # On the rows that it was fitted to, a logistic model has a ratio and a slope of 1.
+    distances = [np.abs(found.value - 1) / found.interval.se for found in (ratio, slope) if found.interval]
+    is_apparent = np.maximum(*distances) < _APPARENT
+    yield from _found(
+        "apparent_performance", slope.value, {"warning": is_apparent & (not job.cohort.inputs.get("fold"))}, figures
     )
     is_wrong = (
         np.isinf(SUMMARY["log_loss"].fit(tallies).estimate)
@@ -182,6 +199,42 @@ def _of_calibration(job: Job, model: Model) -> Iterator[Finding]:
         & (tallies.sum(lambda tally: tally.groups.sizes) > 2)
     )
     yield from _found("miscalibration", ratio.value, {"warning": is_wrong}, _figure(ratio.value), "certain_and_wrong")
+
+
+def _has_risks(tallies: Tallies) -> Array:
+    """The 0 and 1 of a test are no estimates of risk."""
+    return np.asarray(tallies.sum(lambda tally: tally.groups.count((tally.scores > 0) & (tally.scores < 1))) > 0)
+
+
+def _of_calibration_by_level(
+    job: Job, model: Model, plan: SubgroupPlan, variables: list[Variable], say: Language
+) -> Iterator[Finding]:
+    if not variables or job.cohort.why_no_risk(model.score):
+        return
+    has_risks, found = _has_risks(model.tallies()), set()
+    alpha = _LEVELS_ALPHA / len(variables) / sum(map(len, job.cohort.horizons.values()))
+    for metric in ("oe_ratio", "calibration_slope"):
+        levels = _levels(job, model, plan, SUMMARY[metric], variables).drop_nulls(["level", "estimate"])
+        differing = levels.filter(pl.col("p_heterogeneity") < alpha).sort("estimate", maintain_order=True)
+        for (group, name), rows in differing.partition_by("group", "variable", as_dict=True).items():
+            lowest, highest = rows.row(0, named=True), rows.row(-1, named=True)
+            if (
+                has_risks[group]
+                and (group, name) not in found
+                and highest["estimate"] > _LEVELS_APART * lowest["estimate"]
+            ):
+                found.add((group, name))
+                words = {"name": say.named(name), "metric": say(metric), "p": say.p(lowest["p_heterogeneity"])}
+                words |= {"low": number(lowest["estimate"], 2), "lowest": say.named(lowest["level"])}
+                words |= {"high": number(highest["estimate"], 2), "highest": say.named(highest["level"])}
+                yield Finding(group, "calibration_differs", "warning", lowest["p_heterogeneity"], words)
+
+
+def _levels(job: Job, model: Model, plan: SubgroupPlan, metric: Metric, variables: list[Variable]) -> pl.DataFrame:
+    rows = plan.of_model(job, model, metric, variables)
+    assert rows.groups is not None
+    columns = [to_series(name, column) for name, column in rows.columns.items()]
+    return pl.DataFrame(columns).with_columns(group=rows.groups.owners())
 
 
 def _of_missing(model: Model) -> Iterator[Finding]:
@@ -195,17 +248,13 @@ def _of_subgroups(
 ) -> Iterator[Finding]:
     if not variables:
         return
-    rows = plan.of_model(job, model, Auc(), variables)
-    assert rows.groups is not None
-    table = pl.DataFrame([to_series(name, column) for name, column in rows.columns.items()]).with_columns(
-        group=rows.groups.owners()
-    )
+    table = _levels(job, model, plan, Auc(), variables)
     alpha = _SUBGROUP_ALPHA / sum(map(len, job.cohort.horizons.values()))
     for row in table.filter(pl.col("p_adjusted") < 0.05, pl.col("difference") < 0).iter_rows(named=True):
         words = {
             "value": number(row["estimate"], 3),
-            "name": row["variable"],
-            "level": say("missing level") if row["level"] is None else row["level"],
+            "name": say.named(row["variable"]),
+            "level": say("missing level") if row["level"] is None else say.named(row["level"]),
             "gap": number(-row["difference"], 3),
             "p": say.p(row["p_adjusted"]),
         }

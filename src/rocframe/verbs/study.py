@@ -26,7 +26,7 @@ from rocframe.frames.values import gather, is_text, read_counts
 from rocframe.frames.variables import Variable, read_variable
 from rocframe.language.phrases import Language
 from rocframe.options import Data, Inference
-from rocframe.verbs import decisions, disclosure
+from rocframe.verbs import decisions, disclosure, findings
 from rocframe.verbs.findings import automatic_bins
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Study:
         min_rows: int,
         say: Language,
     ) -> None:
-        self._roc, self._min_rows, self._say = roc, min_rows, say
+        self._roc, self._say = roc, say
         self._loaded = roc._engine.source("report").load({**roles_of(data), **roles})
         self._cohort = cohort = MemoryCohort(
             self._loaded.inputs | {"over": [], "sites": self._loaded.inputs["over"]}, data
@@ -54,6 +54,10 @@ class Study:
         self.columns = {role: [each.name for each in columns] for role, columns in self._loaded.inputs.items()}
         self._inputs, self.scores = dict(cohort.inputs), {score.name: score for score in cohort.scores}
         self.horizons = cohort.horizons
+        self.design_sizes = self._design_sizes()
+        """How many folds, repeats and imputations there are, of those that the design has."""
+        self.min_size = min_rows * (cohort.n_data_sets if min_rows > 1 else 1)
+        """The stacked rows among which there must be `min_rows` people, since each has a row in each data set."""
         self.risks = [score.name for score in cohort.scores if not cohort.why_no_risk(score)]
         bins = automatic_bins(self._inputs["variables"], bins)
         self._check_limits(bins)
@@ -62,6 +66,16 @@ class Study:
         """The AUCs and counts before any row is left out. They are not for showing."""
         self._choose_rows()
         self._divide_by_levels(bins)
+
+    def _design_sizes(self) -> dict[str, int]:
+        sizes, within = {}, [pl.repeat(0, len(self._inputs["truth"][0]), eager=True).alias("all")]
+        for role in ("imputation", "repeat", "fold"):
+            for column in self._inputs.get(role, ()):
+                rows = pl.DataFrame([*within, column.alias(role)]).drop_nulls()
+                counts = rows.group_by(each.name for each in within).agg(pl.col(role).n_unique())
+                sizes[role] = counts.select(pl.max(role)).item()
+                within.append(column.alias(role))
+        return dict(reversed(sizes.items()))
 
     def _check_limits(self, bins: Mapping[str, object]) -> None:
         if len(self._cohort) == 0:
@@ -94,9 +108,9 @@ class Study:
                 patterns[rows] |= 1 << bit
                 if (follow_up := model.sample.follow_up) is not None and len(rows):
                     size[rows[~follow_up.is_known(follow_up.lost(model.sample.groups))]] = disclosure.UNKNOWN_OUTCOME
-        is_rare = disclosure.is_few(np.bincount(patterns, size), self._min_rows)[patterns] & (patterns > 0)
+        is_rare = disclosure.is_few(np.bincount(patterns, size), self.min_size)[patterns] & (patterns > 0)
         if (weights := self._cohort.input_weights()) is not None:  # rows of no weight are in some counts, not in others
-            is_rare |= (weights == 0) & disclosure.is_few(size[weights == 0].sum(), self._min_rows)
+            is_rare |= (weights == 0) & disclosure.is_few(size[weights == 0].sum(), self.min_size)
         patterns[is_rare] = 0
         self._inputs["score"] = [_without(each, is_rare) for each in self._inputs["score"]]
         self._patterns, self._size = patterns, size * (patterns > 0)
@@ -111,7 +125,7 @@ class Study:
         variables += [self._sites(self._inputs["sites"])] if self.columns["over"] else []
         self._inputs["variables"], self.on_shared_rows = self._merged(variables, self._size), False
         if any(
-            disclosure.is_few(disclosure.crosstab(each, self._patterns, self._size), self._min_rows).any()
+            disclosure.is_few(disclosure.crosstab(each, self._patterns, self._size), self.min_size).any()
             for each in self._shown
         ):  # one model's counts in a level, less another's, would be a few rows
             is_shared = self._patterns == np.bitwise_or.reduce(self._patterns)
@@ -159,32 +173,60 @@ class Study:
         self.merged: list[str] = []
         for place, variable in sorted(enumerate(variables), key=lambda each: -len(each[1].levels)):
             codes, shown = variable.codes, self._shown if variable.levels else self._shown[:1]
-            merges = disclosure.levels_to_merge(codes, shown, size, self._min_rows)
+            merges = disclosure.levels_to_merge(codes, shown, size, self.min_size)
             self.merged += [variable.name] * bool(merges.any() and variable.name not in self.merged)
             columns[place] = pl.Series(variable.name, np.where(merges[codes], len(merges), codes.astype(np.int32)))
             if variable.levels:
                 self._shown.append(columns[place].to_numpy())
-                large = np.flatnonzero(merges & (np.bincount(codes, size) >= self._min_rows))
+                large = np.flatnonzero(merges & (np.bincount(codes, size) >= self.min_size))
                 other = [self._word(variable.levels[each]) for each in large[: len(large) == 1]]
                 labels = [*variable.levels[: len(merges)], " + ".join([*other, self._say("other levels")])]
                 kind = pl.Enum(list(dict.fromkeys(each for each in labels if each is not None)))
                 columns[place] = gather(pl.Series(variable.name, labels, kind), self._shown[-1])
         return [columns[place] for place in range(len(variables))]
 
-    def verbs(self, *, by_level: bool = False, in_cells: bool = False) -> TidyVerbs[pl.DataFrame]:
+    def verbs(
+        self,
+        *,
+        by_level: bool = False,
+        in_cells: bool = False,
+        pooled: bool = False,
+        variables: list[pl.Series] | None = None,
+    ) -> TidyVerbs[pl.DataFrame]:
         """The verbs on these columns. They take scores by name, and `True` for any other column.
 
         `by_level` is for figures of subgroups and sites. `in_cells` ties the scores between the places granted.
+        `pooled` takes all folds, repeats and imputations as one data set. `variables` replace the subgroups'.
         """
-        scores = self._inputs["shared" if by_level and self.on_shared_rows else "score"]
+        columns = {"score": self._inputs["shared" if by_level and self.on_shared_rows else "score"]}
         if in_cells:
             cells = {name: scale.cells() for name, scale in self.scales.items()}
-            scores = [_without(pl.Series(name, each), each == 0) for name, each in cells.items()]
-        return self._on(self._roc._quietly(), score=scores)
+            columns["score"] = [_without(pl.Series(name, each), each == 0) for name, each in cells.items()]
+        columns |= {role: [] for role in self.design_sizes if pooled} | ({"variables": variables} if variables else {})
+        return self._on(self._roc._quietly(), sites=self._inputs["over"], **columns)
 
     def _on(self, roc: TidyVerbs[Any], **columns: list[pl.Series]) -> TidyVerbs[pl.DataFrame]:
         keys = {"by": [each.alias("site") for each in self._inputs["over"]]}
         return roc._on(Loaded(self._inputs | keys | columns, partial(build, inputs=keys)))
+
+    def levels(self, role: str) -> list[pl.Series]:
+        """The columns of the role `"variables"` or `"over"`, with their small levels merged."""
+        return list(self._inputs[role])
+
+    def most_positive(self, name: str) -> object:
+        """The value of a score that is furthest toward the outcome."""
+        column = next(each for each in self._inputs["score"] if each.name == name)
+        score = self.scores[name]
+        places = np.flatnonzero(
+            (score.array == self.scales[name].values[0 if score.lower else -1]) & column.is_not_null().to_numpy()
+        )
+        return score.thresholds(score.orient(score.array[places[:1]]), np.zeros(0, np.intp)).item()
+
+    def check(self, options: Mapping[str, Any], roles: Roles, by_level: bool = False) -> pl.DataFrame:
+        """As `check`, in the report's own words."""
+        roc = self.verbs(by_level=by_level)
+        given = dict.fromkeys(("variables", "sites", "features", "split", "date")) | dict(roles)
+        return roc._run("check", Data.of(options), False, partial(findings.run, {}, self._say), given)
 
     def grant_cutoffs(self, name: str, thresholds: pl.Series) -> list[bool]:
         """Whether each of some thresholds may be shown: numbers, or scores that a verb found. None always may."""
@@ -209,7 +251,7 @@ class Study:
 
     def _grant(self, name: str, places: list[int], numbers: Sequence[float] = ()) -> list[bool]:
         shown = [*self._shown, *(scale.cells() for other, scale in self.scales.items() if other != name)]
-        return self.scales[name].grant(places, shown, self._size, self._min_rows, numbers)
+        return self.scales[name].grant(places, shown, self._size, self.min_size, numbers)
 
     def shortest(self, name: str, threshold: float) -> float:
         """The number with fewest digits, from four up, that flags the same rows as a threshold."""
@@ -221,7 +263,7 @@ class Study:
 
     def certain_benefit(self, options: Mapping[str, Any]) -> pl.DataFrame:
         """As `dca_range`, but the runs are those at every threshold of which both lower limits exceed 0."""
-        plan = _LowerLimits(decisions._risks(None), None, 0, Inference.of(options))
+        plan = _LowerLimits(decisions._risks(options["thresholds"]), options["prevalence"], 0, Inference.of(options))
         return self.verbs()._run("dca_range", Data.of(options), False, partial(plan.run, plan.ranges))
 
     def as_given(self, frame: pl.DataFrame) -> Any:

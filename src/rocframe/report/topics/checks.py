@@ -1,0 +1,56 @@
+"""The findings of `check`."""
+
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from rocframe.report.topic import Printed, Topic
+
+_SEVERITIES = ("error", "warning", "info")
+_UNDERMINING = ("apparent_performance", "auc_too_high", "feature_leakage", "date_overlap", "few_events", "missing_data")
+"""The warnings that cast doubt on all the figures. The others repeat what some section says."""
+
+
+class Checks(Topic):
+    name, precedence = "checks", 2
+
+    def compute(self) -> None:
+        analysis, study = self.analysis, self.study
+        options = analysis.options(analysis.names)
+        found = study.check(
+            options, {role: bool(study.columns[role]) or None for role in ("features", "split", "date")}
+        )
+        roles = {"variables": bool(study.columns["variables"]) or None, "sites": study.names_sites or None}
+        if any(roles.values()):
+            of_levels = study.check(options, roles, by_level=True)
+            found = pl.concat(
+                [found, of_levels.filter(pl.col("check").is_in(["weak_subgroup", "calibration_differs"]))]
+            )
+        if self.request.prevalences[0]:  # these rest on the sample's own
+            found = found.filter(~pl.col("check").is_in(["miscalibration", "calibration_differs", "rare_positives"]))
+        rows = found.to_dicts()
+        for row in rows:
+            if row["check"] == "rare_positives":  # it quotes the false alarms at a cutoff of its own
+                at = analysis.roc.cutoff(**analysis.options([row["model"]]), min_sensitivity=0.8)["threshold"]
+                if not all(study.grant_cutoffs(row["model"], at)):
+                    row["message"] = self.say("rare_positives briefly", value=f"{row['value']:.2%}")
+        models = [*analysis.names, None]
+        rows.sort(key=lambda row: (models.index(row["model"]), row.get("horizon"), _SEVERITIES.index(row["severity"])))
+        analysis.add("checks", [pl.DataFrame(rows, found.schema)])
+
+    def findings(self) -> Iterator[str]:
+        leading, said = [None, *(row["model"] for row in self.leading())], set()
+        for row in self.rows("checks"):
+            is_grave = row["severity"] == "error" or (row["severity"] == "warning" and row["check"] in _UNDERMINING)
+            if is_grave and row["model"] in leading and row["check"] not in said:
+                said.add(row["check"])
+                subject = row["model"] and self.subject(row)
+                yield self.say(
+                    "finding check" if subject else "finding data check", subject=subject, message=row["message"]
+                )
+
+    def paragraphs(self) -> Iterable[str]:
+        return () if len(self.tables["checks"]) else [self.say("no findings")]
+
+    def printed(self) -> Iterable[Printed]:
+        return [Printed("checks", "severity message", self.say("table checks"))]
