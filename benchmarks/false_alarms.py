@@ -2,7 +2,7 @@
 
 uv run benchmarks/false_alarms.py [study ...]
 
-An alarm is any finding in a whole call: any status that is not green, or any confirmed slice.
+An alarm is any finding in a whole call: any status that is not green, or any `p_adjusted` below 0.05.
 """
 
 import argparse
@@ -49,13 +49,14 @@ def share_of_runs(result: pl.DataFrame, alarm: pl.Expr) -> float:
 
 
 def fairness(runs: int) -> Iterator[tuple[str, str]]:
-    """Over the four criteria. The second half of each study raises one level's scores, and checks the coverage."""
+    """For the coverage, one level's scores are raised."""
     for sizes in ([60, 60], [600, 600], [500, 200, 80, 40, 20], [400] * 5, [100] * 12):
         for name, frame, options in designs(runs, sizes, 1):
             for point in [{"threshold": 0.3}, {"fpr": 0.2}][: 2 if name == "plain" else 1]:
                 result = frame.roc.fairness("y", "x" if "fpr" in point else "p", "level", **point, **options)
                 rates = result.group_by("criterion").agg((pl.col("p_value") < 0.05).mean())["p_value"]
-                text = f"false alarms {rates.min():.1%} to {rates.max():.1%}"
+                alarms = share_of_runs(result, (pl.col("p_adjusted") < 0.05).any())
+                text = f"false alarms {alarms:.1%}; p < 0.05 in {rates.min():.1%} to {rates.max():.1%} by criterion"
                 if "threshold" in point:
                     text += ", " + _gap_coverage(frame, options)
                 yield f"{_sizes(sizes)}, {name}, {next(iter(point))}=", text

@@ -81,6 +81,7 @@ def test_two_planted_slices_are_both_found():
         {"metric": "sensitivity", "fpr": 0.1},
         {"metric": "partial_auc", "fpr": (0, 0.3)},
         {"weights": "w", "cluster": "unit"},
+        {"time": "w", "horizon": 1.2},
     ],
     ids=str,
 )
@@ -108,6 +109,14 @@ def test_every_figure_comes_from_the_held_out_half(monkeypatch):
             assert not set(held["unit"]) & set(searched["unit"])
         else:
             assert searched["y"].sum() == frame["y"].sum() // 2
+
+
+def test_censored_rows_are_counted_as_subgroups_counts_them():
+    frame, timing = cohort(), {"time": "w", "horizon": 1.2}
+    row = frame.roc.slices("y", "s", FEATURES, **timing).row(0, named=True)
+    whole = frame.roc.subgroups("y", "s", pl.sql_expr(row["rule"]), **timing).row(2, named=True)
+    counts = ("n_pos", "n_neg", "n_censored")
+    assert [2 * row[name] for name in counts] == approx([whole[name] for name in counts], rel=0.2)
 
 
 def test_groups_equal_filtering_in_any_order_on_every_kind_of_frame(roc):

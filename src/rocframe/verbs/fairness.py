@@ -15,6 +15,7 @@ from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable
+from rocframe.inference import multiplicity
 from rocframe.inference.gaps import Gap, Rate, gap_limits
 from rocframe.inference.infer import Contrast
 from rocframe.inference.level_pairs import LevelPairs
@@ -102,7 +103,8 @@ class FairnessVerbs(Verbs[FrameT]):
         Returns:
             For each group, model, variable and criterion: `variable, criterion, gap` (the highest rate minus the
             lowest), `ci_low, ci_high, ratio` (the lowest over the highest), `ratio_low, ratio_high, level_lowest,
-            level_highest, p_value` (that all levels are equal), then `n_pos, n_neg, n_missing, note`.
+            level_highest, p_value` (that all levels are equal), `p_adjusted` (Holm's, over the model's variables and
+            criteria), then `n_pos, n_neg, n_missing, note`.
 
         Examples:
             >>> df = pl.DataFrame({"sex": list("ffffmmmm"), "y": [1, 1, 0, 0] * 2, "s": [9, 2, 1, 1, 9, 8, 7, 1]})
@@ -161,9 +163,10 @@ class _FairnessPlan:
                     {name: Text.constant(each, len(job.batch)) for name, each in labels.items()} | settings | columns
                 )
             job.progress.advance(share / len(variables))
-        return model.rows_by_member(
-            {name: concatenate([part[name] for part in parts]) for name in parts[0]}, len(parts)
-        )
+        tables = {name: concatenate([part[name] for part in parts]) for name in parts[0]}
+        if isinstance(p_values := tables.get("p_value"), np.ndarray):
+            tables["p_adjusted"] = multiplicity.adjusted(p_values.reshape(len(parts), -1), "holm").ravel()
+        return model.rows_by_member(tables, len(parts))
 
     def _rates(self, job: Job, model: Model, variable: Variable) -> tuple[dict[str, Rate], Sample | None]:
         """Each rate by level, and the rows by level."""
@@ -194,6 +197,7 @@ class _FairnessPlan:
         if self.inference.ci is not None:
             of_gap, of_ratio, p_value = gap_limits(rates, self.inference.level)
             columns["ci_low"], columns["ci_high"], tests["p_value"] = np.where(is_known, [*of_gap, p_value], np.nan)
+            tests["p_adjusted"] = tests["p_value"]
             ratio["ratio_low"], ratio["ratio_high"] = np.where(np.isnan(found.ratio), np.nan, of_ratio)
         names = tuple(variable.levels[named] or [None])
         levels = {

@@ -27,7 +27,20 @@ from rocframe.language import worded
 from rocframe.metrics.ks_at_best import KsAtBest
 from rocframe.metrics.slice_search import SliceSearch, members
 from rocframe.metrics.table_metrics import TableMeasures, TableMetric
-from rocframe.options import AucCi, Column, Columns, Data, Directions, Inference, Labels, Missing, Numbers, check_whole
+from rocframe.options import (
+    AucCi,
+    Column,
+    Columns,
+    Controls,
+    Data,
+    Directions,
+    Horizons,
+    Inference,
+    Labels,
+    Missing,
+    Numbers,
+    check_whole,
+)
 from rocframe.verbs import notes
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, explained, interval_columns
@@ -64,6 +77,10 @@ class SliceVerbs(Verbs[FrameT]):
         weights: Column = None,
         counts: Column = None,
         cluster: Column = None,
+        time: Column = None,
+        horizon: Horizons = None,
+        censored: Labels = None,
+        controls: Controls = "all",
         missing: Missing = "warn",
         ci: AucCi = "auto",
         level: float = 0.95,
@@ -212,12 +229,12 @@ class _SlicePlan:
         rows = [np.flatnonzero(each == 0) for each in codes]
         groups = Segments.of_sizes(np.concatenate([sample.groups.select(each).sizes for each in rows]))
         inside = sample.take(np.concatenate(rows), groups)
-        own = replace(held, sample=inside, class_rows=inside.class_rows(), n_missing=np.tile(held.n_missing, count))
+        own = _in_slices(held, inside, count)
         figure, difference = _joined(levels), _joined(differences)
         columns: dict[str, ResultColumn] = {
             "slice": Text(np.arange(len(named)), tuple(each.words if each else None for each in named)),
             "rule": Text(np.arange(len(named)), tuple(each.rule if each else None for each in named)),
-            "share": inside.class_moments()[0].sum(axis=0) / np.tile(sample.class_moments()[0].sum(axis=0), count),
+            "share": groups.sum(inside.weight_power()) / np.tile(sample.groups.sum(sample.weight_power()), count),
             **self.choice.columns(held, len(named)),
             "estimate": figure.value,
             **interval_columns(figure, "se", *LIMITS),
@@ -241,6 +258,17 @@ class _SlicePlan:
         order = np.lexsort((-harm, np.tile(np.arange(n_groups), count)))
         columns = {name: take(column, order[is_kept[order]]) for name, column in columns.items()}
         return held.rows(columns, Segments.of_sizes(is_kept.reshape(count, n_groups).sum(axis=0)))
+
+
+def _in_slices(held: Model, inside: Sample, count: int) -> Model:
+    """The model of the rows in each slice. Incomplete rows are in no half, so those of the whole group are counted."""
+    too_short = None if held.too_short is None else np.tile(held.too_short, count)
+    own = replace(held, sample=inside, n_missing=np.tile(held.n_missing, count), too_short=too_short)
+    if (follow_up := inside.follow_up) is None:
+        return replace(own, class_rows=inside.class_rows())
+    lost, cases = follow_up.lost(inside.groups), inside.rows_where(inside.positive)
+    class_rows = np.array([cases, inside.rows_where(follow_up.is_known(lost)) - cases])
+    return replace(own, class_rows=class_rows, n_censored=inside.rows_where(lost))
 
 
 def _first(found: Quantity, count: int) -> Quantity:
