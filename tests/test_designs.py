@@ -254,3 +254,37 @@ def test_pooled_limits_stay_within_a_figures_range():
     frame = stacked(cohort(12), "imp", 4, 0.9)
     result = frame.roc.design(imputation="imp").metrics("y", "s", threshold=[0.002, 0.01, 0.03], by="g")
     assert result.filter(metric="sensitivity")["ci_high"].max() == 1
+
+
+def test_an_imputation_without_scores_or_without_a_group_is_not_passed_over():
+    frame = stacked(cohort(13), "imp", 3)
+    unscored = frame.with_columns(pl.when(pl.col("imp") != 2).then("s")).roc.design(imputation="imp")
+    moved = frame.with_columns(g=pl.when(imp=2, h=frame["h"][0]).then(pl.lit("z")).otherwise("g")).roc.design(
+        imputation="imp"
+    )
+    of_groups = moved.auc("y", "s", by="g")
+    for row in (one(unscored.auc("y", "s", missing="drop")), one(of_groups.filter(g="z"))):
+        assert (row["auc"], "some repeats or imputations" in row["note"]) == (None, True)
+    assert_same(of_groups.select("n_pos"), moved.subgroups("y", "s", "g")[1:].select("n_pos"))
+
+
+def test_groups_may_be_studies_with_data_sets_of_their_own():
+    first, second = stacked(cohort(14), "imp", 2, 0.3), stacked(cohort(15), "imp", 3, 0.3)
+    for offset in (0, 2):
+        both = pl.concat([first.with_columns(study=1), second.with_columns(pl.col("imp") + offset, study=2)])
+        result = both.roc.design(imputation="imp").auc("y", "s", by="study").drop("study")
+        assert_same(result, pl.concat(each.roc.design(imputation="imp").auc("y", "s") for each in (first, second)))
+
+
+def test_a_missing_fold_is_a_missing_value():
+    frame = FOLDS.with_columns(pl.when(pl.int_range(pl.len()) > 0).then("fold"))
+    assert one(frame.roc.design(fold="fold", repeat="round").auc("y", "risk", missing="drop"))["n_missing"] == 1
+
+
+def test_imputations_that_nearly_agree_near_a_bound_are_about_as_sure_as_one():
+    scores = np.tile(np.arange(20.0), (3, 1))
+    scores[1:, 10] = 8.5
+    frame = pl.DataFrame({"imp": np.arange(60) // 20, "y": np.arange(60) % 20 >= 10, "s": scores.ravel()})
+    assert frame.roc.design(imputation="imp").auc("y", "s")["ci_low"][0] == approx(
+        frame[20:40].roc.auc("y", "s")["ci_low"][0], abs=0.02
+    )

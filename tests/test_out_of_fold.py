@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
-from sklearn.model_selection import KFold, RepeatedStratifiedKFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import KFold, RepeatedStratifiedKFold, ShuffleSplit, cross_val_predict, cross_val_score
 
 from rocframe import RocError, out_of_fold
 
@@ -47,6 +47,7 @@ def test_a_number_of_folds_keeps_groups_whole():
         ({"estimators": {"fold": LogisticRegression()}}, "No name may be"),
         ({"estimators": {"line": LinearRegression()}}, "Pass classifiers"),
         ({"y": np.where(Y, "ill", "well")}, "positive="),
+        ({"cv": [(np.arange(120) < 80, np.arange(120) > 60)]}, "both a training and a test set"),
         ({"y": np.arange(120) % 3}, "two labels"),
         ({"cv": KFold(3), "groups": np.arange(120) % 20}, "StratifiedGroupKFold"),
     ],
@@ -54,3 +55,8 @@ def test_a_number_of_folds_keeps_groups_whole():
 def test_bad_input(arguments, message):
     with pytest.raises(RocError, match=message):
         out_of_fold(**{"estimators": MODELS, "X": X, "y": Y} | arguments)
+
+
+def test_random_splits_are_repeats_even_where_they_do_not_overlap():
+    table = out_of_fold(MODELS, X, Y, cv=ShuffleSplit(20, test_size=0.05, random_state=0))
+    assert (table["repeat"].max(), table["fold"].max()) == (20, 1)

@@ -73,7 +73,10 @@ def test_compare_agrees_with_pooled(method, options):
 @pytest.mark.parametrize(
     ("name", "remedy"),
     [
-        *((name, r"design\(fold=") for name in ("fold", "CVFold", "fold_id", "Fold1", "cv", "folds")),
+        *(
+            (name, r"design\(fold=")
+            for name in ("fold", "CVFold", "fold_id", "Fold1", "cv", "folds", "kfold", "foldid")
+        ),
         *((name, "repeat=") for name in ("Repeat", "rep", "resample id")),
         *((name, r"design\(imputation=") for name in (".imp", "IMPUTATION")),
         *((name, "cluster=") for name in ("reader", "raterId")),
@@ -89,3 +92,8 @@ def test_groups_that_sound_dependent_are_refused(name, remedy):
 @pytest.mark.parametrize("name", ["report_site", "import", "scaffold", "cvd"])
 def test_other_names_pass(name):
     assert cohort(3).rename({"g": name}).roc.pooled("y", "s", name)["n_groups"][0] == 3
+
+
+def test_the_designs_own_column_is_refused():
+    with pytest.raises(RocError, match="'g' is the design's fold="):
+        cohort(3).roc.design(fold="g").pooled("y", "s", "g")

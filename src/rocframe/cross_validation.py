@@ -1,6 +1,7 @@
 """Out-of-fold predictions of scikit-learn estimators, in the table that `design(fold=, repeat=)` takes."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -53,11 +54,13 @@ def out_of_fold(
     truth = np.asarray(y)
     positive = _positive_label(truth, positive)
     splitter = (
-        StratifiedGroupKFold(cv) if groups is not None and isinstance(cv, int) else check_cv(cv, truth, classifier=True)
+        StratifiedGroupKFold(cv)
+        if groups is not None and isinstance(cv, Integral)
+        else check_cv(cv, truth, classifier=True)
     )
-    splits = list(splitter.split(X, truth, groups))
-    if groups is not None:
-        _check_whole_clusters(np.asarray(groups), splits)
+    everyone = np.arange(len(truth))
+    splits = [(everyone[train], everyone[test]) for train, test in splitter.split(X, truth, groups)]
+    _check_held_out(everyone if groups is None else pd.factorize(np.asarray(groups))[0], splits)
     tests = [test for _, test in splits]
     rows, sizes = np.concatenate(tests), list(map(len, tests))
     repeats, folds = np.repeat(_numbered(tests, len(truth)), sizes, axis=0).T
@@ -81,11 +84,10 @@ def _positive_label(truth: Array, positive: Hashable) -> Hashable:
     return positive
 
 
-def _check_whole_clusters(groups: Array, splits: Iterable[tuple[Array, Array]]) -> None:
-    clusters = pd.factorize(groups)[0]
+def _check_held_out(clusters: Array, splits: Iterable[tuple[Array, Array]]) -> None:
     if any(np.isin(clusters[test], clusters[train]).any() for train, test in splits):
         raise RocError(
-            "cv= puts rows of one of the groups= in both a training and a test set. "
+            "cv= puts a row, or rows of one of the groups=, in both a training and a test set. "
             "Use a splitter that keeps them whole, such as StratifiedGroupKFold, or a number of folds."
         )
 
@@ -98,7 +100,9 @@ def _numbered(tests: list[Array], height: int) -> list[tuple[int, int]]:
             repeat, fold, was_held_out[:] = repeat + 1, 0, False
         fold, was_held_out[test] = fold + 1, True
         numbers.append((repeat, fold))
-    return numbers
+    sizes = np.bincount([repeat for repeat, _ in numbers], list(map(len, tests)))[1:]
+    # Random splits that happen not to overlap are no folds of one repeat.
+    return numbers if repeat == 1 or (sizes == height).all() else [(place + 1, 1) for place in range(len(tests))]
 
 
 def _scores(fit: Any, features: Any, positive: Hashable) -> Array:

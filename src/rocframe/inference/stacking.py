@@ -8,7 +8,7 @@ Imputations are pooled by Rubin's (1987) rules on the link scale, with the degre
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,8 @@ class Stacking:
 
     imputations: Segments
     """The data sets of each imputation, which are its repeats."""
+    present: Array
+    """By data set and group of rows, whether the group belongs to a study that has this data set."""
     n_folds: Array | None
     """For each group of the result, the folds in one repeat."""
     outer: Segments
@@ -57,7 +59,8 @@ class Stacking:
     def combined(self, parts: Sequence[Quantity], sizes: Array, textbook: bool) -> Quantity:
         """One quantity from that of each data set, given the `sizes` of their groups."""
         first, length = parts[0], parts[0].value.shape[-1]
-        present = (sizes if length % max(sizes.shape[1], 1) == 0 else self.outer.sum(sizes)) > 0
+        present = self.present if sizes.shape == self.present.shape else sizes > 0  # a verb may have regrouped the rows
+        present = present if length % max(present.shape[1], 1) == 0 else self.outer.sum(present * 1) > 0
         present = np.tile(present | ~present.any(axis=0), length // max(present.shape[1], 1))
         k = 1.0 if self.n_folds is None or textbook else np.resize(self.n_folds, length)
         pool = _Pool(self.imputations, present, np.where(k > 1, (2 * k - 1) / np.fmax(k - 1, 1e-9), 1))
@@ -131,8 +134,10 @@ class _Pool:
         deviations = np.where(present, linked - linked.sum(axis=0) / m, 0)
         return deviations * np.sqrt((1 + 1 / m) / np.maximum(m - 1, 1)), m
 
-    def _limits(self, parts: Sequence[Limits], value: Array, link: Link, between: Array) -> tuple[Limits, Array]:
-        """The pooled limits, and the variance within a data set that they imply."""
+    def _limits(
+        self, parts: Sequence[Limits], value: Array, link: Link, between: Array
+    ) -> tuple[Limits, Callable[[Array], Array]]:
+        """The pooled limits, and their part that comes from within the data sets."""
         values = np.array([each.value for each in parts])
         scale, (least, most) = (
             self._scale(values, link),
@@ -153,7 +158,7 @@ class _Pool:
             low, high = scale.inverse(scale.forward(value) - down), scale.inverse(scale.forward(value) + up)
             return np.maximum(low, least), np.minimum(high, most)
 
-        return Derived(value, at), within(np.full(value.shape[-1], 2.0)).min(axis=0) / 4
+        return Derived(value, at), within
 
     def estimate(self, parts: Sequence[Estimate], value: Array, link: Link) -> Estimate:
         first, values = parts[0], np.array([each.value for each in parts])
@@ -164,7 +169,12 @@ class _Pool:
         linked = self.mean([each.variance / scale.slope(each.value) ** 2 for each in parts])
         variance = (self.factor * linked + between) * scale.slope(value) ** 2
         df = None if first.df is None else self.mean([np.broadcast_to(each.df, first.df.shape) for each in parts])  # type: ignore[arg-type]
-        share, covariance, freedom = between / (between + within), None, m - 1
+        share, covariance, freedom = between, None, m - 1
+        if between.any():  # the variance within is what the limits imply, on each side where they are finite
+            sides = within(np.full(value.shape[-1], 2.0)) / 4
+            share = between / (
+                between + np.where(np.isfinite(sides).all(axis=0), sides.mean(axis=0), sides.min(axis=0))
+            )
         if first.covariance is not None:
             spread = np.einsum("mig,mjg->ijg", deviations, deviations)
             covariance = self.factor * self.mean([each.covariance for each in parts]) + spread  # type: ignore[misc]

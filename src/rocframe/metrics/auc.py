@@ -1,4 +1,9 @@
-"""The area under the ROC curve, with the influence values of DeLong, DeLong and Clarke-Pearson (Biometrics 1988)."""
+"""The area under the ROC curve, with the influence values of DeLong, DeLong and Clarke-Pearson (Biometrics 1988).
+
+A tally has each distinct score from high to low. `pos` and `neg` are each class's weight at a score, and `tp()` and
+`fp()` its weight at or above it. `Design.covariance` squares and sums the influence values by class, which gives
+DeLong's variance S10 / m + S01 / n.
+"""
 
 import numpy as np
 
@@ -36,6 +41,7 @@ class Auc(Metric):
             """DeLong's components less the AUC: (V10 - auc) / positives, and (V01 - auc) / negatives.
 
             V10 is the share of the negatives below a positive, and V01 the share of the positives above a negative.
+            In both, a tie counts one half.
             """
             scale = tally.broadcast(width / (2 * pairs))
             of_positive = tally.broadcast(2 * (1 - auc) * negatives) - _twice_above(tally.fp(), tally.neg)
@@ -47,6 +53,7 @@ class Auc(Metric):
         return Fit(least + width * auc, lambda: influence)
 
     def estimate(self, measured: Measured) -> Estimate:
+        """Wald's limits on the logit scale, widened to Newcombe's score limits where there is little data."""
         return newcombe.estimate(measured)
 
     def level_kernel(self, sample: Sample) -> LevelKernel | None:
@@ -61,7 +68,7 @@ class Gini(Auc):
 
 
 def _twice_above(running: Array, tied: Array) -> Array:
-    """Twice the weight above each score, plus that tied with it. Doubling keeps counts whole, and fast."""
+    """Twice the weight above each score, plus that tied with it. Counts so stay whole. It overwrites `running`."""
     running += running
     running -= tied
     return running

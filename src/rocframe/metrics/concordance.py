@@ -1,11 +1,20 @@
 """Harrell's (1982) and Uno's (2011) concordance: of the pairs whose order of events is known, the share that the
 score has right. With competing risks it is that of Wolbers et al. (2014).
 
-The sample's horizon is tau, and its positives are the events up to then.
+    C = sum of w_ij * (1 if score_i > score_j, 1/2 if they tie) / sum of w_ij
+
+The sums are over the pairs of an event i up to tau and a comparable row j, which is either of these:
+
+- j outlasts i: its time is later, or the same and it is not an event. Uno's w_ij is 1 / G(T_i-)^2.
+- j had a competing event before T_i (Wolbers). Uno's w_ij is 1 / (G(T_i-) G(T_j-)).
+
+G is the chance of not yet being censored. Harrell's w_ij is 1. Sampling weights multiply both. The sample's horizon is
+tau, and its positives are the events up to then.
 """
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +32,12 @@ from rocframe.language import Note
 from rocframe.metrics import newcombe
 
 
+class _Pairing(NamedTuple):
+    pairs: Pairs
+    powers: tuple[int, int]
+    """The powers of 1 / G in the weight of the event, and in that of the other row."""
+
+
 class Concordance(Metric):
     reads_rows = ranks = True
     bounds = (0, 1)
@@ -35,32 +50,41 @@ class Concordance(Metric):
         sample, is_traced = tallies.sample, tallies.is_traced
         follow_up, groups = sample.follow_up, sample.groups
         assert follow_up is not None
-        is_counted = sample.weights is None and sample.counts is None
+        is_unweighted = sample.weights is None and sample.counts is None
         weights = (
-            np.broadcast_to(index_type(groups.length)(1), groups.length) if is_counted else 1.0 * sample.weight_power()
+            np.broadcast_to(index_type(groups.length)(1), groups.length)
+            if is_unweighted
+            else 1.0 * sample.weight_power()
         )
         censoring = sample.censoring if self._is_uno else None
 
         def weighing(members: Array, power: int) -> Array:
             """The weights of some rows. Uno's are divided by a power of G, the chance of not being censored."""
-            if censoring is None:
+            if censoring is None or power == 0:
                 return np.asarray(weights * members)
             return groups.fill(
                 lambda at: weights[at.rows] * members[at.rows] * censoring.inverse_survival(at.rows) ** power
             )
 
-        # An event is paired with all who outlast it, and Uno weighs the pair by 1 / G^2 at the event.
-        is_event, cases = follow_up.status == EVENT, partial(weighing, sample.positive)
-        pairings = [(Pairs(sample, False, ~is_event, partial(cases, 2), lambda: weights, is_traced), (2, 0))]
-        # Wolbers also pairs it with those who had a competing event earlier, with 1 / G at each of the two times.
-        if (out_of_danger := (follow_up.status == COMPETING) & follow_up.competing_are_controls).any():
-            earlier = partial(weighing, out_of_danger, 1)
-            pairings.append((Pairs(sample, True, is_event, partial(cases, 1), earlier, is_traced), (1, 1)))
+        def pairing(others: Array, powers: tuple[int, int], *, backwards: bool, last_at_a_tie: Array) -> _Pairing:
+            """The events up to tau, each with the `others` that follow it in time, or that precede it."""
+            first, second = partial(weighing, sample.positive, powers[0]), partial(weighing, others, powers[1])
+            return _Pairing(Pairs(sample, backwards, last_at_a_tie, first, second, is_traced), powers)
+
+        is_event, everyone = follow_up.status == EVENT, np.broadcast_to(True, groups.length)
+        pairings = [pairing(everyone, powers=(2, 0), backwards=False, last_at_a_tie=~is_event)]
+        if (competing := (follow_up.status == COMPETING) & follow_up.competing_are_controls).any():
+            # Going backwards, the event comes last at a shared time, since that pair was counted above.
+            pairings.append(pairing(competing, powers=(1, 1), backwards=True, last_at_a_tie=is_event))
         won, paired = np.sum([pairs.totals() for pairs, _ in pairings], axis=0)
         estimate = np.where(paired > 0, np.clip(np.round(won / paired, 14), 0, 1), np.nan)
 
         def contributions() -> Array:
-            """For each row, (its pairs won - concordance * its pairs) / all pairs; and its part in estimating G."""
+            """For each row, (its pairs won - C * its pairs) / all pairs; and its part in estimating G.
+
+            A weight with 1 / G^k moves k times as fast as one with 1 / G, so the latter part is the usual correction
+            for estimated censoring weights (Blanche et al. 2013), applied to k times the former.
+            """
             own = np.zeros(groups.length)
             through_g = None if censoring is None else np.zeros(groups.length)
 

@@ -1,4 +1,12 @@
-"""Net benefit (Vickers and Elkin 2006) and its interval by MOVER (Zou and Donner 2008)."""
+"""Net benefit (Vickers and Elkin 2006) and its interval by MOVER (Zou and Donner 2008).
+
+At a threshold risk t, with odds = t / (1 - t), it is a gain minus a loss:
+
+    against treating nobody:    TP / n - odds * FP / n
+    against treating everyone:  odds * TN / n - FN / n
+
+With a given prevalence p, TP / n becomes p * TP / positives, FP / n becomes (1 - p) * FP / negatives, and so on.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,11 +29,18 @@ from rocframe.metrics.kernels.kaplan_meier import KaplanMeierTables
 
 @dataclass(frozen=True)
 class _Term:
-    """A share of the table, times a factor. Net benefit is a gain minus a loss of this form."""
+    """A gain or a loss: `factor` times the sum of some cells of the table, over the sum of others."""
 
     factor: Array
-    part: Array
-    whole: Array
+    numerator_cells: Array
+    denominator_cells: Array
+
+    @property
+    def cells(self) -> Pair:
+        return self.numerator_cells, self.denominator_cells
+
+    def times(self, factor: Array) -> "_Term":
+        return _Term(self.factor * factor, *self.cells)
 
 
 class NetBenefit(Statistic):
@@ -43,17 +58,14 @@ class NetBenefit(Statistic):
         self._harm = harm[:, None]
         self._prevalence = prevalence
         odds, against_all = (risks / (1 - risks))[:, None], against_all[:, None]
-        found, false_alarms, missed, spared = (self._rate(cell) for cell in (TP, FP, FN, TN))
+        tp, fp, fn, tn = (self._rate(cell) for cell in (TP, FP, FN, TN))
 
-        def either(none: _Term, none_value: Array, everyone: _Term, everyone_value: Array) -> _Term:
-            return _Term(
-                np.where(against_all, everyone.factor * everyone_value, none.factor * none_value),
-                np.where(against_all, everyone.part, none.part),
-                np.where(against_all, everyone.whole, none.whole),
-            )
+        def either(against_nobody: _Term, against_everyone: _Term) -> _Term:
+            fields = zip(vars(against_everyone).values(), vars(against_nobody).values(), strict=True)
+            return _Term(*(np.where(against_all, *pair) for pair in fields))
 
-        self._gain = either(found, np.ones(1), spared, odds)
-        self._loss = either(false_alarms, odds, missed, np.ones(1))
+        self._gain = either(against_nobody=tp, against_everyone=tn.times(odds))
+        self._loss = either(against_nobody=fp.times(odds), against_everyone=fn)
 
     def _rate(self, cell: Array) -> _Term:
         if self._prevalence is None:
@@ -97,10 +109,11 @@ class NetBenefit(Statistic):
         """Recover the limits of gain minus loss from Wilson's limits of each, by the published MOVER rule."""
         cells: CellCovariance = measured.fit.workings(measured.sample)
         terms, benefit = (self._gain, self._loss), np.atleast_2d(measured.value)
-        r = cells.correlation(*(cells.table.gradient(term.part, term.whole) for term in terms))
-        shares = [cells.limits(term.part, term.whole) for term in terms]
+        r = cells.correlation(*(cells.table.gradient(*term.cells) for term in terms))
+        shares = [cells.limits(*term.cells) for term in terms]
 
         def reach(term: _Term, share: Wilson, z: Array) -> Pair:
+            """Zou's estimate - l and u - estimate. A rate of one class has a Poisson bound at counts of 1 or 2."""
             low, high = (share if self._prevalence is None else share.guarded()).at(z)
             return term.factor * (share.value - low), term.factor * (high - share.value)
 
@@ -141,10 +154,10 @@ class NetBenefitAt(Metric):
 
 
 def _value(table: Confusion, term: _Term) -> Array:
-    value: Array = term.factor * table.share(term.part, term.whole)
+    value: Array = term.factor * table.share(*term.cells)
     return value
 
 
 def _gradient(table: Confusion, term: _Term) -> Array:
-    gradient: Array = term.factor * table.gradient(term.part, term.whole)
+    gradient: Array = term.factor * table.gradient(*term.cells)
     return gradient

@@ -11,6 +11,7 @@ from rocframe.engines.interface import Cohort
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn
+from rocframe.frames.roles import STACKING
 from rocframe.language import Note
 from rocframe.options import Data, Inference, Pooling, check_choice, refuse
 from rocframe.verbs import notes
@@ -32,7 +33,7 @@ _IMPUTATIONS = (
 _READERS = ("readers, who rate the same cases", "Pass the column of the cases as cluster= too")
 _DEPENDENT = {
     **dict.fromkeys(("repeat", "rep", "resample"), _REPEATS),
-    **dict.fromkeys(("fold", "cv"), _FOLDS),
+    **dict.fromkeys(("fold", "kfold", "cv"), _FOLDS),
     **dict.fromkeys(("imputation", "imp"), _IMPUTATIONS),
     **dict.fromkeys(("reader", "rater"), _READERS),
 }
@@ -63,7 +64,16 @@ def check_variances(choice: MetricChoice, method: Pooling) -> None:
 def refuse_dependent_groups(cohort: Cohort) -> None:
     """`over=` takes its groups to be independent, so refuse a column whose name says that they are not."""
     for column in cohort.inputs["over"]:
-        words = {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column.name)}
+        for role in ("fold", *STACKING):
+            if any(key.name == column.name for key in cohort.inputs.get(role, ())):
+                raise RocError(
+                    f"{column.name!r} is the design's {role}=, which every verb allows for already. Leave over= out, "
+                    "and use auc() or summary() in the place of pooled()."
+                )
+        words = {
+            word.lower().removesuffix("s").removesuffix("id")
+            for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column.name)
+        }
         for kind in (kind for word, kind in _DEPENDENT.items() if word in words):
             if kind is not _READERS or not cohort.inputs["cluster"]:
                 raise RocError(

@@ -71,17 +71,18 @@ class MemoryBatch(Batch):
             self._stack(design, design.imputations)
 
     def _stack(self, design: DesignColumns, imputations: Segments) -> None:
-        rows = Segments(self._rows.groups.offsets[self.outer.offsets])
-        n_folds, n_data_sets = (
-            arranging.number_distinct(self._rows.columns[name], rows)[1].sizes if name in self._rows.columns else None
-            for name in (FOLD, DATA_SET)
-        )
-        if n_data_sets is not None:
-            self._data_sets = np.repeat(n_data_sets, self.outer.sizes)
-        if n_folds is not None:  # a group that one fold held out was still scored by a cross-validation
-            n_folds = n_folds / (1 if n_data_sets is None else n_data_sets)
+        rows, columns = Segments(self._rows.groups.offsets[self.outer.offsets]), self._rows.columns
+        present, n_folds = np.ones((imputations.length, len(rows)), bool), None
+        if design.has_several_studies:
+            present[:] = False
+            present[columns[DATA_SET], rows.owners()] = True
+        if DATA_SET in columns:
+            self._data_sets = np.repeat(present.sum(axis=0), self.outer.sizes)
+        if FOLD in columns:  # a group that one fold held out was still scored by a cross-validation
+            n_folds = arranging.number_distinct(columns[FOLD], rows)[1].sizes / present.sum(axis=0)
             n_folds = np.where(n_folds >= 2, n_folds, max(design.n_folds, 2))
-        self.stacking = Stacking(imputations, n_folds, self.outer, design.suffix)
+        present = np.repeat(present, self.outer.sizes, axis=1)
+        self.stacking = Stacking(imputations, present, n_folds, self.outer, design.suffix)
 
     def values_in(self, model: Model, values: Array) -> Array:
         arranged = self._grouping.arrange(values)

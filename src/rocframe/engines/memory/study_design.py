@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -37,6 +37,8 @@ class DesignColumns:
     n_folds: float = 0
     """The folds in one data set."""
     suffix: str = ""
+    has_several_studies: bool = False
+    """Whether `by=` tells apart groups that have data sets of their own."""
 
 
 def read_design(inputs: Inputs) -> DesignColumns:
@@ -47,8 +49,15 @@ def read_design(inputs: Inputs) -> DesignColumns:
     gaps = {name: each.missing for name, each in values.items()}
     if list(given) == ["cluster"] and len(values) == 1:
         return DesignColumns({"cluster": next(iter(values.values())).array}, gaps)
-    masks = [mask for mask in gaps.values() if mask is not None]
-    return _Reader(inputs, given, np.flatnonzero(~reduce(np.logical_or, masks)) if masks else slice(None)).read(gaps)
+
+    def reader(keys: list[pl.Series]) -> _Reader:
+        masks = [mask for key in keys if (mask := gaps[key.name]) is not None]
+        return _Reader(inputs, given, np.flatnonzero(~reduce(np.logical_or, masks)) if masks else slice(None))
+
+    design = reader([key for keys in given.values() for key in keys]).read(gaps)
+    if stacking := [key for role in STACKING for key in given.get(role, ())]:
+        return replace(design, has_several_studies=reader(stacking).has_several_studies())
+    return design
 
 
 @dataclass(frozen=True)
@@ -113,30 +122,34 @@ class _Reader:
         if len(data_sets) == 0:
             return Segments.whole(1)
         rows = _a_row_of_each(data_sets)
-        self._check_sizes(data_sets, rows)
         if "imputation" not in self.given:
             return Segments.whole(count)
         self._check_no_original(data_sets, rows)
         return Segments.whole(count).runs(key_codes([self._keys("imputation")[0].gather(rows)]))[0]
 
-    def _check_sizes(self, data_sets: Array, rows: Array) -> None:
+    def has_several_studies(self) -> bool:
+        """Whether the groups of `by=` differ in their data sets. Those of one study must be of one size."""
+        data_sets = self._codes(*STACKING)
+        if len(data_sets) == 0:
+            return False
         counts = next((each.to_numpy() for each in self._keys("counts") if each.dtype.is_numeric()), None)
-        sizes = np.bincount(data_sets, counts).astype(np.int64)
+        rows, sizes = _a_row_of_each(data_sets), np.bincount(data_sets, counts).astype(np.int64)
         if sizes.min() == sizes.max():
-            return
-        if self.inputs["by"]:  # each group may be a study of its own
+            keys = (key_codes([key]) for key in self._keys("by"))
+            return any(np.ptp(codes[rows]) > 0 and (codes == codes[rows][data_sets]).all() for codes in keys)
+        if self.inputs["by"]:
             cells = self._codes("by", *STACKING)
             groups = self._codes("by")[_a_row_of_each(cells)]
             if (np.diff(np.bincount(cells, counts))[np.diff(groups) == 0] == 0).all():
-                return
+                return True
         role = "imputation" if "imputation" in self.given else "repeat"
         if len(self.given.keys() & STACKING) == 2 and np.ptp(np.bincount(self._codes("imputation"), counts)) == 0:
             role = "repeat"
         least, most = (self._shown(role, rows[[place]]) for place in (sizes.argmin(), sizes.argmax()))
         raise RocError(
             f"Each value of {self._name(role)} must hold the same people once, but {least} has {sizes.min():,} rows "
-            f"and {most} has {sizes.max():,}. Keep the same people in each: set rows that do not count to null, or "
-            "pick them out with by=."
+            f"and {most} has {sizes.max():,}. Keep the same number of rows in each. To leave some people out, set "
+            "their score to null, or pick the others out with by=."
         )
 
     def _check_no_original(self, data_sets: Array, rows: Array) -> None:
