@@ -8,7 +8,7 @@ from rocframe.cross_validation import out_of_fold
 from rocframe.errors import RocError, RocWarning
 from rocframe.example import example_cohort
 from rocframe.expressions import RocExpr
-from rocframe.planning import power, sample_size
+from rocframe.planning import power, sample_size, validation_size
 from rocframe.report.document import Report
 from rocframe.scoring import scorer
 from rocframe.tables import format_table
@@ -27,6 +27,7 @@ __all__ = [
     "roc",
     "sample_size",
     "scorer",
+    "validation_size",
 ]
 
 if TYPE_CHECKING:

@@ -36,7 +36,7 @@ def ks_optimism(inverse_size: Array) -> Array:
 
 
 ROWS_AT_THRESHOLD = 0.5
-"""Two models often flag the same few deciding rows, and still find different thresholds. Each is given this much more."""
+"""Two models can flag the same few deciding rows, and still differ in their thresholds. Each counts this much more."""
 
 
 def rarer_class_df(units: Array) -> Array:

@@ -26,6 +26,20 @@ from rocframe.metrics.auc import Auc
 Average: TypeAlias = Literal["macro", "weighted", "micro", "ovo"]
 
 
+def stacked(sample: Sample, scores: Sequence[Array], positive: Array) -> Sample:
+    """Each row once for each score, given where it is positive by row and score."""
+    count = len(scores)
+    weights, counts = (None if each is None else np.repeat(each, count) for each in (sample.weights, sample.counts))
+    return Sample(
+        np.stack(scores, axis=1).ravel(),
+        positive.ravel(),
+        Segments(sample.groups.offsets * count),
+        weights,
+        counts,
+        columns={name: np.repeat(values, count) for name, values in sample.columns.items()},
+    )
+
+
 @dataclass(frozen=True)
 class Classes:
     """Rows with a class each, and a score for each class. The sample's own score and outcome are unused."""
@@ -48,17 +62,7 @@ class Classes:
 
     def stacked(self) -> Sample:
         """Each row once for each class: positive for its own."""
-        count, sample = len(self.scores), self.sample
-        weights, counts = (None if each is None else np.repeat(each, count) for each in (sample.weights, sample.counts))
-        positive = (self.codes[:, None] == np.arange(count)).ravel()
-        return Sample(
-            np.stack(self.scores, axis=1).ravel(),
-            positive,
-            Segments(sample.groups.offsets * count),
-            weights,
-            counts,
-            columns={name: np.repeat(values, count) for name, values in sample.columns.items()},
-        )
+        return stacked(self.sample, self.scores, self.codes[:, None] == np.arange(len(self.scores)))
 
     def sums(self, values: Array | None) -> Array:
         """By class and group. None counts the rows."""

@@ -1,6 +1,6 @@
 """Outcomes with several classes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
@@ -19,8 +19,11 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.labels import read_classes
 from rocframe.frames.model import Model
 from rocframe.frames.result import Rows, Thresholds
+from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs
+from rocframe.inference.infer import Quantity
 from rocframe.inference.single import Each
+from rocframe.language import Note
 from rocframe.metrics import auc, curve, mean_curve
 from rocframe.metrics.multiclass import Average, AverageAuc, Classes
 from rocframe.options import (
@@ -40,7 +43,7 @@ from rocframe.verbs.driver import FrameT, Verbs, in_batches
 from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
 from rocframe.verbs.job import Job
 
-_MAX_CLASSES = 1000
+MAX_CLASSES = 1000
 
 
 class MulticlassVerbs(Verbs[FrameT]):
@@ -91,16 +94,7 @@ class MulticlassVerbs(Verbs[FrameT]):
             classes, models = _classes(job)
             if average is not None:
                 return [_average(job, classes, models, labels, average, inference)]
-            parts = []
-            for label, model in zip(labels, models, strict=True):
-                found = estimate(job, model, auc.Auc(), inference)
-                columns = {
-                    "label": Text.constant(label, len(job.batch)),
-                    "auc": found.value,
-                    **interval_columns(found, "se", *LIMITS),
-                }
-                parts.append(Rows("ovr", columns | notes.closing_columns(model, found.remarks)))
-            return parts
+            return each_auc(job, labels, models, inference)
 
         return self._run("multiclass_auc", data, progress, in_batches(work), read=partial(_read, list(scores)))
 
@@ -139,9 +133,9 @@ class MulticlassVerbs(Verbs[FrameT]):
 
 
 def _columns(scores: Mapping[Any, Column]) -> list[Column]:
-    if not isinstance(scores, Mapping) or not 2 <= len(scores) <= _MAX_CLASSES:
+    if not isinstance(scores, Mapping) or not 2 <= len(scores) <= MAX_CLASSES:
         raise RocError(
-            f"The scores are a mapping from each of 2 to {_MAX_CLASSES:,} labels to its column, "
+            f"The scores are a mapping from each of 2 to {MAX_CLASSES:,} labels to its column, "
             "such as {'cat': 'p_cat', 'dog': 'p_dog', 'fox': 'p_fox'}."
         )
     return list(scores.values())
@@ -167,42 +161,59 @@ def _classes(job: Job) -> tuple[Classes, list[Model]]:
     ]
 
 
-def _require_one_scale(job: Job) -> None:
-    if len({(score.lower, score.dtype.is_float() or score.dtype) for score in job.cohort.scores}) > 1:
+def require_one_scale(scores: Sequence[Score]) -> None:
+    if len({(score.lower, score.dtype.is_float() or score.dtype) for score in scores}) > 1:
         raise RocError(
             "The micro average pools the classes' scores, so they need one direction and one type. Convert them."
         )
+
+
+def auc_rows(kind: str, label: str | None, found: Quantity, model: Model, remarks: Mapping[Note, Array]) -> Rows:
+    columns = {
+        "label": Text.constant(label, len(found.value)),
+        "auc": found.value,
+        **interval_columns(found, "se", *LIMITS),
+    }
+    return Rows(kind, columns | notes.closing_columns(model, remarks))
+
+
+def each_auc(job: Job, labels: list[str], models: list[Model], inference: Inference) -> list[Rows]:
+    figures = (estimate(job, model, auc.Auc(), inference) for model in models)
+    return [
+        auc_rows("ovr", label, found, model, found.remarks)
+        for label, found, model in zip(labels, figures, models, strict=True)
+    ]
+
+
+def left_out(note: str, labels: list[str], is_out: Array) -> notes.Remarks:
+    """A note that names the labels left out of each group's average."""
+    patterns, codes = np.unique(is_out, axis=1, return_inverse=True)
+    return {
+        (note, listed(np.array(labels)[each].tolist())): codes.ravel() == code
+        for code, each in enumerate(patterns.T)
+        if each.any()
+    }
 
 
 def _average(
     job: Job, classes: Classes, models: list[Model], labels: list[str], average: Average, inference: Inference
 ) -> Rows:
     if average == "micro":
-        _require_one_scale(job)
+        require_one_scale(job.cohort.scores)
     (found,) = job.infer(
         Each([AverageAuc(average, len(labels))]), InMemory(classes.as_sample()), inference, len(models)
     )
     rows = np.array([model.class_rows for model in models])
     absent = rows[:, 0] == 0
-    patterns, codes = np.unique(absent & (average != "micro"), axis=1, return_inverse=True)
-    remarks: notes.Remarks = {
-        ("classes_left_out", listed(np.array(labels)[each].tolist())): codes.ravel() == code
-        for code, each in enumerate(patterns.T)
-        if each.any()
-    }
+    remarks = left_out("classes_left_out", labels, absent & (average != "micro"))
     smallest = replace(models[0], class_rows=np.array([np.where(absent, rows[:, 1], rows[:, 0]).min(axis=0)] * 2))
     remarks |= {"one_class": np.isnan(found.value), **notes.of_resampling(smallest, inference)}
     totals = replace(models[0], class_rows=(rows * ~absent[:, None] if average != "micro" else rows).sum(axis=0))
-    columns = {
-        "label": Text.constant(None, len(job.batch)),
-        "auc": found.value,
-        **interval_columns(found, "se", *LIMITS),
-    }
-    return Rows(average, columns | notes.closing_columns(totals, remarks))
+    return auc_rows(average, None, found, totals, remarks)
 
 
 def _curves(labels: list[str], max_points: int | None, job: Job) -> list[Rows]:
-    _require_one_scale(job)
+    require_one_scale(job.cohort.scores)
     classes, models = _classes(job)
 
     count = len(job.batch)

@@ -13,6 +13,7 @@ from rocframe.verbs.fairness import FairnessVerbs
 from rocframe.verbs.gains import GainsVerbs
 from rocframe.verbs.monitor import MonitorVerbs
 from rocframe.verbs.multiclass import MulticlassVerbs
+from rocframe.verbs.multilabel import MultilabelVerbs
 from rocframe.verbs.pooled import PoolingVerbs
 from rocframe.verbs.ranking import RankingVerbs
 from rocframe.verbs.recalibration import RecalibrationVerbs
@@ -37,6 +38,7 @@ class TidyVerbs(
     DecisionVerbs[FrameT],
     ConcordanceVerbs[FrameT],
     MulticlassVerbs[FrameT],
+    MultilabelVerbs[FrameT],
     GainsVerbs[FrameT],
     SummaryVerbs[FrameT],
     FairnessVerbs[FrameT],

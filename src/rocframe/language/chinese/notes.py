@@ -15,6 +15,7 @@ NOTES = {
     "no_pairs": "没有可比较的配对",
     "one_class": "类别少于两个",
     "classes_left_out": "未纳入没有观测的类别：{}",
+    "labels_left_out": "已略去所有观测都有或都没有的标签：{}",
     "class_without_curve": "类别{!r}没有曲线",
     "no_closed_form": "没有解析的置信区间，请使用 ci='bootstrap'",
     "one_row_in_class": "某一类只有一个观测，无法计算标准误",

@@ -15,6 +15,7 @@ NOTES = {
     "no_pairs": "no event has anyone to be compared with",
     "one_class": "fewer than two classes",
     "classes_left_out": "classes with no rows were left out: {}",
+    "labels_left_out": "labels that all rows have, or none, were left out: {}",
     "class_without_curve": "the class {!r} has no curve",
     "no_closed_form": "no closed-form interval; use ci='bootstrap'",
     "one_row_in_class": "a class has one row, so there is no standard error",
