@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.tally import Entries, Tallies
@@ -191,16 +192,16 @@ class TableMeasures(Statistic):
             )
 
         def at(z: Array) -> tuple[Array, Array]:
-            values = [
-                measure(found, spared)
-                for angle in _ANGLES
-                for found, spared in zip(
-                    sensitivity(z * max(np.cos(angle), 1e-9)),
-                    specificity(z * max(np.sin(angle), 1e-9))[::spared_way],
-                    strict=True,
-                )
-            ]
-            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+            def extremes(some: slice) -> Array:
+                angles = _ANGLES[some, None, None]
+                found = np.concatenate(sensitivity(z * np.maximum(np.cos(angles), 1e-9)))
+                spared = np.concatenate(specificity(z * np.maximum(np.sin(angles), 1e-9))[::spared_way])
+                values = measure(found, spared)
+                return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+
+            at_once = max(parallel.block() // max(cells.table.cells.size, 1), 1)
+            lows, highs = zip(*map(extremes, parallel.blocks(len(_ANGLES), at_once)), strict=True)
+            low, high = np.fmin.reduce(lows), np.fmax.reduce(highs)
             if name != "mcc" or self.prevalence is not None:
                 return low, high
             # It alone of these also varies with the sample's own prevalence.
