@@ -9,13 +9,14 @@ import argparse
 import warnings
 
 import designs
+import operating_points
 import studies
 
 import rocframe
 
 
 def main() -> None:
-    known = {study.__name__: study for study in [*studies.ALL, *designs.ALL]}
+    known = {study.__name__: study for study in [*studies.ALL, *designs.ALL, *operating_points.ALL]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", help=", ".join(known))
     parser.add_argument("--runs", type=int, default=2000)

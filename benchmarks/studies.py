@@ -166,13 +166,13 @@ def band(runs: int) -> Iterator[Study]:
         for population in populations[::5]:
             truths = population.census().roc.curve_band("y", "s", fpr=rates, ci=None)["tpr"]
             result = population.draw(runs // 4, seed=0).roc.curve_band(
-                "y", "s", fpr=rates, by="run", n_boot=399, **population.options
+                "y", "s", fpr=rates, by="run", ci="bootstrap", n_boot=399, **population.options
             )
             ours += [
                 of_intervals(f"{population} at {fpr}", result.filter(fpr=fpr), truth)
                 for fpr, truth in zip(rates, truths, strict=True)
             ]
-        yield Study(f"ROC band{design}", ours, [])
+        yield Study(f"ROC band, resampled{design}", ours, [])
 
 
 def table_metrics(runs: int) -> Iterator[Study]:

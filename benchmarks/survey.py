@@ -42,11 +42,12 @@ class Verb:
 VERBS = [
     *(Verb(name, {}) for name in ("auc", "partial_auc", "average_precision", "compare")),
     *(Verb(name, {}, ()) for name in ("curve", "pr_curve")),
-    Verb("curve_band", {}, ("bootstrap", None), rows_out=101),
+    Verb("curve_band", {}, ("auto", "bootstrap", None), rows_out=101),
     Verb("gains", {}, (), takes_time=False, rows_out=10),
     Verb("distribution", {}, (), rows_out=30),
     Verb("cutoff", {}, (None, "bootstrap")),
     Verb("metrics", {"threshold": [0.3, 0.5]}, rows_out=20),
+    Verb("metrics", {"fpr": [0.01, 0.1]}, rows_out=20),
     Verb("summary", {}, rows_out=11),
     Verb("compare", {"metric": "brier"}),
     Verb("subgroups", {"variables": ["v"]}, rows_out=6),
@@ -104,7 +105,7 @@ class Case:
 
     @property
     def resamples(self) -> bool:
-        return self.ci in ("bootstrap", "bca") or (self.ci == "default" and self.verb.name == "curve_band")
+        return self.ci in ("bootstrap", "bca")
 
     @property
     def truth(self) -> str:
