@@ -1,3 +1,10 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["rocframe", "scikit-survival>=0.25", "vl-convert-python>=1.8"]
+#
+# [tool.uv.sources]
+# rocframe = { path = "..", editable = true }
+# ///
 """Validate two models of death within a year of a heart attack, and write the results to `output/`.
 
 The data are 500 patients of the Worcester Heart Attack Study (Hosmer, Lemeshow and May, Applied Survival
