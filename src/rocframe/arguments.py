@@ -13,6 +13,8 @@ from rocframe.errors import RocError, listed
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_PLAIN = (str, int, float, type(None))
+
 _ELSEWHERE = {
     "sample_weight": "weights",
     "y_true": "truth",
@@ -63,7 +65,7 @@ class PublicMethods:
 
 def _settled(value: Any) -> Any:
     """A generator as a list, and a 0-d array as its value. A list is copied, since a lazy query reads it later."""
-    if isinstance(value, str | int | float):
+    if isinstance(value, _PLAIN):
         return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return value.item()

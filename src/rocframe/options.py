@@ -36,6 +36,8 @@ Range: TypeAlias = tuple[float, float] | list[float]
 Arguments: TypeAlias = Mapping[str, Any]
 """The arguments of a verb by name, as `locals()` gives them. A shared option so needs no code in each verb."""
 
+_CONTROLS, _MISSING, _DIRECTIONS = map(get_args, (Controls, Missing, Direction))
+
 MAX_BINS = 10_000
 MAX_REPLICATES = 1_000_000
 MAX_REPLICATED = 200_000_000
@@ -55,7 +57,7 @@ class Timing:
 
     @staticmethod
     def of(time: Column, horizon: Horizons, censored: Labels, controls: Controls) -> Timing | None:
-        check_choice("controls", controls, get_args(Controls))
+        check_choice("controls", controls, _CONTROLS)
         if time is None:
             refuse(horizon is not None or censored is not None or controls != "all", "no time")
             return None
@@ -102,9 +104,9 @@ class Data:
     design: StudyDesign = NO_DESIGN
 
     def __post_init__(self) -> None:
-        check_choice("missing", self.missing, get_args(Missing))
+        check_choice("missing", self.missing, _MISSING)
         for each in values_of(self.direction):
-            check_choice("direction", each, get_args(Direction))
+            check_choice("direction", each, _DIRECTIONS)
         refuse(self.negative is not None and self.timing is not None, "negative with time")
         if self.negative is not None and self.positive is None:
             raise RocError("negative= was given without positive=. Name the positive label too.")
@@ -212,15 +214,17 @@ def refuse(condition: bool, combination: str, subject: str = "") -> None:
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
-        raise RocError(f"{name}={value!r} is not known. Use one of {listed(choices, most=30)}.")
+    for choice in choices:
+        if isinstance(value, type(choice)) and value == choice:
+            return
+    raise RocError(f"{name}={value!r} is not known. Use one of {listed(choices, most=30)}.")
 
 
 def is_number(value: object) -> bool:
     """Whether it is a number that a float can hold."""
     if isinstance(value, int):
         return not isinstance(value, bool) and value.bit_length() < 1024
-    return isinstance(value, Real) and not math.isnan(value)
+    return isinstance(value, (float, Real)) and not math.isnan(value)
 
 
 def check_fraction(name: str, value: float) -> None:
@@ -270,7 +274,7 @@ def check_bins(bins: Bins) -> int | list[float]:
 
 
 def check_whole(name: str, value: int, least: int, most: float = math.inf) -> None:
-    if not (is_number(value) and isinstance(value, Integral) and least <= value <= most):
+    if not (is_number(value) and isinstance(value, (int, Integral)) and least <= value <= most):
         limits = f"{least:,} or more" if most == math.inf else f"from {least:,} to {most:,}"
         raise RocError(f"{name}={value!r} must be a whole number, {limits}.")
 
@@ -299,12 +303,12 @@ def as_list(value: Any) -> list[Any]:
 
 def values_of(option: Any) -> list[Any]:
     """The values of an option that may be a mapping from score column to its value."""
-    return list(option.values()) if isinstance(option, Mapping) else [option]
+    return [option] if isinstance(option, str) or not isinstance(option, Mapping) else list(option.values())
 
 
 def for_each_score(name: str, value: T | Mapping[Any, T], scores: Sequence[str], default: T | None) -> list[T]:
     """An option given once, or as a mapping from score column to its value."""
-    if not isinstance(value, Mapping):
+    if isinstance(value, str) or not isinstance(value, Mapping):
         return [value] * len(scores)
     given = {str(column): each for column, each in value.items()}
     if unknown := [column for column in given if column not in scores]:

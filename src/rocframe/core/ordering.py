@@ -4,6 +4,7 @@ NumPy sorts integers several times faster than it argsorts. So scores become ord
 integers, and what must travel with a score (its label, or its row) is packed into the low bits.
 """
 
+from operator import lt
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from rocframe.core import parallel
 from rocframe.core.arrays import Array, index_type
 from rocframe.core.segments import Segments
+
+_INTEGERS = {size: (np.dtype(f"i{size}"), np.dtype(f"u{size}")) for size in (1, 2, 4, 8)}
 
 
 class _Depths:
@@ -23,8 +26,7 @@ class _Depths:
 
     def __init__(self, scores: Array, rising: bool = False) -> None:
         self.dtype, self.rising = scores.dtype, rising
-        self.signed = np.dtype(f"i{scores.itemsize}")
-        self.unsigned = np.dtype(f"u{scores.itemsize}")
+        self.signed, self.unsigned = _INTEGERS[scores.itemsize]
         self.magnitude_bits = (1 << 8 * scores.itemsize - 1) - 1
         highs, lows, gaps = zip(
             *parallel.over_blocks(lambda part: self._survey(scores[part]), len(scores)), strict=True
@@ -103,13 +105,13 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
     def pack(part: slice) -> None:
         key = depths.encode(scores[part])
         key += key
-        keys[part] = positive[part]
-        keys[part] |= key
+        np.bitwise_or(key, positive[part], out=keys[part])
 
     def unpack(part: slice) -> None:
-        np.bitwise_and(keys[part].astype(np.uint8), 1, out=labels[part].view(np.uint8))
-        keys[part] >>= 1
-        depths.decode_in_place(keys[part])
+        own = keys[part]
+        np.bitwise_and(own.astype(np.uint8), 1, out=labels[part].view(np.uint8))
+        own >>= 1
+        depths.decode_in_place(own)
 
     parallel.over_blocks(pack, len(keys))
     _sort(keys)
@@ -119,6 +121,9 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
 
 def is_sorted(scores: Array, groups: Segments) -> bool:
     """Whether each group's scores are from high to low already. Shuffled ones show at a glance."""
+    first = scores[: min(8, int(groups.ends[0]))].tolist() if len(scores) else []
+    if any(map(lt, first, first[1:])):
+        return False
     if len(scores) > 64 and _out_of_order(scores[:64], groups.offsets[: groups.offsets.searchsorted(64)]).any():
         return False
     return not _out_of_order(scores, groups.offsets).any()

@@ -77,7 +77,9 @@ def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     The caller works too. Handing every item to a pool costs a wake-up each, which undoes the gain on
     steps of a millisecond.
     """
-    if len(items) < 2 or threads() == 1:
+    if len(items) == 1:
+        return [_unless_failed(work, items[0])]
+    if not items or threads() == 1:
         return [_unless_failed(work, item) for item in items]
     keep_freed_blocks()
     results: dict[int, R] = {}

@@ -78,7 +78,7 @@ class Segments:
 
     def broadcast(self, values: Array) -> Array:
         """One value for each segment, in a shape that broadcasts against the elements."""
-        return values if len(self) == 1 else np.repeat(values, self.sizes, axis=-1)
+        return values if len(self.starts) == 1 else values.repeat(self.sizes, axis=-1)
 
     def indices_from(self, firsts: Array) -> Array:
         """For each segment, as many consecutive indices as it has elements, starting from its `firsts`."""
@@ -150,7 +150,7 @@ class Segments:
 
     def count(self, mask: Array) -> Array:
         """How many elements of each segment are true."""
-        if len(self) == 1:
+        if len(self.starts) == 1:
             return np.array([np.count_nonzero(mask)])
         if self.length > 2 * parallel.block():
             return self.sum_blocks(lambda block: block.groups.count(mask[block.rows]))
@@ -225,7 +225,7 @@ class Segments:
 
     def _are_few(self) -> bool:
         """Whether a bisection for each segment costs less than a pass over the elements."""
-        return len(self) <= 16 + self.length // 64
+        return len(self.starts) <= 16 + self.length // 64
 
     def batches(self, size: int) -> list[slice]:
         """Neighbouring segments in batches of under twice `size` elements. A larger segment is alone."""

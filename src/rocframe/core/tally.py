@@ -68,7 +68,7 @@ class Tally(Entries):
     def running(self, values: Array, above: Array) -> Array:
         """The sum of `values` from each group's top score down to each entry, given the sum above here."""
         sums = self.groups.running(values)
-        if above.any():
+        if np.count_nonzero(above):
             sums += self.groups.broadcast(above.astype(sums.dtype))
         return sums
 
@@ -160,6 +160,8 @@ class Tallies(ABC):
         return self.fold(self.map(partial), np.add, 0)
 
     def fold(self, partials: Sequence[Array], operation: np.ufunc, start: float) -> tuple[list[Array], Array]:
+        if len(partials) == 1 and operation is np.add and start == 0 and partials[0].shape[-1] == self.n_groups:
+            return [np.zeros(partials[0].shape)], partials[0].astype(float)
         total = np.full((*partials[0].shape[:-1], self.n_groups), start, float)
         above = []
         for place, partial in zip(self.places, partials, strict=True):

@@ -18,6 +18,7 @@ from rocframe.options import Labels, as_list
 _MAX_SPELLINGS = 1000
 """More distinct values than this cannot be two labels, however they are typed."""
 _NOT_AN_EVENT: set[Hashable] = {"na", "n/a", "null", "missing", "?", "."}
+_TRUE = pl.Series([True])
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class _Labels:
 
     def __init__(self, column: pl.Series, may_be_many: bool, whole: "_Labels | None" = None) -> None:
         """If the column is a part of one, `whole` has the labels of all its parts."""
-        if column.dtype.is_nested() or column.dtype == pl.Object:
+        if (dtype := column.dtype).is_nested() or dtype.is_object():
             raise RocError(f"Column {column.name!r} has type {column.dtype}, but an outcome is one label a row.")
         self._column = column
         self._few = _one_or_two_values(column)
@@ -44,7 +45,7 @@ class _Labels:
                 raise _too_many_labels(column, self._distinct.head(7).to_list(), len(self._distinct))
         self._values = self._distinct.to_list() if self._few is None else list(self._few)
         self._shared: set[Hashable] = _shared_numbers(self._values) if whole is None else whole._shared
-        self._meanings = [self._meaning(value) for value in self._values]
+        self._meanings = list(map(self._meaning if self._shared else meaning_of, self._values))
         self.found = dict(zip(self._meanings, self._values, strict=True))
         self.found.pop(None, None)
 
@@ -151,7 +152,7 @@ def _one_or_two_values(column: pl.Series) -> dict[Any, pl.Series] | None:
     if column.dtype == pl.Boolean:
         return {value: rows for value, rows in ((True, column), (False, ~column)) if rows.any()}
     found: dict[Any, pl.Series] = {}
-    unseen = column.is_not_null()
+    unseen = column.is_not_null() if column.null_count() else _TRUE.new_from_index(0, len(column))
     while unseen.any():
         if len(found) == 2:
             return None
@@ -163,6 +164,8 @@ def _one_or_two_values(column: pl.Series) -> dict[Any, pl.Series] | None:
 
 def meaning_of(label: Any) -> Hashable:
     """What a label stands for, so that " Yes" is "yes", and 1 is 1.0, True and "1". None if it is blank."""
+    if isinstance(label, int):
+        return label
     if isinstance(label, str):
         text = label.strip().casefold()
         if text in ("", "true", "false"):
@@ -188,7 +191,10 @@ def _shared_numbers(values: Sequence[Any]) -> set[Hashable]:
 
     In an outcome of 0 and 1, or -1 and 1, they are mere spellings.
     """
-    times = Counter(meaning_of(each) for each in set(map(_spelling, values)))
+    meanings = list(map(meaning_of, set(map(_spelling, values))))
+    if len(set(meanings)) == len(meanings):
+        return set()
+    times = Counter(meanings)
     numbers = {meaning for meaning in times if meaning is not None and not isinstance(meaning, str)}
     return set() if numbers in ({0, 1}, {-1, 1}) else {number for number in numbers if times[number] > 1}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from operator import call
 from typing import Any, TypeAlias
 
@@ -28,7 +28,7 @@ class EagerSource:
 
     def read(self, roles: Roles) -> Inputs:
         return {
-            role: [column for each in arguments for column in self._columns(role, each)]
+            role: [column for each in arguments for column in self._columns(role, each)] if arguments else []
             for role, arguments in _by_role(roles).items()
         }
 
@@ -164,6 +164,8 @@ def on_all_rows(frame: pl.LazyFrame, change: Callable[[pl.DataFrame], pl.DataFra
 
 
 def arguments_of(role: str, value: Any) -> list[Argument]:
+    if isinstance(value, str):
+        return [value]
     arguments = spelled_out(role, value, lambda each: isinstance(each, list | tuple))
     for argument in arguments:
         column = argument.column if isinstance(argument, Named) else argument
@@ -212,7 +214,8 @@ def build(result: Result, inputs: Inputs) -> pl.DataFrame:
     makers = [partial(key_column, key) for key in inputs["by"] if key.name in result.keys]
     makers += [partial(to_series, name, column) for name, column in result.columns.items()]
     is_long = length(next(iter(result.columns.values()))) > parallel.block()
-    return pl.DataFrame(parallel.each(call, makers) if is_long else list(map(call, makers)))
+    first, *others = parallel.each(call, makers) if is_long else map(call, makers)
+    return first.to_frame().hstack(others)  # the constructor takes three times as long
 
 
 def to_series(name: str, column: ResultColumn | Chunks) -> pl.Series:
@@ -221,8 +224,16 @@ def to_series(name: str, column: ResultColumn | Chunks) -> pl.Series:
     if isinstance(column, Thresholds):
         return column.values.alias(name)
     if isinstance(column, Text):
-        labels = pl.Series(name, column.labels, pl.String)
-        return labels.new_from_index(0, len(column.codes)) if len(labels) == 1 else labels.gather(column.codes)
+        codes, labels = column.codes, _labels(name, column.labels)
+        if len(column.labels) == 1 or len(codes) == 1:
+            return labels.new_from_index(int(codes[0]) if len(codes) else 0, len(codes))
+        return gather(labels, codes)
     if isinstance(column, np.ma.MaskedArray):
         return pl.Series(name, column.data).scatter(np.flatnonzero(column.mask), None)
     return pl.Series(name, column, nan_to_null=True)
+
+
+@lru_cache(64)
+def _labels(name: str, labels: tuple[str | None, ...]) -> pl.Series:
+    """Cached, because making a Series is a large part of a call on a small frame."""
+    return pl.Series(name, labels, pl.String)

@@ -30,8 +30,10 @@ def check_arity(inputs: Inputs) -> None:
         if not inputs[role]:
             raise RocError(f"{role}= selects no column. Pass the name of a column of the frame.")
     for role, columns in inputs.items():
+        if len(columns) < 2:
+            continue
         names = [column.name for column in columns]
-        if len(names) > 1 and role in (*SINGLE, "split", "date"):
+        if role in (*SINGLE, "split", "date"):
             raise RocError(f"{role}= takes one column, but got {listed(names)}. Choose one, or combine them.")
         if len(set(names)) < len(names):
             repeated = [name for name, times in Counter(names).items() if times > 1]

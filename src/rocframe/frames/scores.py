@@ -33,7 +33,7 @@ class Score:
 
     @staticmethod
     def read(column: pl.Series, lower: bool) -> Score:
-        is_coded = column.dtype == pl.Enum or column.dtype.is_temporal()
+        is_coded = isinstance(dtype := column.dtype, pl.Enum) or dtype.is_temporal()
         column = column if is_coded else as_numbers(column, "score")
         values = to_values(column.to_physical() if is_coded else column)
         array = values.array.view(np.uint8) if values.array.dtype == bool else values.array

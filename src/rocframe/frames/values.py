@@ -1,5 +1,6 @@
 """Reading columns of numbers: weights and counts, and the casts that scores share with them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from rocframe.core.arrays import Array
 from rocframe.errors import RocError, listed
 
 _MAX_TOTAL_COUNT = 2**53
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 
 
 @dataclass(frozen=True)
@@ -20,25 +22,25 @@ class Values:
 
 
 def gather(column: pl.Series, rows: Array) -> pl.Series:
-    """polars would read a name such as "^a$" as a pattern."""
-    return column.alias("").gather(rows).alias(column.name)
+    """`Series.gather` runs a query, which takes three times as long and reads a name such as "^a$" as a pattern."""
+    return column[rows]
 
 
 def is_text(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return isinstance(column.dtype, _TEXT)
 
 
 def as_numbers(column: pl.Series, role: str) -> pl.Series:
     """The column as floats, integers or Booleans, with text of plain numbers cast and blank text null."""
     dtype = column.dtype
+    if dtype.is_float() or dtype.is_integer() or isinstance(dtype, pl.Boolean):
+        return column
     if is_text(column):
         return _parsed(column, role)
     if isinstance(dtype, pl.Decimal) and dtype.scale > 15:  # older polars would round these twice
         return column.cast(pl.String).cast(pl.Float64)
     if dtype.is_decimal() or dtype == pl.Null:
         return column.cast(pl.Float64)
-    if dtype.is_numeric() or dtype == pl.Boolean:
-        return column
     raise RocError(f"Column {column.name!r} has type {dtype}, but {role}= needs one number in each row. Cast it.")
 
 
@@ -62,14 +64,14 @@ def _parsed(column: pl.Series, role: str) -> pl.Series:
 
 def to_values(column: pl.Series) -> Values:
     """A column of floats, integers or Booleans. Null and NaN are missing."""
+    if column.dtype.is_float():
+        array = column.to_numpy()
+        return Values(array, np.isnan(array) if len(array) and math.isnan(array.min()) else None)
     if column.dtype in (pl.Int128, pl.UInt128):
         narrow = column.cast(pl.Int64, strict=False)
         if narrow.null_count() > column.null_count():
             raise too_wide(column.name)
         column = narrow
-    if column.dtype.is_float():
-        array = column.to_numpy()
-        return Values(array, np.isnan(array) if len(array) and np.isnan(array.min()) else None)
     if column.null_count():
         return Values(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
     return Values(column.to_numpy(), None)

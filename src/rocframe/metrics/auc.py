@@ -32,7 +32,7 @@ class Auc(Metric):
         positives, negatives = tallies.totals
         pairs = positives * negatives
         auc = np.minimum(tallies.sum(_twice_the_wins) / (2 * pairs), 1)
-        if ((auc > 1 - 1e-9) & (auc < 1)).any():  # sums of weights round, but perfect separation is exactly 1
+        if np.count_nonzero(auc[auc > 1 - 1e-9] - 1):  # sums of weights round, but perfect separation is exactly 1
             not_won = tallies.sum(lambda tally: tally.groups.sum(tally.pos * tally.fp()))
             auc[(not_won == 0) & (pairs > 0)] = 1
         least, width = self.bounds[0], self.bounds[1] - self.bounds[0]

@@ -47,7 +47,7 @@ def estimates(
 ) -> list[Quantity]:
     """Each statistic of one model, with its interval and all its remarks."""
     found = job.infer(Each(statistics, null), model, inference)
-    return [replace(each, remarks=explained(each, model, inference)) for each in found]
+    return [replace(each, remarks=own) if (own := explained(each, model, inference)) else each for each in found]
 
 
 def estimate(job: Job, model: Model, statistic: Statistic, inference: Inference, null: float | None = None) -> Quantity:

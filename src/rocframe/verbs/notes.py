@@ -46,9 +46,9 @@ def repeated(columns: Mapping[str, ResultColumn], times: int) -> dict[str, Resul
 
 
 def absent_classes(model: Model, class_weights: Array) -> Remarks:
-    absent = class_weights == 0
-    if not absent.any():
+    if np.count_nonzero(class_weights) == class_weights.size:
         return {}
+    absent = class_weights == 0
     too_short = np.zeros(absent.shape[1], bool) if model.too_short is None else model.too_short
     absent &= ~too_short
     no_rows = absent & (model.class_rows == 0)
