@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -43,6 +43,7 @@ class Sample:
     """For a censored outcome, whose positives are the cases at the horizon."""
     columns: Mapping[Hashable, Array] = field(default_factory=dict)
     """Further values of the rows, such as another model's scores, which follow them through every selection."""
+    is_at_hand: ClassVar[bool] = True
     # Not `cached_property`, which before Python 3.12 makes all threads wait on one lock.
     _known: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -70,6 +71,10 @@ class Sample:
         """Each group's least and greatest score, or NaN."""
         ends = [self.groups.reduce(end, self.score, 0) for end in (np.minimum, np.maximum)]
         return np.where(self.groups.sizes > 0, np.array(ends, float), np.nan)
+
+    def stacked(self, columns: Sequence[Array]) -> Array:
+        """Several columns as one array."""
+        return self.column(lambda rows, *own: np.array(own), *columns)
 
     def room(self, count: int) -> Array:
         """Space for several columns of floats."""

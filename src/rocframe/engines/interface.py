@@ -11,11 +11,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+import polars as pl
+
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.errors import RocError, counted, listed
 from rocframe.frames.model import Model
+from rocframe.frames.reference_bins import Binner, binner
 from rocframe.frames.result import Result
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles, Source
@@ -135,6 +138,17 @@ class Cohort(ABC):
     def settled_bins(self, bins: Mapping[str, int | list[float]]) -> Mapping[str, int | list[float]]:
         """The `bins` of some variables. An engine that keeps its rows elsewhere gives the edges of quantile bins."""
         return bins
+
+    def will_cut(self, periods: Callable[[pl.Series], pl.Series], has_frame: bool) -> None:  # noqa: B027
+        """Say how `over=` is cut into periods, and whether the reference is a frame. A cluster must know in advance."""
+
+    def binner(self, column: pl.Series, bins: int | list[float]) -> Binner:
+        """The bins of a column whose drift is measured."""
+        return binner(column, bins)
+
+    @abstractmethod
+    def without_outcome(self, data: Data) -> Cohort:
+        """All the rows that have their weight and cluster, in which the scores are columns like any other."""
 
     def _refuse_gaps(self, data: Data) -> None:
         if data.missing == "raise" and (gaps := self.describe_missing()):

@@ -79,7 +79,7 @@ class Model:
 
     def no_thresholds(self, count: int) -> Thresholds:
         """For the points of a mean curve, each of which stands for a different threshold in each curve."""
-        return self.thresholds(np.zeros(count, self.sample.score.dtype), np.ones(count, bool))
+        return self.thresholds(np.zeros(count, self.score.array.dtype), np.ones(count, bool))
 
     def rows(self, columns: Mapping[str, ResultColumn], groups: Segments | None = None) -> Rows:
         return self.placed(Rows(self.score.name, columns, groups))

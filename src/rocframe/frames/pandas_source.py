@@ -32,10 +32,10 @@ class PandasSource:
         self._frame = frame
 
     def read(self, roles: Roles) -> Inputs:
-        return _inputs(self._given(roles))
+        return _inputs(self.columns(roles))
 
     def run(self, roles: Roles, compute: Callable[[Inputs], Result]) -> pd.DataFrame:
-        given = self._given(roles)
+        given = self.columns(roles)
         return build(
             compute(_inputs(given)), given["by"], next(map(type_of, given["score"]), None), given.get("over", ())
         )
@@ -55,14 +55,11 @@ class PandasSource:
         return extended
 
     def load(self, roles: Roles) -> Loaded:
-        given = self._given(roles)
+        given = self.columns(roles)
         return Loaded(_inputs(given), lambda result: build(result, [], type_of(given["score"][0])))
 
-    def names(self, roles: Roles) -> dict[str, list[Any]]:
-        """The frame's own labels of the columns, by role."""
-        return {role: [column.name for column in columns] for role, columns in self._given(roles).items()}
-
-    def _given(self, roles: Roles) -> "dict[str, list[pd.Series[Any]]]":
+    def columns(self, roles: Roles) -> "dict[str, list[pd.Series[Any]]]":
+        """As pandas holds them."""
         given = {
             role: [] if value is None else spelled_out(role, value, self._is_several) for role, value in roles.items()
         }
@@ -317,6 +314,9 @@ def _periods(values: pl.Series, key: "pd.Series[Any]") -> Any:
         if isinstance(key.dtype, pd.CategoricalDtype):
             return pd.Categorical.from_codes(codes, dtype=key.dtype)
         return pd.Index(key.factorize(sort=True)[1]).array.take(codes, allow_fill=True)
+    if values.dtype.is_temporal() and isinstance(key.dtype, pd.DatetimeTZDtype):  # they were cut by the local clock
+        local = pd.DatetimeIndex(values.to_numpy())
+        return local.tz_localize(key.dtype.tz, np.ones(len(local), bool), "shift_forward").array
     if values.dtype.is_temporal():
         return values.to_numpy(writable=True)
     return pd.Series(values.to_list(), dtype=key.dtype)

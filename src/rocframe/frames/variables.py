@@ -108,11 +108,7 @@ def _binned(values: Score, bins: int | list[float], mass: Array | None) -> Varia
 
 def _quantile_edges(values: Score, count: int, mass: Array | None) -> list[float]:
     rows = Sample(values.array, np.zeros(len(values.array), bool), Segments.whole(len(values.array)), mass)
-    table = binning.binned(
-        Ranking(rows if values.missing is None else rows.filter(~values.missing)), binning.by_quantiles(count)
-    )
-    filled = table.rows[1] > 0
-    return [*table.lowest[filled][::-1].tolist(), *table.highest[filled][:1].tolist()]
+    return binning.quantile_edges(Ranking(rows if values.missing is None else rows.filter(~values.missing)), count)
 
 
 def range_texts(edges: list[float]) -> list[str]:

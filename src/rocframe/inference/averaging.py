@@ -5,6 +5,7 @@ For the AUC over folds this is the estimate of LeDell, Petersen and van der Laan
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,19 +54,22 @@ class Average:
 
     def contributions(self, whole: Design) -> Array:
         """In the rows of the parts."""
-        sample, own = self._parts.sample, np.nan_to_num(self._parts.contributions(), copy=False)
-        factors, distances = self._adjustments(whole)
+        sample, (factors, distances) = self._parts.sample, self._adjustments(whole)
         per_weight = np.nan_to_num(distances / sample.class_moments()[0])
 
-        def adjust(block: Block) -> None:
-            positive, part = sample.positive[block.rows], own[..., block.rows]
+        def adjust(rows: Sample, own: Array, block: Block) -> None:
+            positive, part = rows.positive[block.rows], own[..., block.rows]
             part *= np.where(positive, *block.broadcast(factors))
             if per_weight.any():
                 of_classes = np.moveaxis(block.broadcast(per_weight), -2, 0)
-                part += np.where(positive, *of_classes) * sample.full_weights(block.rows)
+                part += np.where(positive, *of_classes) * rows.full_weights(block.rows)
 
-        parallel.each(adjust, list(sample.groups.blocks()))
-        return own
+        def adjusted(rows: Sample, own: Array) -> Array:
+            own = np.nan_to_num(own, copy=False)
+            parallel.each(partial(adjust, rows, own), list(rows.groups.blocks()))
+            return own
+
+        return sample.column(adjusted, self._parts.contributions())
 
     def variance(self, whole: Design) -> Variance:
         """A faster way to the variance of those contributions, for independent rows."""

@@ -42,6 +42,7 @@ def widened(estimate: Estimate, statistic: Statistic, tallies: Tallies) -> Estim
         weight = np.where(depends[guide], np.where(seen > 0, np.minimum(seen, heavy), heavy * lighter), 0)
         refitted = statistic.fit(_WithRows(tallies, guide, place, _ADDED_ROWS * weight)).estimate
         jump = np.where(depends[guide], refitted - estimate.value, np.nan) / _ADDED_ROWS
+        jump[np.abs(jump) < 1e-12 * np.abs(estimate.value)] = 0  # rounding must not choose the side that is widened
         evidence = estimate.evidence and replace(
             estimate.evidence,
             limits=_allowing_for(jump, estimate.evidence.limits),

@@ -65,12 +65,7 @@ class LevelPairs(Contrast):
 
 def by_level(sample: Sample, codes: Array, count: int) -> Sample:
     """The same rows, with a group for each level of each group."""
-    groups = sample.groups
-    cells = groups.fill(
-        lambda block: codes[block.rows] * np.int64(len(groups)) + block.broadcast(np.arange(len(groups))),
-        np.min_scalar_type(count * len(groups)),
-    )
-    return sample.regrouped(cells, count * len(groups)).rescaled()[0]
+    return sample.by_level(codes, count).rescaled()[0]
 
 
 def _difference(
@@ -81,19 +76,23 @@ def _difference(
     first, second = (evidence_at(levels.evidence, each) for each in sides)
     if most_df is None:
         return difference.unpaired(first, second, textbook)
-    correlation = _correlation(measured, len(most_df), sides)
+    correlation = shared_correlation(measured, len(most_df), sides)
     return difference.unpaired(first, second, textbook, correlation, most_df[sides[0] % len(most_df)])
 
 
-def _correlation(measured: Measured, n_groups: int, sides: Array) -> Array:
+def shared_correlation(measured: Measured, n_groups: int, sides: Array) -> Array:
     """The correlation of two levels' estimates, which comes from the clusters that they share."""
-    cells, owners = measured.sample, measured.sample.groups.owners()
-    assert cells.clusters is not None
-    clusters = ClusterTable(cells.clusters, owners % n_groups)
-    totals = clusters.totals(cells.repeated(measured.contributions()), owners, len(cells.groups))
-    products = clusters.products(totals, totals).tocsr()
-    squares = products.diagonal()
-    return np.asarray(products[sides[0], sides[1]] / np.sqrt(squares[sides[0]] * squares[sides[1]]))
+
+    def summed(cells: Sample, contributions: Array) -> tuple[Array, Array]:
+        assert cells.clusters is not None
+        owners = cells.groups.owners()
+        clusters = ClusterTable(cells.clusters, owners % n_groups)
+        totals = clusters.totals(cells.repeated(contributions), owners, len(cells.groups))
+        products = clusters.products(totals, totals).tocsr()
+        return products[sides[0], sides[1]], products.diagonal()
+
+    shared, squares = measured.sample.summed_by_unit(summed, measured.contributions())
+    return np.asarray(shared / np.sqrt(squares[sides[0]] * squares[sides[1]]))
 
 
 def evidence_at(evidence: Evidence, places: Array) -> Evidence:

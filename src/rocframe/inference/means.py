@@ -23,7 +23,7 @@ from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
 from rocframe.inference.limits import Hull, Limits, Wald, Wilson, stretched
 from rocframe.inference.links import IDENTITY
-from rocframe.inference.measured import Measured
+from rocframe.inference.measured import Measured, side_by_side
 from rocframe.inference.paired import Hypothesis, by_model, together
 from rocframe.inference.ratio import DIFFERENCE, Scale
 from rocframe.inference.resampling import View
@@ -50,11 +50,14 @@ class Means(Contrast):
         samples, is_fixed = by_model(rows.sample, len(self.metrics)), self.weighing == "positives"
         is_traced = closed_form is not None and (is_fixed or rows.sample.clusters is not None)
 
-        def measure(metric: Metric, sample: Sample) -> tuple[Array, Array, Measured | None]:
-            measured = Measured.of(metric, InMemory(sample), is_traced)
+        def figure(measured: Measured) -> tuple[Array, Array, Measured | None]:
             return measured.value, measured.tallies.totals[0], measured if is_traced else None
 
-        figures, (positives, *_), traced = zip(*map(measure, self.metrics, samples), strict=True)
+        each_model: Iterator[Measured] = (
+            Measured.of(each, InMemory(own), False) for each, own in zip(self.metrics, samples, strict=True)
+        )
+        each_model = side_by_side(self.metrics, samples) if is_traced else each_model
+        figures, (positives, *_), traced = zip(*map(figure, each_model), strict=True)
         values = np.array(figures)
         weights = positives if is_fixed else np.ones(values.shape[1])
         if self.weighing == "rows":
@@ -157,7 +160,9 @@ class _FixedMean:
         self._members, self._metric = members, traced[0].statistic
         averages = [Average(each, outer, weights) for each in traced]
         self._design = averages[0].design(traced[0].sample.merged(outer))
-        self._products = self._design.products(np.array([each.contributions(self._design) for each in averages]))
+        self._products = self._design.products(
+            traced[0].sample.stacked([each.contributions(self._design) for each in averages])
+        )
         self._covariance = self._design.covariance(self._products)[0]
         units = self._design.sizes if self._design.clusters is None else self._design.clusters
         self._df, self._trials = small_sample.rarer_class_df(units), np.fmin(*units)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
@@ -197,3 +197,12 @@ def _weighted(sample: Sample, values: Array) -> Array:
     weighted = sample.contributions(values.__getitem__)
     parallel.over_blocks(lambda rows: values.__setitem__(rows, weighted(rows)), len(values))
     return values
+
+
+def side_by_side(statistics: Sequence[Statistic], samples: Sequence[Sample]) -> Iterator[Measured]:
+    """Several scores of the same rows, measured so that their rows' contributions can be combined."""
+    room = samples[0].room(len(samples))
+    for place, (statistic, sample) in enumerate(zip(statistics, samples, strict=True)):
+        measured = Measured.of(statistic, InMemory(sample), True)
+        measured.keep_contributions_in(room[place])
+        yield measured

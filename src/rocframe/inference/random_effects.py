@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.observations import InMemory, Observations
+from rocframe.core.observations import Observations
 from rocframe.core.segments import Segments
 from rocframe.core.text import Text
 from rocframe.inference import small_sample
@@ -20,7 +20,7 @@ from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.limits import Derived, Pair, Wald
 from rocframe.inference.links import IDENTITY, Link
 from rocframe.inference.means import Means
-from rocframe.inference.measured import Measured
+from rocframe.inference.measured import Measured, side_by_side
 from rocframe.inference.paired import Hypothesis, Paired, by_model
 from rocframe.inference.shared_units import shared_covariance
 from rocframe.inference.statistic import Metric
@@ -61,7 +61,7 @@ class RandomDifferences(Contrast):
 
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         metrics, outer, samples = self.metrics, self.outer, by_model(rows.sample, len(self.metrics))
-        measured = [Measured.of(each, InMemory(own), True) for each, own in zip(metrics, samples, strict=True)]
+        measured = list(side_by_side(metrics, samples))
         sites, *_, together = Means(metrics, outer).quantities(rows, closed_form)
         yield sites
         evidence = [each.evidence() for each in measured]

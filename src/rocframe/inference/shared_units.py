@@ -39,7 +39,10 @@ class SharedCovariance:
 def shared_covariance(members: Sequence[Measured], weights: Array, outer: Segments) -> SharedCovariance:
     """For a mean with these `weights` over the groups that `outer` gathers. There is a `Measured` for each model."""
     sample, shares = members[0].sample, np.nan_to_num(weights / outer.broadcast(outer.sum(weights)))
-    contributions = np.nan_to_num([each.contributions() for each in members]) * sample.groups.broadcast(shares)
+    contributions = sample.column(
+        lambda rows, *own: np.nan_to_num(own) * rows.groups.broadcast(shares),
+        *(each.contributions() for each in members),
+    )
     whole = Design(sample.merged(outer), members[0].statistic.fixes_classes and sample.follow_up is None)
     together = whole.covariance(whole.products(contributions))[0]
     apart = whole.covariance(Design(sample).products(contributions).mapped(outer.sum))[0]

@@ -6,6 +6,7 @@ Tables have the periods on their first axis, with the reference first; then the 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,10 +40,7 @@ class PeriodRows:
 
     def __init__(self, sample: Sample, codes: Array, count: int) -> None:
         self._sample, self._shape = sample, (count, len(sample.groups))
-        n_groups = len(sample.groups)
-        self._cells = sample.groups.fill(
-            lambda block: codes[block.rows] * np.int32(n_groups) + block.broadcast(np.arange(n_groups)), np.int32
-        )
+        self._cells = sample.column(lambda rows, own: rows.cells(own, count).astype(np.int32), codes)
         self.is_reference = codes == 0
         self.rows = self._table(None, 1, 0)[..., 0].astype(np.int64)
         """By period and group, times any counts."""
@@ -52,20 +50,23 @@ class PeriodRows:
         self.clusters: Array | None = None
         """The number of clusters, by period and group."""
         if sample.clusters is not None:
-            self._units = ClusterTable(sample.clusters, sample.groups.owners())
-            totals = self._by_cluster(0, 1)
-            self.clusters = np.diff(totals.indptr).reshape(self._shape)
-            self._effective_clusters = effective_size(totals.sum(axis=0), (totals**2).sum(axis=0)).reshape(self._shape)
+            self._has_strata = sample.clusters.strata is not None
+            self._units = ClusterTable(sample.clusters, sample.groups.owners()) if sample.is_at_hand else None
+            self.clusters, weights, squares = sample.summed_by_unit(self._cluster_moments, self._cells)
+            self._effective_clusters = effective_size(weights, squares)
 
     def _table(self, bins: Array | None, n_bins: int, power: int) -> Array:
         """The sums of a power of the weights."""
-        sample, size = self._sample, self._shape[0] * self._shape[1] * n_bins
-        is_plain = sample.counts is None and (sample.weights is None or power == 0)
-        table = np.zeros(size)
-        for rows in parallel.blocks(len(self._cells), max(parallel.block() // 2, size)):
-            places = self._cells[rows] if bins is None else self._cells[rows] * np.int32(n_bins) + bins[rows]
-            table += np.bincount(places, None if is_plain else sample.weight_power(power, rows), size)
-        return table.reshape(*self._shape, n_bins)
+        size = self._shape[0] * self._shape[1] * n_bins
+
+        def summed(sample: Sample, cells: Array, bins: Array | None = None) -> Array:
+            is_plain, table = sample.counts is None and (sample.weights is None or power == 0), np.zeros(size)
+            for rows in parallel.blocks(len(cells), max(parallel.block() // 2, size)):
+                places = cells[rows] if bins is None else cells[rows] * np.int32(n_bins) + bins[rows]
+                table += np.bincount(places, None if is_plain else sample.weight_power(power, rows), size)
+            return table
+
+        return self._sample.summed(summed, self._cells, *([] if bins is None else [bins])).reshape(*self._shape, n_bins)
 
     def drift(self, bins: Array, n_bins: int, is_tested: bool) -> Drift:
         """Given each row's bin."""
@@ -105,7 +106,7 @@ class PeriodRows:
         if self._sample.weights is None and self.clusters is None:
             return 1.0, 1.0
         if n_bins > _MOST_CORRELATED_BINS:
-            bins, n_bins = bins.astype(np.int32) * _MOST_CORRELATED_BINS // n_bins, _MOST_CORRELATED_BINS
+            bins, n_bins = bins * np.int32(_MOST_CORRELATED_BINS) // n_bins, _MOST_CORRELATED_BINS
         table = self._table(bins, n_bins, 1)
         total = table.sum(axis=-1, keepdims=True)
         gradient = (np.eye(n_bins) - (table / total)[..., None]) / total[..., None]
@@ -115,9 +116,9 @@ class PeriodRows:
             ratio = (self._sizes[1:] / self._sizes[0])[..., None, None]
             covariance = own[1:] * ratio + own[0] / ratio
         else:
-            if not self._units.has_strata:  # their products have a correction of their own
+            if not self._has_strata:  # their products have a correction of their own
                 gradient *= np.sqrt(bessel(self._effective_clusters))[..., None, None]
-            within, across = self._cluster_products(bins, n_bins)
+            within, across = self._sample.summed_by_unit(partial(self._cluster_products, n_bins), self._cells, bins)
             own, shared = gradient @ within @ gradient.mT, gradient[1:] @ across[1:] @ gradient[0].mT
             covariance = own[1:] + own[0] - shared - shared.mT
         pooled = _pooled(table / total, self._sizes)
@@ -130,20 +131,28 @@ class PeriodRows:
         effect = np.maximum(mean / (1 / self._sizes[1:] + 1 / self._sizes[0]), 1)
         return effect, np.where(mean > 1e-30, np.minimum(mean**2 / squares, 1), 1)
 
-    def _by_cluster(self, bins: Array | int, n_bins: int) -> csc_array:
-        """Each cluster's weight in each bin of each period."""
-        columns, count = self._cells * np.int32(n_bins) + bins, self._shape[0] * self._shape[1] * n_bins
-        return self._units.totals(self._sample.weight_power(1), columns, count)
+    def _by_cluster(self, rows: Sample, columns: Array, n_bins: int) -> tuple[ClusterTable, csc_array]:
+        """The clusters, and each one's weight in each bin of each period."""
+        assert rows.clusters is not None
+        units = self._units or ClusterTable(rows.clusters, rows.groups.owners())
+        return units, units.totals(rows.weight_power(1), columns, self._shape[0] * self._shape[1] * n_bins)
 
-    def _cluster_products(self, bins: Array, n_bins: int) -> Array:
+    def _cluster_moments(self, rows: Sample, cells: Array) -> tuple[Array, ...]:
+        """The number of clusters, and the sums of their weights and of the squares of those."""
+        totals = self._by_cluster(rows, cells, 1)[1]
+        moments = np.diff(totals.indptr), totals.sum(axis=0), (totals**2).sum(axis=0)
+        return tuple(each.reshape(self._shape) for each in moments)
+
+    def _cluster_products(self, n_bins: int, rows: Sample, cells: Array, bins: Array) -> Array:
         """Over clusters, the products of a period's bins with its own, and with the reference's."""
-        totals: Any = self._by_cluster(bins, n_bins)
+        totals: Any
+        units, totals = self._by_cluster(rows, cells * np.int32(n_bins) + bins, n_bins)
         width = self._shape[1] * n_bins
         products, reference = np.zeros((2, self._shape[0], width, n_bins)), totals[:, :width]
         for period in range(self._shape[0]):
             own = totals[:, period * width : (period + 1) * width]
             for side, other in enumerate((own, reference)):
-                found = self._units.products(own, other).tocoo()
+                found = units.products(own, other).tocoo()
                 products[side, period, found.row, found.col % n_bins] = found.data
         return products.reshape(2, *self._shape, n_bins, n_bins)
 

@@ -24,6 +24,6 @@ class RatesAtPoint(Contrast):
         found = self.point.find(rows.tallies())
         recoded, cut = found.recoded(rows.sample)
         if (is_lost := np.isnan(found.table.cells[0, 0])).any():  # they lack the class that decides the threshold
-            recoded = recoded.filter(np.repeat(~is_lost, recoded.groups.sizes))
+            recoded = recoded.derived(lambda own: own.filter(np.repeat(~is_lost, own.groups.sizes)))
         metrics = [TableMetric(TableMeasures([name], cut, None)) for name in self.names]
         return replace(self.pairs, metrics=metrics).quantities(InMemory(recoded), closed_form)

@@ -135,7 +135,8 @@ class _BacktestPlan:
         # Tied risks leave some bins empty, and the others are numbered without gaps.
         is_filled = binning.binned(tallies, cutting).rows.sum(axis=0) > 0
         numbers = is_filled[::-1].cumsum(axis=0)[::-1] - 1
-        return [str(each + 1) for each in range(self.bins)], numbers[falling, model.sample.groups.owners()]
+        codes = model.sample.column(lambda rows, own: numbers[own, rows.groups.owners()], falling)
+        return [str(each + 1) for each in range(self.bins)], codes
 
     def _columns(
         self, names: list[str | None], model: Model, observed: Quantity, predicted: Quantity

@@ -14,7 +14,6 @@ from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError
 from rocframe.frames.model import Model
 from rocframe.frames.periods import Periods
-from rocframe.frames.reference_bins import binner
 from rocframe.frames.result import Result, ResultColumn, Rows, concatenate, take
 from rocframe.frames.source import Inputs
 from rocframe.frames.values import as_numbers
@@ -46,7 +45,7 @@ from rocframe.verbs.estimates import LIMITS, explained, interval_columns
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice, Metrics, listed_metrics
 from rocframe.verbs.operating_points import Threshold, is_several
-from rocframe.verbs.stability import DEFAULT_BINS, drifts, without_outcome
+from rocframe.verbs.stability import DEFAULT_BINS, drifts
 from rocframe.verbs.status import StatusLimits, check_limits, limits_of, refuse_stacked, status, worsening
 from rocframe.verbs.timeline import Reference, Timeline, period_rows
 
@@ -161,8 +160,8 @@ class _MonitorPlan:
     def _drifts(self, job: Job, periods: Periods) -> dict[str, tuple[Array, Drift]]:
         """For each score, the rows of each period and their drift. Rows that lack an outcome have their part."""
         inputs = job.cohort.inputs
-        everyone = Job(without_outcome(inputs, replace(self.data, missing="drop")), lambda done: None)
-        binners = [binner(_as_read(column), DEFAULT_BINS) for column in inputs["score"]]
+        everyone = Job(job.cohort.without_outcome(replace(self.data, missing="drop")), lambda done: None)
+        binners = [everyone.cohort.binner(_as_read(column), DEFAULT_BINS) for column in inputs["score"]]
         rows, found = drifts(everyone, next(everyone.models()), periods, binners, self.inference)
         return {column.name: (rows.rows, each) for column, each in zip(inputs["score"], found, strict=True)}
 

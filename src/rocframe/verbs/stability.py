@@ -1,21 +1,20 @@
 """Whether the population has moved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.text import Text
-from rocframe.engines.memory.cohort import MemoryCohort
+from rocframe.engines.memory.cohort import MemoryCohort, without_outcome
 from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.periods import Periods
-from rocframe.frames.reference_bins import Binner, ReferenceRows, binner
+from rocframe.frames.reference_bins import Binner, ReferenceRows
 from rocframe.frames.result import Result, ResultColumn, Rows
 from rocframe.frames.source import Inputs
 from rocframe.inference import multiplicity
@@ -111,7 +110,7 @@ class _StabilityPlan:
         if unknown := [name for name in bins if name not in names]:
             raise RocError(f"bins= names {listed(unknown)}, but the columns are {listed(names)}.")
         job.expect(periods.count * len(columns), "periods and columns")
-        binners = parallel.each(lambda column: binner(column, bins.get(column.name, DEFAULT_BINS)), columns)
+        binners = parallel.each(lambda column: job.cohort.binner(column, bins.get(column.name, DEFAULT_BINS)), columns)
         result = job.each_model(partial(self.of_rows, periods, names, binners))
         result.columns.pop("model", None)
         return result
@@ -143,23 +142,16 @@ class _StabilityPlan:
         return period_rows(model, periods, columns, n > 0)
 
 
-def without_outcome(inputs: Inputs, data: Data) -> MemoryCohort:
-    """A cohort of all the rows that have their weight and cluster, whatever their outcome and scores."""
-    nothing = pl.Series("", np.zeros(len(inputs["period"][0]), bool))
-    plain = replace(data, positive=None, negative=None, direction="higher", timing=None)
-    return MemoryCohort(inputs | {"truth": [nothing], "score": [nothing], "time": []}, plain)
-
-
 def drifts(
     job: Job, model: Model, periods: Periods, binners: list[Binner], inference: Inference
 ) -> tuple[PeriodRows, list[Drift]]:
     """The drift of each column, in the rows of a cohort without outcome."""
     sample, arranged = model.sample, partial(job.batch.values_in, model)
     rows = PeriodRows(sample, arranged(periods.codes), periods.count)
-    reference = ReferenceRows.of(sample, rows.is_reference)
+    reference = ReferenceRows(sample, rows.is_reference)
 
     def of_column(binned: Binner) -> Drift:
-        bins, n_bins = binned(arranged, sample.groups, reference)
+        bins, n_bins = binned(arranged, reference)
         check_table_size(len(sample.groups), periods.count * n_bins, "periods and bins")
         job.progress.advance(1 / len(binners))
         return rows.drift(bins, n_bins, inference.ci is not None)

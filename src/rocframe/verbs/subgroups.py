@@ -151,7 +151,7 @@ class SubgroupPlan:
     """As in `VariableChoice`."""
 
     def variables(self, job: Job, n_metrics: int = 1) -> list[Variable]:
-        variables = VariableChoice(None, self.members, dict(job.cohort.settled_bins(self.bins))).read(job.cohort)
+        variables = VariableChoice(None, self.members, dict(self.bins)).read(job.cohort)
         names = [each.name for each in variables]
         if unknown := [name for name in self.reference if name not in names]:
             raise RocError(f"reference= names {listed(unknown)}, but the variables are {listed(names)}.")

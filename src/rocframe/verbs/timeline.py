@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -97,6 +98,7 @@ class Timeline:
         return [pl.concat(alike([each, gather(by_name[each.name], rows)])) for each in columns]
 
     def periods(self, cohort: Cohort) -> Periods:
+        cohort.will_cut(partial(period_keys, every=self.every), self.frame is not None)
         (keys,), marks = cohort.inputs["period"], cohort.inputs.get("is_reference")
         return read_periods(keys, marks[0].to_numpy() if marks else self.named, self.every)
 

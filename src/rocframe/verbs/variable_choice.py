@@ -55,9 +55,9 @@ class VariableChoice:
             raise RocError("variables= selects no column. Pass the columns whose levels are the subgroups.")
         if unknown := [name for name in self.bins if name not in names]:
             raise RocError(f"bins= names {listed(unknown)}, but the variables are {listed(names)}.")
-        mass = cohort.input_weights() if self.bins else None
+        bins, mass = cohort.settled_bins(self.bins), cohort.input_weights() if self.bins else None
         variables = parallel.each(
-            lambda column: read_variable(column, self.bins.get(column.name), mass, cohort.n_rows),
+            lambda column: read_variable(column, bins.get(column.name), mass, cohort.n_rows),
             cohort.inputs["variables"],
         )
         if self.members is None:

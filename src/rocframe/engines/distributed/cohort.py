@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 from weakref import WeakSet
@@ -23,15 +23,16 @@ from rocframe.engines.distributed.rows import Layout, RemoteColumn, Rows
 from rocframe.engines.distributed.sample import RemoteSample
 from rocframe.engines.distributed.survey import Profiles, Reading, Survey, in_pandas
 from rocframe.engines.interface import Batch, Call, Cohort
-from rocframe.engines.memory.cohort import MemoryCohort
+from rocframe.engines.memory.cohort import MemoryCohort, without_outcome
 from rocframe.errors import RocError
 from rocframe.frames.labels import resolve_outcome
 from rocframe.frames.meaning import keys_alike, scores_alike
 from rocframe.frames.model import Model
 from rocframe.frames.pandas_source import PandasSource, type_of
+from rocframe.frames.reference_bins import Binner
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs
-from rocframe.options import MAX_TABLE_ROWS
+from rocframe.options import MAX_TABLE_ROWS, Data
 
 KEYS = ("by", "over", "variables", "grade", "match")
 """The roles whose columns make up a row's profile."""
@@ -44,7 +45,7 @@ class DistributedCohort(Cohort):
         self._frame, self._call, empty = frame, call, PandasSource(frame.empty())
         self._table = (call.read or MemoryCohort)(empty.read(call.roles), call.data)
         super().__init__(self._table.inputs, call.data)
-        given = empty._given(call.roles)
+        given = empty.columns(call.roles)
         keys = {role: value for role, value in call.roles.items() if role in KEYS}
         self._reading = Reading(call.data, {role: call.roles[role] for role in given if role not in keys}, keys)
         self.keys: dict[str, list[pd.Series[Any]]] = {role: given[role] for role in keys}
@@ -52,6 +53,7 @@ class DistributedCohort(Cohort):
         self.n_rows, self.other_labels = 0, []
         self._surveys: Sequence[Survey] = ()
         self._bins: Mapping[str, int | list[float]] = {}
+        self._watched: dict[str, quantiles.Watched] = {}
         self._counted_gaps: Counter[str] = Counter()
         self._in_use: WeakSet[Rows] = WeakSet()
 
@@ -90,6 +92,34 @@ class DistributedCohort(Cohort):
         self._bins = bins
         return {**bins, **{name: edges for name, edges in self._reading.edges.items() if edges}}
 
+    def will_cut(self, periods: Callable[[pl.Series], pl.Series], has_frame: bool) -> None:
+        if has_frame:
+            remedy = "Append its rows to this frame as a period of their own, and name that period."
+            raise self._frame.platform.refusal("A frame as reference=", remedy)
+        self._reading = replace(self._reading, periods=periods)
+
+    def binner(self, column: pl.Series, bins: int | list[float]) -> Binner:
+        if not self._surveys:
+            return super().binner(column, bins)
+        example = next(each for each in self.inputs["columns"] if each.name == column.name)
+        self._watched[column.name] = quantiles.Watched(example.cast(column.dtype), bins)
+        return self._watched[column.name]
+
+    def without_outcome(self, data: Data) -> Cohort:
+        if not self._surveys:
+            return self._table.without_outcome(data)
+        roles = {**self._call.roles, "truth": None, "score": None, "columns": self._call.roles["score"]}
+        plain = replace(data, positive=None, negative=None, direction="higher")
+        # Its profiles are these, since it has the same rows and keys.
+        other = DistributedCohort(self._frame, replace(self._call, data=plain, roles=roles, read=self._read_periods))
+        other._reading, other._in_use = replace(other._reading, periods=self._reading.periods), self._in_use
+        other.survey()
+        return other
+
+    @staticmethod
+    def _read_periods(inputs: Inputs, data: Data) -> Cohort:
+        return without_outcome({**inputs, "period": inputs["over"], "over": []}, data)
+
     def survey(self) -> None:
         self._source, data, platform = self._frame.parts(), self._call.data, self._frame.platform
         edges = {
@@ -114,6 +144,9 @@ class DistributedCohort(Cohort):
         self.scores = [Score.read(each, own.lower) for each, own in zip(samples, self.scores, strict=True)]
         self.score_dtype = in_pandas(samples[0].dtype, [each.score_dtype for each in surveys])
         self._group(samples)
+        if "columns" in self.inputs:
+            watched = zip(*(each.watched for each in surveys), strict=True)
+            self.inputs["columns"] = [pl.concat(keys_alike(own)) for own in watched]
 
     def _group(self, samples: list[pl.Series]) -> None:
         """The verb reads the profiles as it would read rows. They have no outcome, and no scores."""
@@ -125,6 +158,8 @@ class DistributedCohort(Cohort):
             "truth": [pl.Series(np.zeros(profiles.count, bool))],
             "score": [own.clear(profiles.count) for own in samples],
         }
+        if "columns" in inputs:
+            inputs["columns"] = [each.clear(profiles.count) for each in self.inputs["columns"]]
         plain = replace(call.data, positive=None, negative=None, missing="drop")
         table: Any = (call.read or MemoryCohort)(inputs, plain)
         self._table, self.group_of_profile = table, table.grouping.codes()
@@ -154,8 +189,9 @@ class DistributedCohort(Cohort):
             self.weight_unit,
             places,
             complete_in,
-            any(own for role, own in self.keys.items() if role not in ("by", "over")),
+            any(own for role, own in self.keys.items() if role not in ("by", "over")) or "period" in self.inputs,
             first,
+            self._watched,
         )
         parts, counts = cutting.shuffled(self._source)
         self._counted_gaps = counts.gaps
@@ -200,6 +236,8 @@ class _RemoteBatch(Batch):
 
     def values_in(self, model: Model, values: Array) -> Any:
         assert self._latest is not None
+        if model.sample.is_at_hand:  # there are no rows
+            return values[:0]
         return RemoteColumn(self._latest[0], lambda rows, _: values.take(rows.columns[PROFILE]))
 
     def split(self, model: Model, codes: Array, count: int, sample: Sample | None) -> Model:

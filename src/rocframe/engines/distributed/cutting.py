@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.engines.distributed.parts import Parts
+from rocframe.engines.distributed.quantiles import Watched
 from rocframe.engines.distributed.ranges import Packed, Ranges
 from rocframe.engines.distributed.sample import HASHES
 from rocframe.engines.distributed.survey import Reading
@@ -53,6 +54,7 @@ class Cutting:
     complete_in: Sequence[int]
     keeps_profiles: bool
     ranges: Ranges
+    watched: Mapping[str, Watched]
 
     def shuffled(self, source: Parts) -> tuple[Parts, Counts]:
         last, n_profiles, ranges = len(self.ranges), len(self.group_of_profile), self.ranges
@@ -82,6 +84,9 @@ class Cutting:
             columns[PROFILE] = np.repeat(
                 profiles.astype(np.min_scalar_type(len(self.group_of_profile))), own.groups.sizes
             )
+        for column in cohort.inputs.get("columns", ()):
+            watched = self.watched[column.name]
+            columns[watched.name] = batch.values_in(model, watched.read(column))
         if units := cohort.inputs["cluster"]:
             ids = pl.DataFrame([each.alias(str(place)) for place, each in enumerate(units)])
             columns |= {name: batch.values_in(model, ids.hash_rows(name[1]).to_numpy()) for name in HASHES}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 import dask
@@ -13,6 +14,9 @@ import pandas as pd
 import pyarrow as pa
 
 from rocframe.engines.distributed.parts import Parts, Platform, Task
+
+_PLANNING = Lock()
+"""Before Python 3.12, two threads that plan Dask frames at once can deadlock in its cached properties."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,8 @@ class DaskFrame:
         return DaskFrame(self.frame.persist())
 
     def parts(self) -> Parts:
-        return _Parts(self.frame.to_delayed())
+        with _PLANNING:
+            return _Parts(self.frame.to_delayed())
 
 
 class _Parts(Parts):
@@ -48,11 +53,11 @@ class _Parts(Parts):
     def _shuffle(self, split: Task, merge: Task, count: int) -> Parts:
         splitting, merging = (dask.delayed(each, traverse=False) for each in (split, merge))
         pieces = [dask.delayed(_split)(splitting, part) for part in self._delayed]
-        # Division i holds number i alone: the last division also takes its upper bound, which no parcel has.
-        shuffled = dd.from_delayed(pieces, _as_frame([]), verify_meta=False).set_index(
-            "to", divisions=list(range(count + 1))
-        )
-        merged = (dask.delayed(_merge)(merging, *each) for each in enumerate(shuffled.to_delayed()))
+        with _PLANNING:
+            parcels = dd.from_delayed(pieces, _as_frame([]), verify_meta=False)
+            # Division i holds number i alone: the last division also takes its upper bound, which no parcel has.
+            received = parcels.set_index("to", divisions=list(range(count + 1))).to_delayed()
+        merged = (dask.delayed(_merge)(merging, *each) for each in enumerate(received))
         return _Parts(dask.persist(*merged))
 
 

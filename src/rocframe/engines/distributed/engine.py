@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
+from rocframe.core import parallel
 from rocframe.engines.distributed.cohort import KEYS, DistributedCohort
 from rocframe.engines.distributed.parts import RemoteFrame
 from rocframe.engines.interface import Call
@@ -20,8 +21,9 @@ from rocframe.frames.source import Roles
 _VERBS = {
     *("auc", "partial_auc", "average_precision", "curve", "pr_curve", "cutoff", "metrics", "dca", "dca_range"),
     *("compare", "subgroups", "pooled", "summary", "calibration", "gains", "distribution"),
+    *("fairness", "backtest", "stability", "monitor"),
 }
-_ROLES = ("truth", "score", "weights", "counts", "cluster", *KEYS)
+_ROLES = ("truth", "score", "weights", "counts", "cluster", "columns", *KEYS)
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,13 @@ class DistributedEngine:
         for role, value in call.roles.items():
             if value is not None and role not in _ROLES:
                 raise self.frame.platform.refusal(f"{role}=")
-        with closing(DistributedCohort(self._selected(call.roles), call)) as cohort:
+        # The cluster shares the work out, so this process needs no threads of its own.
+        with parallel.as_worker_task(), closing(DistributedCohort(self._selected(call.roles), call)) as cohort:
             call.work(cohort)  # on no rows yet, so that a wrong argument costs no pass over the data
             cohort.survey()
-            return pandas_source.build(call.work(cohort), cohort.keys["by"], cohort.score_dtype)
+            return pandas_source.build(
+                call.work(cohort), cohort.keys["by"], cohort.score_dtype, cohort.keys.get("over", ())
+            )
 
     def source(self, verb: str) -> NoReturn:
         raise self.frame.platform.refusal(verb)

@@ -36,6 +36,11 @@ class Rows:
         self.latest, self.platform, self._by_score = layout, platform, by_score
         self.kept: dict[Hashable, OnRows[Array]] = {}
         """Values of the rows that depend on the latest order, and that are to follow them into the next."""
+        self._n_kept = 0
+
+    def room(self, count: int) -> Room:
+        self._n_kept += count
+        return Room(self, range(self._n_kept - count, self._n_kept))
 
     def sorted_by(self, score: Hashable) -> Layout:
         if (old := self.latest).score != score:
@@ -65,7 +70,7 @@ class RemoteColumn(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> RemoteColumn:
         columns = [each for each in operands if isinstance(each, RemoteColumn)]
-        if method != "__call__" or options or any(isinstance(each, np.ndarray) and each.ndim for each in operands):
+        if method != "__call__" or options or any(isinstance(each, np.ndarray) and each.ndim > 0 for each in operands):
             self.refuse()
         readers = [each.values if isinstance(each, RemoteColumn) else each for each in operands]
 
@@ -92,9 +97,11 @@ class Room(RemoteColumn):
     """Columns that are each filled in one order of the rows, and can be read in any later one."""
 
     def __init__(self, rows: Rows, places: int | range) -> None:
+        self._places = places
+
         def one(place: int, own: Sample, number: int) -> Array:
             name = ("kept", place)
-            return own.columns[name] if name in own.columns else rows.kept[name](own, number)
+            return own.columns[name].copy() if name in own.columns else rows.kept[name](own, number)
 
         def values(own: Sample, number: int) -> Array:
             if isinstance(places, int):
@@ -102,10 +109,9 @@ class Room(RemoteColumn):
             return np.array([one(place, own, number) for place in places])
 
         super().__init__(rows, values, None, ("kept", places))
-        self._shape = () if isinstance(places, int) else (len(places),)
 
     def __getitem__(self, place: Any) -> RemoteColumn:
-        return Room(self.rows, place) if isinstance(place, int) else self.refuse()
+        return Room(self.rows, self._places[place]) if isinstance(self._places, range) else self.refuse()
 
     def __setitem__(self, everything: slice, column: RemoteColumn) -> None:
         values, score = column.values, self.rows.latest.score
@@ -118,5 +124,6 @@ class Room(RemoteColumn):
 def layout_of(users: Sequence[Any]) -> Layout | None:
     """The order that some columns or samples depend on."""
     bound: set[Layout] = {each.layout for each in users} - {None}
-    assert len(bound) < 2, "values that depend on one order cannot meet those of another"
+    if len(bound) > 1:
+        RemoteColumn.stored(users[0].rows, None).refuse()
     return bound.pop() if bound else None

@@ -22,7 +22,7 @@ from rocframe.core.segments import Segments
 from rocframe.core.tally import Tallies
 from rocframe.engines.distributed import ranges
 from rocframe.engines.distributed.ranges import Packed
-from rocframe.engines.distributed.rows import Layout, OnRows, RemoteColumn, Room, Rows, layout_of
+from rocframe.engines.distributed.rows import Layout, OnRows, RemoteColumn, Rows, layout_of
 from rocframe.engines.distributed.tallies import RemoteTallies
 
 R = TypeVar("R")
@@ -40,18 +40,23 @@ class RemoteSample(Sample):
     """From the stored rows of a range to this sample's."""
     layout: Layout | None = None
     """The order that the view depends on, if any."""
+    outer: Segments | None = None
+    """What gathers the view's groups into this sample's, once any columns have been worked out."""
     has_few_scores: bool = False
+    is_at_hand = False
 
     @staticmethod
-    def of(rows: Rows, score: Hashable, class_rows: Array, has_weights: bool, has_clusters: bool) -> RemoteSample:
+    def of(rows: Rows, score: Hashable, class_rows: Array, has_weights: bool, has_clusters: bool) -> Sample:
         """`class_rows` counts the rows that have any weight."""
         column, elsewhere = RemoteColumn.stored(rows, score), RemoteColumn.stored(rows, None)
         sample = RemoteSample(column, elsewhere, Segments.whole(0), elsewhere if has_weights else None, rows=rows)
         return sample._counted(class_rows, has_clusters)
 
-    def _counted(self, class_rows: Array, has_clusters: bool) -> RemoteSample:
+    def _counted(self, class_rows: Array, has_clusters: bool) -> Sample:
         known: dict[str, Any] = {"class rows": class_rows}
         sample = replace(self, groups=Segments.of_sizes(class_rows.sum(axis=0)), clusters=None)._knowing(known)
+        if not class_rows.any():
+            return sample._no_rows(has_clusters)
         return replace(sample, clusters=cast(Clusters, _Clusters(sample)))._knowing(known) if has_clusters else sample
 
     def _knowing(self, known: dict[str, Any]) -> RemoteSample:
@@ -70,15 +75,18 @@ class RemoteSample(Sample):
 
     def _on_rows(self, work: Callable[..., R], columns: Sequence[Any]) -> OnRows[R]:
         """`work` as a function of the stored rows."""
-        view, readers = self.view, [each.values for each in columns]
+        view, outer, readers = self.view, self.outer, [each.values for each in columns]
 
         def run(stored: Sample, number: int) -> R:
             rows = stored if view is None else view(stored, number)
-            return work(rows, *(each(rows, number) for each in readers))
+            values = [each(rows, number) for each in readers]
+            return work(
+                rows if outer is None else replace(rows, groups=Segments(rows.groups.offsets[outer.offsets])), *values
+            )
 
         return run
 
-    def _on_part(self, work: Callable[..., R], columns: Sequence[Any]) -> Callable[[Packed], R | None]:
+    def on_part(self, work: Callable[..., R], columns: Sequence[Any]) -> Callable[[Packed], R | None]:
         """The same as a function of a part, which gives None if that has no rows."""
         run, layout, name = self._on_rows(work, columns), self._layout(columns), self._name
 
@@ -89,17 +97,20 @@ class RemoteSample(Sample):
 
         return on_part
 
-    def _no_rows(self) -> Sample:
-        groups = Segments.equal(len(self.groups), 0)
-        dtype = np.uint8 if self.has_few_scores else self._layout().ranges.scores.dtype
-        weights, units = None if self.weights is None else np.empty(0), np.empty(0, int)
-        return Sample(
-            np.empty(0, dtype), np.empty(0, bool), groups, weights, None, self.clusters and Clusters(units, groups)
+    def _no_rows(self, has_clusters: bool = False) -> Sample:
+        """An ordinary sample, since no rows need no cluster."""
+        groups, codes = Segments.equal(len(self.groups), 0), np.empty(0, np.int64)
+        scores = np.empty(0, np.uint8 if self.has_few_scores else self._layout().ranges.scores.dtype)
+        weights, clusters = (
+            None if self.weights is None else np.empty(0),
+            Clusters(codes, groups) if has_clusters else None,
         )
+        columns = dict.fromkeys([*self.columns, UNIT], codes)
+        return Sample(scores, np.empty(0, bool), groups, weights, None, clusters, columns=columns)
 
     def gather(self, work: OnRows[R]) -> list[R]:
         """`work` for this sample's rows in each range."""
-        layout, opened, nothing = self._layout(), self._on_part(lambda rows: rows, ()), self._no_rows()
+        layout, opened, nothing = self._layout(), self.on_part(lambda rows: rows, ()), self._no_rows()
 
         def run(part: Packed) -> Any:
             return work(opened(part) or nothing, part["number"]) if part["number"] < len(layout.ranges) else None
@@ -108,7 +119,11 @@ class RemoteSample(Sample):
 
     def span(self, number: int) -> slice:
         """The groups that may have rows in a range."""
-        return self._layout().ranges.span(number) if self.view is None else slice(0, len(self.groups))
+        return (
+            self._layout().ranges.span(number)
+            if self.view is None and self.outer is None
+            else slice(0, len(self.groups))
+        )
 
     def tied_ranges(self) -> list[range]:
         """The runs of ranges that share their scores."""
@@ -118,14 +133,8 @@ class RemoteSample(Sample):
     def bound(self, values: OnRows[Array]) -> RemoteColumn:
         return RemoteColumn(self.rows, values, self._layout())
 
-    def _found(self, results: list[R | None], work: Callable[..., R], columns: Sequence[Any]) -> list[R]:
-        """Where there are no rows at all, `work` on none gives the sums their shape."""
-        if found := [each for each in results if each is not None]:
-            return found
-        return [work(self._no_rows(), *(np.empty((*getattr(each, "_shape", ()), 0)) for each in columns))]
-
     def _each(self, work: Callable[..., R], columns: Sequence[Any]) -> list[R]:
-        return self._found(self._layout(columns).parts.gather(self._on_part(work, columns)), work, columns)
+        return [each for each in self._layout(columns).parts.gather(self.on_part(work, columns)) if each is not None]
 
     def summed(self, work: Callable[..., R], *columns: Array) -> R:
         return _total(self._each(work, columns))
@@ -160,10 +169,10 @@ class RemoteSample(Sample):
             ]
             return work(replace(rows, clusters=Clusters(units, rows.groups), columns={UNIT: units}), *values)
 
-        split = self._on_part(by_hash, columns)
+        split = self.on_part(by_hash, columns)
         shuffled = layout.parts.shuffle(lambda part: split(part) or [None] * count, merge, count)
         sums: list[R | None] = shuffled.gather(lambda own: own)
-        return _total(self._found(sums, work, columns))
+        return _total([each for each in sums if each is not None])
 
     def column(self, work: Callable[..., Array], *columns: Any) -> Any:
         readers = [each.values for each in columns]
@@ -173,24 +182,20 @@ class RemoteSample(Sample):
 
         return RemoteColumn(self.rows, values, layout_of(columns))
 
-    def derived(self, work: Callable[..., Sample], *columns: Array) -> RemoteSample:
+    def derived(self, work: Callable[..., Sample], *columns: Array) -> Sample:
         view = self._on_rows(work, columns)
-        sample = replace(self, clusters=None, view=view, layout=layout_of([self, *columns]))
-        found = [
-            each for each in sample._layout().parts.gather(sample._on_part(Sample.class_rows, ())) if each is not None
-        ]
-        found = found or [work(self._no_rows(), *(np.empty(0, np.int64) for _ in columns)).class_rows()]
-        return sample._counted(_total(found), self.clusters is not None)
+        sample = replace(self, clusters=None, view=view, outer=None, layout=layout_of([self, *columns]))
+        return sample._counted(sample.summed(Sample.class_rows), self.clusters is not None)
 
     def coarsened(self, work: Callable[[Sample], Array]) -> Sample:
         view = self._on_rows(lambda rows: rows.coarsened(work), ())
         return replace(self, view=view, has_few_scores=True)._knowing(self._known)
 
     def merged(self, outer: Segments) -> Sample:
-        return self.derived(lambda rows: replace(rows, groups=Segments(rows.groups.offsets[outer.offsets])))
+        return replace(self, outer=outer)._counted(outer.sum(self.class_rows()), self.clusters is not None)
 
     def room(self, count: int) -> Any:
-        return Room(self.rows, range(count))
+        return self.rows.room(count)
 
     def score_range(self) -> Array:
         found = np.array(self._each(Sample.score_range, ()))
@@ -215,10 +220,7 @@ class RemoteSample(Sample):
         def work(rows: Any) -> tuple[Array, Array]:
             return rows.cluster_moments(), rows.clusters.groups.sizes
 
-        empty = np.zeros((3, 2, len(self.groups))), np.zeros(len(self.groups), np.int64)
-        found: tuple[Array, Array] = self._once(
-            "clusters", lambda: self._by_cluster(work, ()) if self.groups.length else empty
-        )
+        found: tuple[Array, Array] = self._once("clusters", lambda: self._by_cluster(work, ()))
         return found
 
     def ranked(self) -> tuple[Sample, slice]:

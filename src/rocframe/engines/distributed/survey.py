@@ -24,6 +24,7 @@ from rocframe.frames.pandas_source import PandasSource, type_of
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles
 from rocframe.frames.values import as_numbers, gather
+from rocframe.frames.variables import MAX_LEVELS
 from rocframe.options import Data
 
 MAX_PROFILES = 10_000_000
@@ -45,14 +46,17 @@ class Reading:
     keys: Roles
     edges: Mapping[str, list[float]] = field(default_factory=dict)
     """For each variable with bins. Its values stand for their bin's lower edge, so that profiles stay few."""
+    periods: Callable[[pl.Series], pl.Series] | None = None
+    """Cuts `over=`, one of whose values then stands for each period."""
     read_truth: Callable[[pl.Series], Outcome] = unresolved
     examples: Mapping[str, list[pl.Series]] = field(default_factory=dict)
     """A value of each score and cluster column, in the type that all partitions are brought to."""
 
     def key_table(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The key columns, numbered, since one may have several roles."""
-        given = PandasSource(frame)._given(self.keys)
-        columns = [self._binned(each) if role == "variables" else each for role, own in given.items() for each in own]
+        given = PandasSource(frame).columns(self.keys)
+        coarser = {"variables": self._binned, "over": self._in_periods}
+        columns = [coarser[role](each) if role in coarser else each for role, own in given.items() for each in own]
         return pd.DataFrame(dict(enumerate(each.reset_index(drop=True) for each in columns)), copy=False)
 
     def _binned(self, column: pd.Series[Any]) -> pd.Series[Any]:
@@ -62,8 +66,17 @@ class Reading:
         lows = np.array(edges, float)[values.edge_bins(edges)(values.array)]
         return pd.Series(lows if values.missing is None else np.where(values.missing, np.nan, lows))
 
+    def _in_periods(self, column: pd.Series[Any]) -> pd.Series[Any]:
+        if self.periods is None:
+            return column
+        (values,) = PandasSource(column.to_frame()).read({"match": [column.name]})["match"]
+        periods = group_rows([self.periods(values)], len(column))
+        return column.iloc[periods.first_rows()[periods.codes()]]
+
     def cohort(self, frame: pd.DataFrame, keys: pd.DataFrame) -> MemoryCohort:
         inputs = PandasSource(frame).read(self.roles)
+        if self.roles["truth"] is None:  # one score for all rows spreads them evenly over the ranges
+            inputs["truth"] = inputs["score"] = [pl.Series("", np.zeros(len(frame), bool))]
         for role, examples in self.examples.items():
             alike = scores_alike if role == "score" else keys_alike
             inputs[role] = [alike(pair)[1] for pair in zip(examples, inputs[role], strict=True)]
@@ -117,6 +130,7 @@ class Survey:
     keys: pd.DataFrame
     scores: list[Sampled]
     clusters: list[pl.Series]
+    watched: list[pl.Series]
     score_dtype: Any
     """Of the first score, in pandas."""
     weight_unit: float
@@ -134,9 +148,19 @@ class Survey:
             keys.iloc[cohort.key_rows(slice(None))] if len(keys.columns) else pd.DataFrame(index=range(len(cohort))),
             [Sampled.of(score, profiles) for score in cohort.scores],
             [each.drop_nulls().head(1) for each in cohort.inputs["cluster"]],
-            type_of(PandasSource(frame)._given({"score": reading.roles["score"]})["score"][0]),
+            list(map(_example, cohort.inputs.get("columns", ()))),
+            next(map(type_of, PandasSource(frame).columns({"score": reading.roles["score"]})["score"]), None),
             cohort.weight_unit,
         )
+
+
+def _example(column: pl.Series) -> pl.Series:
+    """The extremes of numbers and dates, or the categories of anything else; and a gap, if there is any."""
+    values = column.alias("").fill_nan(None) if column.dtype.is_float() else column.alias("")
+    if not (values.dtype.is_numeric() or values.dtype.is_temporal()):
+        return values.unique().head(MAX_LEVELS + 1).alias(column.name)
+    ends = [each for each in (values.arg_min(), values.arg_max(), values.is_null().arg_max()) if each is not None]
+    return values.gather(ends).alias(column.name)
 
 
 class Profiles:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from typing import Literal
 
@@ -116,6 +117,9 @@ class MemoryCohort(Cohort):
         factors = [self._shared.columns[role] for role in ("weights", "counts") if role in self._shared.columns]
         return reduce(np.multiply, factors, np.ones(1)) if factors else None
 
+    def without_outcome(self, data: Data) -> Cohort:
+        return without_outcome(self.inputs, data)
+
     def gaps(self) -> dict[str, int]:
         return {name: int(np.count_nonzero(mask)) for name, mask in self._gaps.items() if mask is not None}
 
@@ -129,6 +133,13 @@ class MemoryCohort(Cohort):
 
     def _note_gaps(self, name: str, missing: Array | None) -> None:
         self._gaps[name] = union([self._gaps.get(name), missing])
+
+
+def without_outcome(inputs: Inputs, data: Data) -> MemoryCohort:
+    """A cohort of all the rows that have their weight and cluster, whatever their outcome and scores."""
+    nothing = pl.Series("", np.zeros(max(len(each) for own in inputs.values() for each in own), bool))
+    plain = replace(data, positive=None, negative=None, direction="higher", timing=None)
+    return MemoryCohort(inputs | {"truth": [nothing], "score": [nothing], "time": []}, plain)
 
 
 def _counts_are_units(inputs: Inputs) -> bool:
