@@ -24,6 +24,7 @@ from rocframe.inference.design import Design
 from rocframe.inference.estimate import Evidence
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
+from rocframe.inference.level_pairs import evidence_at, shared_correlation
 from rocframe.inference.measured import Measured, is_taken_by_fold
 from rocframe.inference.ratio import DIFFERENCE, Scale
 from rocframe.inference.remaining_rows import Binned
@@ -31,6 +32,7 @@ from rocframe.inference.resampling import View
 from rocframe.inference.single import quantity_of
 from rocframe.inference.statistic import Metric
 
+_COPIED_ROWS = 8_000_000
 _Rivals: TypeAlias = tuple[Array, Evidence | None, Array | None]
 
 
@@ -75,13 +77,14 @@ class Levels(Contrast):
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         sample, codes = rows.sample.without([("level", place) for place in range(len(self.factors))])
         closed_form = closed_form if self.metric.has_closed_form else None
-        kernel = None if is_taken_by_fold(self.metric, sample) else self.metric.level_kernel(sample)
+        has_shortcuts = sample.is_at_hand and not is_taken_by_fold(self.metric, sample)
+        kernel = self.metric.level_kernel(sample) if has_shortcuts else None
         work = 1 / (1 + 2 * len(codes))
         sample, order = (sample, slice(None)) if kernel else sample.ranked()
         overall = kernel.overall() if kernel else _measured(self.metric, sample, closed_form)
         yield quantity_of(overall, closed_form, work=work)
         n_levels = sum(each.count for each in self.factors if each.reference is None)
-        binned = None if kernel else Binned.of(overall, n_levels)
+        binned = None if kernel or not sample.is_at_hand else Binned.of(overall, n_levels)
         del overall
 
         def of_variable(place: int) -> list[Quantity]:
@@ -113,14 +116,7 @@ class _Split:
             levels, rest = kernel.split(self.codes, self.factor)
             others, rivals = rest.value, closed_form and rest.evidence()
         else:
-            order, groups = self._by_level()
-            levels = _measured(self.metric, self.sample.take(order, groups), closed_form)
-            if binned and self.factor.reference is None:
-                found = self._by_subtraction(binned, order, groups)
-            else:  # for any metric and design, each level has its own copy of the rows that it is compared with
-                batches = self._batches(len(self.codes))
-                is_large = [len(self.codes) > 4 * parallel.block()] * len(batches)
-                found = parallel.each_by_size(partial(self._rivals, levels, order), batches, is_large)
+            levels, found = self._at_hand(binned) if self.sample.is_at_hand else self._elsewhere()
             values, evidence, correlations = zip(*found, strict=True)
             others, rivals = np.concatenate(values), closed_form and Evidence.joined(evidence)
             if closed_form and (df := Design(self.sample).df) is not None:
@@ -136,13 +132,41 @@ class _Split:
             Quantity(scale.of(sides), estimate, resample, scale.link, scale.bounds, scale.null),
         ]
 
+    def _at_hand(self, binned: Binned | None) -> tuple[Measured, list[_Rivals]]:
+        order, groups = self._by_level()
+        levels = _measured(self.metric, self.sample.take(order, groups), self.closed_form)
+        if binned and self.factor.reference is None:
+            return levels, self._by_subtraction(binned, order, groups)
+        # For any metric and design, each level has its own copy of the rows that it is compared with.
+        batches = self._batches(len(self.codes))
+        is_large = [len(self.codes) > 4 * parallel.block()] * len(batches)
+        return levels, parallel.each_by_size(partial(self._rivals, levels, order), batches, is_large)
+
+    def _elsewhere(self) -> tuple[Measured, list[_Rivals]]:
+        """On a cluster the copies are made on the workers, for as many levels at a time as those have room for."""
+        sample, factor, n_groups = self.sample, self.factor, len(self.sample.groups)
+        shares_clusters = self.closed_form is not None and sample.clusters is not None
+
+        def rivals(batch: slice) -> _Rivals:
+            def stacked(rows: Sample, codes: Array) -> Sample:
+                masks = [factor.rivals(codes, each) for each in range(batch.start, batch.stop)]
+                own = [codes == each for each in range(batch.start, batch.stop) if shares_clusters]
+                return rows.take(*replace(self, sample=rows)._stacked(masks + own))
+
+            found = _measured(self.metric, sample.derived(stacked, self.codes), self.closed_form)
+            if not shares_clusters:
+                return found.value, found.evidence() if self.closed_form else None, None
+            sides = np.arange(len(found.value)).reshape(2, -1)
+            correlation = shared_correlation(found, n_groups, sides)
+            return found.value[sides[0]], evidence_at(found.evidence(), sides[0]), correlation
+
+        batches = parallel.blocks(factor.count, max(1, _COPIED_ROWS // sample.groups.length))
+        levels = _measured(self.metric, sample.by_level(self.codes, factor.count), self.closed_form)
+        return levels, list(map(rivals, batches))
+
     def _by_level(self) -> tuple[Array, Segments]:
-        groups, count = self.sample.groups, self.factor.count
-        cells = groups.fill(
-            lambda block: self.codes[block.rows] * np.int64(len(groups)) + block.broadcast(np.arange(len(groups))),
-            np.min_scalar_type(count * len(groups)),
-        )
-        return arranging.regroup(cells, count * len(groups))
+        count = self.factor.count
+        return arranging.regroup(self.sample.cells(self.codes, count), count * len(self.sample.groups))
 
     def _batches(self, size_of_each: int) -> list[slice]:
         return parallel.blocks(self.factor.count, max(1, parallel.block() // max(size_of_each, 1)))

@@ -68,7 +68,7 @@ class Cutting:
         return parts, parts.gather(lambda part: part.get(Counts))[-1]
 
     def _split(self, frame: pd.DataFrame) -> list[Any]:
-        cohort = self.reading.cohort(frame, self.reading.key_table(frame))
+        cohort = self.reading.read(frame)[0]
         batch, profiles = cohort.batch(), self.profiles_in(cohort)
         complete_in = [cohort.scores[each] for each in self.complete_in]
         model, *others = (next(batch.models(cohort.scores[each], complete_in, [None])) for each in self.scores)

@@ -23,7 +23,7 @@ from rocframe.frames.meaning import keys_alike, scores_alike
 from rocframe.frames.pandas_source import PandasSource, type_of
 from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles
-from rocframe.frames.values import as_numbers, gather
+from rocframe.frames.values import as_numbers, gather, read_counts
 from rocframe.frames.variables import MAX_LEVELS
 from rocframe.options import Data
 
@@ -52,7 +52,19 @@ class Reading:
     examples: Mapping[str, list[pl.Series]] = field(default_factory=dict)
     """A value of each score and cluster column, in the type that all partitions are brought to."""
 
-    def key_table(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def read(self, frame: pd.DataFrame) -> tuple[MemoryCohort, pd.DataFrame]:
+        """The partition's cohort, and its keys."""
+        frame = self.counted(frame)
+        return self._cohort(frame, keys := self._key_table(frame)), keys
+
+    def counted(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Without the rows that occur no times."""
+        for column in PandasSource(frame).read({"counts": self.roles["counts"]})["counts"]:
+            if not (counts := read_counts(column).array).all():
+                return frame.loc[counts > 0]
+        return frame
+
+    def _key_table(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The key columns, numbered, since one may have several roles."""
         given = PandasSource(frame).columns(self.keys)
         coarser = {"variables": self._binned, "over": self._in_periods}
@@ -73,7 +85,7 @@ class Reading:
         periods = group_rows([self.periods(values)], len(column))
         return column.iloc[periods.first_rows()[periods.codes()]]
 
-    def cohort(self, frame: pd.DataFrame, keys: pd.DataFrame) -> MemoryCohort:
+    def _cohort(self, frame: pd.DataFrame, keys: pd.DataFrame) -> MemoryCohort:
         inputs = PandasSource(frame).read(self.roles)
         if self.roles["truth"] is None:  # one score for all rows spreads them evenly over the ranges
             inputs["truth"] = inputs["score"] = [pl.Series("", np.zeros(len(frame), bool))]
@@ -137,8 +149,7 @@ class Survey:
 
     @staticmethod
     def of(reading: Reading, frame: pd.DataFrame) -> Survey:
-        keys = reading.key_table(frame)
-        cohort = reading.cohort(frame, keys)
+        cohort, keys = reading.read(frame)
         (truth,) = cohort.inputs["truth"]
         profiles = cohort.grouping.codes() if len(cohort) > 1 else np.broadcast_to(0, len(truth))
         return Survey(
