@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any, Literal, cast
 
 from rocframe.errors import RocError, listed
+from rocframe.frames.periods import check_every
 from rocframe.language import LanguageCode, speaking
 from rocframe.language.phrases import Language, Vocabulary
 from rocframe.options import (
@@ -31,6 +32,7 @@ from rocframe.verbs import operating_points
 from rocframe.verbs.check import bins_by_variable
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.prevalences import Prevalences
+from rocframe.verbs.timeline import Reference
 
 
 class ReportVerbs(Verbs[FrameT]):
@@ -41,6 +43,8 @@ class ReportVerbs(Verbs[FrameT]):
         *,
         subgroups: Columns = None,
         over: Columns = None,
+        reference: Reference = None,
+        every: str | None = None,
         threshold: Numbers | Mapping[Any, Numbers] | None = None,
         fpr: Numbers | None = None,
         tpr: Numbers | None = None,
@@ -82,6 +86,8 @@ class ReportVerbs(Verbs[FrameT]):
         Args:
             subgroups: Variables to split the AUC and the calibration by.
             over: The column of sites, periods or the like, to pool over with random effects.
+            reference: As in `monitor`, and so is `every`. With either, or where `over` holds dates, the report
+                monitors its periods. By default the reference is the first of them.
             threshold: The operating point to report, as in `metrics`. So are `fpr`, `tpr` and `top`: give one.
             prevalence: The outcome's frequency in the population, or a list of them, for case-control data. Predictive
                 values, average precision and net benefit are given at each, and calibration and lift at the first.
@@ -98,9 +104,11 @@ class ReportVerbs(Verbs[FrameT]):
             time_unit: What `time=` counts, such as `"days"`.
             sections: Which to compute and print, in order. They are `findings` (always first), `participants`,
                 `discrimination`, `comparison`, `calibration`, `utility`, `threshold`, `precision`, `lift`,
-                `distribution`, `subgroups`, `heterogeneity`, `checks` and `methods` (always last).
+                `distribution`, `subgroups`, `fairness`, `slices`, `heterogeneity`, `monitoring`, `checks` and
+                `methods` (always last).
 
-        `bins`, `features`, `split` and `date` are as in `check`.
+        `bins`, `features`, `split` and `date` are as in `check`. The `features`, or else two or more `subgroups`, are
+        also searched for slices. Fairness is judged between the `subgroups`, at the first operating point given.
         The other arguments are described under `rocframe.Roc`.
 
         Returns:
@@ -125,6 +133,9 @@ class ReportVerbs(Verbs[FrameT]):
         check_fraction("min_specificity", min_specificity)
         check_whole("min_rows", min_rows, 1)
         refuse(date is not None and split is None, "date without split")
+        check_every(every)
+        if over is None and (reference is not None or every is not None):
+            raise RocError("reference= and every= are for monitoring. Pass the column of periods as over= too.")
         operating_points.check_one_point(threshold=threshold, fpr=fpr, tpr=tpr, top=top)
         for name, text in (("title", title), ("time_unit", time_unit)):
             if not isinstance(text, str | None):
@@ -139,7 +150,7 @@ class ReportVerbs(Verbs[FrameT]):
         prevalences, chosen = Prevalences.of(prevalence, data).values, list(dict.fromkeys(chosen))
         request = Request(data, Inference.of(arguments), min_rows, say, chosen, prevalences, arguments)
         more = {"variables": subgroups, "over": over, "features": features, "split": split, "date": date}
-        study = Study(cast(Any, self), data, more, bins_by_variable(bins), min_rows, say)
+        study = Study(cast(Any, self), data, more, bins_by_variable(bins), min_rows, say, every)
         _check_models_differ(say, study.scores)
         with closing(Progress("report", progress)) as bar, speaking(language, say.words()):
             report = validation_report(Analysis(study, request), bar.advance)

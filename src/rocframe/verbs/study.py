@@ -17,6 +17,7 @@ from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError
 from rocframe.formatting import score as as_text
 from rocframe.frames.keys import key_codes, read_levels
+from rocframe.frames.periods import period_keys
 from rocframe.frames.polars_source import build
 from rocframe.frames.result import Result, Thresholds
 from rocframe.frames.roles import roles_of
@@ -45,9 +46,12 @@ class Study:
         bins: Mapping[str, int | list[float]],
         min_rows: int,
         say: Language,
+        every: str | None = None,
     ) -> None:
         self._roc, self._say = roc, say
         self._loaded = roc._engine.source("report").load({**roles_of(data), **roles})
+        if every is not None:
+            self._loaded.inputs["over"] = [period_keys(each, every) for each in self._loaded.inputs["over"]]
         self._cohort = cohort = MemoryCohort(
             self._loaded.inputs | {"over": [], "sites": self._loaded.inputs["over"]}, data
         )
@@ -205,12 +209,25 @@ class Study:
         columns |= {role: [] for role in self.design_sizes if pooled} | ({"variables": variables} if variables else {})
         return self._on(self._roc._quietly(), sites=self._inputs["over"], **columns)
 
+    def replacing(self, *, by_level: bool = False, **columns: list[pl.Series]) -> TidyVerbs[pl.DataFrame]:
+        """As `verbs`, with these columns in some roles."""
+        scores = self._inputs["shared" if by_level and self.on_shared_rows else "score"]
+        return self._on(self._roc._quietly(), score=scores, **columns)
+
+    def periods(self) -> pl.Series | None:
+        """The one column of `over=` as it came, if its levels may be named. It is null where they were merged."""
+        if len(self._inputs["sites"]) != 1 or not self.names_sites:
+            return None
+        (keys,), (shown,) = self._inputs["sites"], self._inputs["over"]
+        is_merged = shown.cast(pl.String).str.ends_with(self._say("other levels")) & (shown.name in self.merged)
+        return _without(keys, is_merged.fill_null(False).to_numpy())
+
     def _on(self, roc: TidyVerbs[Any], **columns: list[pl.Series]) -> TidyVerbs[pl.DataFrame]:
         keys = {"by": [each.alias("site") for each in self._inputs["over"]]}
         return roc._on(Loaded(self._inputs | keys | columns, partial(build, inputs=keys)))
 
     def levels(self, role: str) -> list[pl.Series]:
-        """The columns of the role `"variables"` or `"over"`, with their small levels merged."""
+        """The columns of a role. Those of `"variables"` and `"over"` have their small levels merged."""
         return list(self._inputs[role])
 
     def most_positive(self, name: str) -> object:

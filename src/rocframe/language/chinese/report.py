@@ -310,4 +310,62 @@ PHRASES = {
         "查明原因后再用于该人群。"
     ),
     "missing_data": "{value} 的样本因数据缺失而排除。若其与其余样本不同，结果会有偏倚，请查明缺失原因。",
+    # Fairness, slices and monitoring
+    "section fairness": "公平性",
+    "rate demographic_parity": "判为阳性的比例",
+    "rate equal_opportunity": "灵敏度",
+    "rate equalized_odds": "灵敏度或假阳性率",
+    "rate predictive_parity": "阳性预测值",
+    "gap": (
+        "{subject} 在截断值 {threshold} 处，{variable} 为 {highest} 者的{rate}高于 {lowest} 者，相差 {gap}（{p}）。"
+    ),
+    "no gaps": (
+        "{subject} 在截断值 {threshold} 处，各亚组间的差距均无统计学意义，但置信区间不能排除高达 {most} 的差距。"
+    ),
+    "other gaps": "其余差距均无统计学意义，但置信区间不能排除高达 {most} 的差距。",
+    "about fairness": (
+        "当各亚组的结局发生率不同时，这些准则无法同时满足；应以哪一项为准，取决于判为阳性之后采取何种措施。"
+    ),
+    "figure fairness": "各变量水平间的最大差距及其 {level} 置信区间。括号内为比率最高与最低的水平。",
+    "table fairness": (
+        "水平间的最大差距、最低与最高比率之比，及其 {level} 置信区间。统计均等比较判为阳性的比例，"
+        "机会均等比较灵敏度，几率均等比较灵敏度与假阳性率，预测值均等比较阳性预测值。"
+    ),
+    "method fairness": (
+        "亚组间差距在第一个截断值处计算，其置信限由所有水平两两比较的 Tukey 联立置信区间得出，"
+        "检验以 Holm 法{cite[holm]}校正。"
+    ),
+    "section slices": "模型失效的人群",
+    "weak slice": "在 {slice} 的样本（占 {share}）中，{subject} 的 AUC 为 {auc}，低于其余样本（{p}）。",
+    "no slices": "对 {subject} 表现较差的切片进行搜索，未发现经留出数据证实者。",
+    "figure slices": (
+        "所检验的各切片的大小、其 AUC 与其余样本之差，及 {level} 置信区间。所有数值均来自留出的一半数据。"
+    ),
+    "table slices": "所检验的各切片在留出数据中的 AUC。只有校正 P 值很小者才算发现。",
+    "many features": "{count} 个特征",
+    "method slices": (
+        "在随机抽取的一半数据中搜索 AUC 较低的切片，每个切片由 {features} 上至多两个条件构成；"
+        "再在另一半数据中与其余样本比较，并以 Holm 法{cite[holm]}校正。"
+    ),
+    "section monitoring": "持续监测",
+    "period": "时期",
+    "against periods": "{over} 的各时期均与基准（{periods}）比较。",
+    "against a sample": "{over} 的各时期均与基准样本比较。",
+    "many periods": "{first} 至 {last} 间的 {count} 个时期",
+    "worsened": (
+        "{subject} 的 {metric} 在 {periods} 差于基准；{period} 为 {estimate}，基准为 {reference}，状态为{status}。"
+    ),
+    "drifted": "{subject} 的评分分布在 {periods} 偏离基准；{period} 的 PSI 为 {estimate}，状态为{status}。",
+    "all green": "在所检验的 {count} 个时期中，{subject} 的各项指标均未出现黄色或红色状态。",
+    "features moved": "各特征中，{features} 的分布在部分时期偏离基准。",
+    "features stable": "各特征的分布在所有时期均未出现黄色或红色状态。",
+    "figure monitor": "各时期的指标、{level} 置信区间及状态。虚线与阴影带为基准及其置信区间。",
+    "figure stability": "各特征在各时期的群体稳定性指数（PSI）。黄色与红色状态已标出。",
+    "table monitor": "最近一个时期的指标，以及所有黄色或红色状态的指标，附 {level} 置信区间。",
+    "method monitoring": (
+        "各时期与基准比较，并对所有时期和指标以 Holm 法{cite[holm]}校正。"
+        "仅当变差具有统计学意义且超过黄色或红色限值时，状态才不为绿色：AUC 为 0.025 与 0.05，"
+        "Gini 或 KS 为 0.05 与 0.1，实际与预期事件数之比偏离 1 的程度为 0.1 与 0.2，"
+        "按基准十分位数计算的群体稳定性指数（PSI）为 0.1 与 0.25。"
+    ),
 }

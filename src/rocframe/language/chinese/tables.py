@@ -141,4 +141,5 @@ HEADINGS = {
     "green": "绿",
     "amber": "黄",
     "red": "红",
+    "period": "时期",
 }

@@ -433,4 +433,87 @@ PHRASES = {
         "{value} of the rows have missing values and were left out. If they differ from the rest the results are "
         "biased: find out why they are missing."
     ),
+    # Fairness, slices and monitoring
+    "section fairness": "Fairness",
+    "rate demographic_parity": "the share who tested positive",
+    "rate equal_opportunity": "the sensitivity",
+    "rate equalized_odds": "the sensitivity or the false positive rate",
+    "rate predictive_parity": "the positive predictive value",
+    "gap": (
+        "With {subject} at a threshold of {threshold}, {rate} was higher where {variable} was {highest} than where "
+        "it was {lowest}, by {gap} ({p})."
+    ),
+    "no gaps": (
+        "With {subject} at a threshold of {threshold}, no gap between subgroups was beyond chance, but the intervals "
+        "allow gaps of up to {most}."
+    ),
+    "other gaps": "The other gaps were not beyond chance, but their intervals allow up to {most}.",
+    "about fairness": (
+        "Where the outcome's frequency differs between subgroups, these criteria cannot all hold at once. Which of "
+        "them matters depends on what a positive test leads to."
+    ),
+    "figure fairness": (
+        "The largest gap between the levels of each variable, with its {level} confidence interval. The levels with "
+        "the highest and the lowest rate are in brackets."
+    ),
+    "table fairness": (
+        "The largest gap between levels and the ratio of the lowest rate to the highest, with {level} confidence "
+        "intervals. Demographic parity compares the share who tested positive, equal opportunity the sensitivity, "
+        "equalised odds that and the false positive rate, and predictive parity the positive predictive value."
+    ),
+    "method fairness": (
+        "Gaps between subgroups were taken at the first threshold. Their limits come from simultaneous intervals for "
+        "all pairs of levels, by Tukey's method, and their tests had Holm's adjustment {cite[holm]}."
+    ),
+    "section slices": "Where the model fails",
+    "weak slice": (
+        "Where {slice} ({share} of {t[units]}), the AUC of {subject} was {auc}, lower than in the rest ({p})."
+    ),
+    "no slices": "A search for slices in which {subject} did worse found none that the held-out half confirmed.",
+    "figure slices": (
+        "The slices that were tested, by their size and by how far their AUC fell short of that of the rest, with "
+        "{level} confidence intervals. All figures are from the held-out half."
+    ),
+    "table slices": (
+        "The AUC in each slice that was tested, in the held-out half. Only a small adjusted p is a finding."
+    ),
+    "many features": "{count} features",
+    "method slices": (
+        "A random half of the data was searched for slices with a low AUC, each made of up to two conditions on "
+        "{features}. They were tested on the other half against the remaining {t[units]}, with Holm's adjustment "
+        "{cite[holm]}."
+    ),
+    "section monitoring": "Monitoring",
+    "period": "Period",
+    "against periods": "Each period of {over} was compared with the reference, {periods}.",
+    "against a sample": "Each period of {over} was compared with a reference sample.",
+    "many periods": "{count} periods from {first} to {last}",
+    "worsened": (
+        "For {subject}, the figure “{metric}” was worse than in the reference in {periods}. In {period} it was "
+        "{estimate} against {reference}, which is {status}."
+    ),
+    "drifted": (
+        "The scores of {subject} had moved from the reference in {periods}. In {period} the PSI was {estimate}, "
+        "which is {status}."
+    ),
+    "all green": "For {subject}, no figure was amber or red in any period ({count} tested).",
+    "features moved": (
+        "Among the features, the distribution of {features} had moved from the reference in some period."
+    ),
+    "features stable": "No feature's distribution was amber or red in any period.",
+    "figure monitor": (
+        "Each period's figures with their {level} confidence intervals and status. The dashed line and the band are "
+        "the reference and its interval."
+    ),
+    "figure stability": (
+        "The population stability index (PSI) of the features in each period. Amber and red cells are marked."
+    ),
+    "table monitor": "The latest period, and every figure that was amber or red, with {level} confidence intervals.",
+    "method monitoring": (
+        "Each period was tested against the reference, with Holm's adjustment {cite[holm]} over all periods and "
+        "figures. A status left green only for a significant change for the worse that passed its limit for amber or "
+        "for red: 0.025 or 0.05 in the AUC, 0.05 or 0.1 in the Gini or KS, 0.1 or 0.2 in the distance of the "
+        "observed to expected ratio from 1, and a population stability index (PSI) of 0.1 or 0.25 over the "
+        "reference's deciles."
+    ),
 }

@@ -143,5 +143,6 @@ HEADINGS = {
     "green": "green",
     "amber": "amber",
     "red": "red",
+    "period": "Period",
 }
 """Of columns, severities and metrics."""

@@ -4,13 +4,15 @@ from rocframe.report.topic import Topic
 from rocframe.report.topics.calibration import Calibration
 from rocframe.report.topics.checks import Checks
 from rocframe.report.topics.discrimination import Comparison, Discrimination
+from rocframe.report.topics.disparities import Fairness, Slices
 from rocframe.report.topics.levels import Heterogeneity, Subgroups
+from rocframe.report.topics.monitoring import Monitoring
 from rocframe.report.topics.participants import Participants
 from rocframe.report.topics.ranking import Distribution, Lift, Precision
 from rocframe.report.topics.threshold import Threshold
 from rocframe.report.topics.utility import Utility
 
-_POPULATIONS = (Subgroups, Heterogeneity)
+_POPULATIONS = (Subgroups, Fairness, Slices, Heterogeneity, Monitoring)
 _AS_IN_TRIPOD = (Participants, Discrimination, Comparison, Calibration, Utility, Threshold, Precision, Distribution)
 
 ORDER: dict[str, tuple[type[Topic], ...]] = {
