@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from conftest import to_pandas
 from polars.testing import assert_frame_equal
 from scipy.special import expit
 
+from conftest import to_pandas
 from rocframe import RocError
 
 SECTIONS = ["findings", "threshold", "fairness", "slices", "monitoring", "methods"]
@@ -40,7 +40,7 @@ def test_faults_are_said_and_the_tables_are_the_verbs_own():
     text = " ".join(found.findings)
     assert "was higher where sex was m than where it was f" in text
     assert "Where age ≥ 65 and site = c" in text
-    assert "The scores of p had moved from the reference in 2024-06-01" in text
+    assert "The scores of p had moved from the reference in 2024-06." in text
     assert "the distribution of income had moved" in found.text
     assert {"fairness", "slices", "monitor", "stability"} <= set(found.charts)
     assert_frame_equal(found.tables["fairness"].drop("threshold"), frame.roc.fairness("y", "p", "sex", threshold=0.4))
@@ -73,7 +73,7 @@ def test_the_sections_need_what_they_are_about():
     with pytest.raises(RocError, match="Pass the column of periods as over="):
         report(frame, over=None)
     monthly = frame.with_columns(pl.col("day").dt.month_start())
-    assert report(monthly, every=None).tables["monitor"]["period"][0] == "2024-02-01"
+    assert report(monthly, every=None).tables["monitor"]["period"][0] == "2024-02"
 
 
 def test_the_reference_may_be_a_frame():
@@ -98,5 +98,5 @@ def test_no_gap_or_period_rests_on_a_few_rows():
         < set(found.tables["fairness"]["criterion"])
     )
     assert withheld["note"].str.starts_with("withheld").all()
-    assert "2024-09-01" not in found.tables["monitor"]["period"]
+    assert "2024-09" not in found.tables["monitor"]["period"]
     assert not found.tables["slices"]["rule"].str.contains('"p"').any()

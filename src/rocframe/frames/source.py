@@ -45,7 +45,8 @@ class Loaded:
         inputs = {role: [] if value is None else self.inputs[role] for role, value in roles.items()}
         # Only the first of the verbs warns, so it is shown the keys of all.
         keys = {key.name: key for role in ("variables", "over", "sites", "split") for key in self.inputs.get(role, ())}
-        inputs["keys"] = list(keys.values())
+        if "match" not in roles:  # such a verb may stack another frame's rows under these
+            inputs["keys"] = list(keys.values())
         return self.build(
             compute(inputs | {"score": [each for each in inputs["score"] if each.name in roles["score"]]})
         )

@@ -31,7 +31,7 @@ CONDITION_PENALTY = 12
 
 
 def ks_optimism(inverse_size: Array) -> Array:
-    """By how much the best threshold flatters the KS statistic, given 1/m + 1/n. It falls with the size's 2/3 power."""
+    """By how much the best threshold flatters KS, given 1/m + 1/n. It falls with the size's 2/3 power."""
     return np.asarray(0.4 * inverse_size ** (2 / 3))
 
 

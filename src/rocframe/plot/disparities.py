@@ -42,7 +42,7 @@ def fairness(result: AnyFrame, *, level: float | None = None) -> style.Chart:
             for row in rows.iter_rows(named=True)
         ]
 
-    forest = Forest("gap", say("largest gap"), say("gap"), level, 0, (-0.01, 1), ["p_value"], table.frame)
+    forest = Forest("gap", say("largest gap"), say("gap"), level, 0, (-0.01, 1), ["p_value", "p_adjusted"], table.frame)
     forests = [
         forest.draw(table, rows.drop("n_pos", strict=False), names, None, title) for title, rows in each_line(table)
     ]

@@ -312,13 +312,14 @@ PHRASES = {
     "missing_data": "{value} 的样本因数据缺失而排除。若其与其余样本不同，结果会有偏倚，请查明缺失原因。",
     # Fairness, slices and monitoring
     "section fairness": "公平性",
-    "rate demographic_parity": "判为阳性的比例",
+    "rate demographic_parity": "阳性判定率",
     "rate equal_opportunity": "灵敏度",
     "rate equalized_odds": "灵敏度或假阳性率",
     "rate predictive_parity": "阳性预测值",
     "gap": (
         "{subject} 在截断值 {threshold} 处，{variable} 为 {highest} 者的{rate}高于 {lowest} 者，相差 {gap}（{p}）。"
     ),
+    "further gap": "{rate}在 {variable} 的 {highest} 与 {lowest} 之间相差 {gap}（{p}）。",
     "no gaps": (
         "{subject} 在截断值 {threshold} 处，各亚组间的差距均无统计学意义，但置信区间不能排除高达 {most} 的差距。"
     ),
@@ -353,9 +354,9 @@ PHRASES = {
     "against a sample": "{over} 的各时期均与基准样本比较。",
     "many periods": "{first} 至 {last} 间的 {count} 个时期",
     "worsened": (
-        "{subject} 的 {metric} 在 {periods} 差于基准；{period} 为 {estimate}，基准为 {reference}，状态为{status}。"
+        "{subject} 的 {metric} 在 {periods} 差于基准；{period} 为 {estimate}，基准为 {reference}，状态为{status}色。"
     ),
-    "drifted": "{subject} 的评分分布在 {periods} 偏离基准；{period} 的 PSI 为 {estimate}，状态为{status}。",
+    "drifted": "{subject} 的评分分布在 {periods} 偏离基准；{period} 的 PSI 为 {estimate}，状态为{status}色。",
     "all green": "在所检验的 {count} 个时期中，{subject} 的各项指标均未出现黄色或红色状态。",
     "features moved": "各特征中，{features} 的分布在部分时期偏离基准。",
     "features stable": "各特征的分布在所有时期均未出现黄色或红色状态。",

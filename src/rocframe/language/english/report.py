@@ -443,6 +443,7 @@ PHRASES = {
         "With {subject} at a threshold of {threshold}, {rate} was higher where {variable} was {highest} than where "
         "it was {lowest}, by {gap} ({p})."
     ),
+    "further gap": "For {rate}, the gap by {variable} was {gap}, from {lowest} up to {highest} ({p}).",
     "no gaps": (
         "With {subject} at a threshold of {threshold}, no gap between subgroups was beyond chance, but the intervals "
         "allow gaps of up to {most}."
@@ -489,7 +490,7 @@ PHRASES = {
     "against a sample": "Each period of {over} was compared with a reference sample.",
     "many periods": "{count} periods from {first} to {last}",
     "worsened": (
-        "For {subject}, the figure “{metric}” was worse than in the reference in {periods}. In {period} it was "
+        "{metric} for {subject} was worse than the reference in {periods}. In {period} it was "
         "{estimate} against {reference}, which is {status}."
     ),
     "drifted": (

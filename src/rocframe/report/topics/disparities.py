@@ -71,9 +71,11 @@ class Fairness(Topic):
 
     def _gaps(self, model: Row) -> Iterator[str]:
         say, rows = self.say, [row for row in self.rows("fairness", model) if self.is_significant(row["p_adjusted"])]
-        for row in sorted(rows, key=lambda row: -row["ci_low"]):
+        # Equalised odds does not say which rate differs, so it does not lead.
+        rows.sort(key=lambda row: (row["criterion"] == "equalized_odds", -row["ci_low"]))
+        for place, row in enumerate(rows):
             yield say(
-                "gap",
+                "further gap" if place else "gap",
                 subject=self.subject(row),
                 threshold=row["threshold"],
                 rate=say(f"rate {row['criterion']}"),

@@ -1,5 +1,6 @@
 """Whether the model and its population have changed over the periods."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -40,6 +41,7 @@ class Monitoring(Topic):
             return
         if not is_asked and (is_stacked or not periods.dtype.is_temporal()):
             return
+        self._is_monthly = periods.dtype in (pl.Date, pl.Datetime) and (periods.dt.month_start() == periods).all()
         self._reference = periods.drop_nulls().sort()[0] if reference is None else reference
         timing = {"over": True, "reference": self._reference, "every": arguments["every"], "level": self.level}
         self._monitor(periods.alias("period"), timing)
@@ -78,8 +80,13 @@ class Monitoring(Topic):
     def _shown(self, table: pl.DataFrame, rows: pl.Expr) -> pl.DataFrame:
         """Periods with too few rows have no key. The keys become text, so that every format can hold them."""
         table = table.drop_nulls("period").filter(rows >= self.request.min_rows)
-        texts = [str(each).removesuffix(" 00:00:00") for each in as_texts(table["period"])]
+        texts = list(map(self._named, as_texts(table["period"])))
         return table.with_columns(period=pl.Series(texts, dtype=pl.String))
+
+    def _named(self, period: object) -> str:
+        """A month is named without its first day."""
+        text = str(period).removesuffix(" 00:00:00")
+        return text[:7] if self._is_monthly and re.fullmatch(r"\d{4}-\d\d-01", text) else text
 
     def _periods(self, rows: list[Row]) -> str:
         names = [self.say.named(row["period"]) for row in rows]
@@ -117,7 +124,7 @@ class Monitoring(Topic):
         if hasattr(type(self._reference), "columns"):
             opening = say("against a sample", over=self.column_names("over"))
         else:
-            named = [{"period": str(each).removesuffix(" 00:00:00")} for each in as_list(self._reference)]
+            named = [{"period": self._named(each)} for each in as_list(self._reference)]
             opening = say("against periods", over=self.column_names("over"), periods=self._periods(named))
         moved = []
         if "stability" in self.tables:
