@@ -88,7 +88,7 @@ def test_every_number_in_the_text_is_in_a_table(report):
                     f"{value:,.3f}",
                     f"{value:,.2f}",
                     f"{value:,}",
-                    f"{100 * value:.0f}" * (column.name == "i2"),
+                    f"{100 * value:.0f}" * (column.name in ("i2", "share")),
                 )
             }
     text = report.text
