@@ -163,7 +163,7 @@ def test_the_page_draws_every_chart_offline_and_keeps_text_as_text(report, tmp_p
             ".filter(mark => mark.getBBox().width > 0).length)",
         )
         text, injected = page.inner_text("body"), page.locator("b, i, script").count()
-    assert len(drawn) == len(report.charts) == 7
+    assert len(drawn) == len(report.charts) == 8
     assert min(drawn) >= 3
     assert (requests, errors, injected) == ([(tmp_path / "report.html").as_uri()], [], 0)
     assert all(name in text for name in (*ODD, *MODELS, *report.text.split("\n\n"), f"rocframe {version('rocframe')}"))
@@ -175,7 +175,7 @@ def test_word(report, tmp_path):
     assert set(report.text.split("\n\n")) <= {paragraph.text for paragraph in document.paragraphs}
     assert {*ODD, *MODELS} <= {cell.text for table in document.tables for row in table.rows for cell in row.cells}
     images = [Image.open(BytesIO(part.blob)) for part in document.part.package.image_parts]
-    assert len(images) == len(document.inline_shapes) == 7
+    assert len(images) == len(document.inline_shapes) == 8
     assert all(
         image.width / shape.width.inches > 299 for image, shape in zip(images, document.inline_shapes, strict=True)
     )
@@ -203,7 +203,7 @@ def test_markdown(report, tmp_path):
         "".join(child.content for child in children) for children in inline
     }
     sources = [child.attrs["src"] for children in inline for child in children if child.type == "image"]
-    assert len(sources) == 7
+    assert len(sources) == 8
     assert all((tmp_path / source.replace("%20", " ")).is_file() for source in sources)
 
 
