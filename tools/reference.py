@@ -13,7 +13,7 @@ _INTRODUCTION = """\
 # Reference
 
 This page lists every call, with its own arguments and the columns of its result. `help(df.roc.auc)` shows the same,
-with an example. A `...` in a signature stands for the [shared arguments](input.md#shared-arguments) named beneath it.
+with an example. A `...` in a signature stands for the [shared arguments](input.md#shared-arguments) named in its entry.
 """
 _SHARED = (
     "by positive negative direction weights counts cluster time horizon censored controls missing ci level n_boot "
@@ -26,10 +26,11 @@ def page() -> str:
     functions = {name: value for name, value in _public(rocframe).items() if name in rocframe.__all__}
     charts = {name: getattr(rocframe.plot, name) for name in rocframe.plot.__all__ if name.islower()}
     parts = [_INTRODUCTION, " · ".join(f"[{name}](#{name})" for name in [*methods, *functions])]
-    parts += ["## Methods of `df.roc`", *(_entry(name, "df.roc.", value) for name, value in methods.items())]
+    parts += ["## The verbs of `df.roc`", *(_entry(name, "df.roc.", value) for name, value in methods.items())]
     parts += ["## Functions", *(_entry(name, "rocframe.", value) for name, value in functions.items())]
-    parts += ["## Charts", _prose(rocframe.plot.__doc__)]
-    parts += [_entry(f"plot.{name}", "rocframe.", value) for name, value in charts.items()]
+    (sizes,) = re.findall(r"^`width` and `height`.*", rocframe.plot.auc.__doc__, flags=re.MULTILINE)  # in each of them
+    parts += ["## Charts", _prose(rocframe.plot.__doc__), sizes]
+    parts += [_entry(f"plot.{name}", "rocframe.", value).replace(f"\n\n{sizes}", "") for name, value in charts.items()]
     parts += ["## Classes"]
     for owner in (rocframe.Report, rocframe.plot.Figure, rocframe.RocExpr, rocframe.RocError, rocframe.RocWarning):
         parts += [f"### `{owner.__name__}`", _prose(owner.__doc__)]
@@ -52,8 +53,8 @@ def _entry(name: str, prefix: str, function: Callable[..., object]) -> str:
     own = [each.replace(annotation=inspect.Parameter.empty) for each in parameters if each.name not in shared]
     call = f"{prefix}{name}{inspect.Signature(own)}".replace("'", '"')
     call = textwrap.fill(call[:-1] + ", ...)" if shared else call, 100, subsequent_indent="    ")
-    also = f"\n\nIt also takes `{', '.join(shared)}`." if shared else ""
-    return f"### `{name}`\n\n```py\n{call}\n```{also}\n\n{_prose(function.__doc__)}"
+    also = f"\n\n**Shared arguments:** `{', '.join(shared)}`." if shared else ""
+    return f"### `{name}`\n\n```py\n{call}\n```\n\n{_prose(function.__doc__).strip()}{also}"
 
 
 def _prose(docstring: str | None) -> str:

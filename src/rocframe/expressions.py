@@ -86,7 +86,7 @@ class RocExpr(PublicMethods):
         counts: str | pl.Expr | None = None,
         missing: Missing = "warn",
     ) -> pl.Expr:
-        """The Kolmogorov-Smirnov statistic: the most by which the true positive rate exceeds the false one.
+        """The Kolmogorov-Smirnov statistic: the largest gap, either way, between the true and false positive rates.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.8, 0.7, 0.1]})
