@@ -54,6 +54,12 @@ def main() -> None:
     rocframe.plot.auc(by_sex, level=0.95).save(output / "auc_by_sex.png", ppi=200)
     df.roc.plot.curve("died", models).save(output / "roc.png", ppi=200)
     df.roc.plot.dca("died", models, thresholds=np.arange(1, 71) / 100).save(output / "decision_curve.png", ppi=200)
+    charts = df.roc.plot
+    panels = [charts.curve("died", models), charts.calibration("died", models), charts.dca("died", models)]
+    panels.append(charts.auc("died", models, by="sex"))
+    figure = rocframe.plot.figure(panels, width_mm=180)
+    figure.save(output / "figure.pdf")
+    figure.save(output / "figure.png")
     print("Wrote", *sorted(output.iterdir()))
 
 

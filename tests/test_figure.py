@@ -126,6 +126,7 @@ def test_size_and_colours():
     chart = frame.roc.plot.curve("y", ["s", "t"], by="h", width=200, colors={"t": "teal"})
     assert [(each.width, each.height) for each in chart.concat] == [(200, 200)] * 2
     assert [line["stroke"] for line in Picture(chart).lines()] == ["#0072B2", "teal"] * 2
+    assert [each.width for each in chart.properties(width=150, title="Ours").concat] == [150, 150]
     forest = Picture(plot.auc(frame.roc.auc("y", ["s", "t"]), colors=["red", "#123456"], height=90))
     assert ([each["fill"] for each in forest.marks("symbol")], forest.spec["height"]) == (["red", "#123456"], 90)
     for options in ({"colors": "bleu"}, {"colors": {"u": "red"}}, {"width": 3}, {"log": "yes"}):
@@ -171,3 +172,11 @@ def test_the_calibration_chart_has_its_figures_and_no_curve_for_a_few_events():
 def test_forest_panels_share_their_axis():
     first, second = cohort(3).roc.plot.subgroups("y", ["s", "t"], "g").concat
     assert x_scale(first) == x_scale(second)
+
+
+def test_charts_of_several_panels_get_a_whole_row():
+    frame = cohort(4)
+    facets = alt.Chart(frame.select("s", "t", "g")).mark_point().encode(x="s", y="t").facet("g")
+    drawing = plot.figure([facets, frame.roc.plot.curve("y", ["s", "t"], by="g")])._repr_svg_()
+    assert min(printed_texts(drawing).values()) >= 7
+    assert re.findall(r'<text x="([\d.]+)"[^>]*>[AB]<', drawing) == ["2.00", "2.00"]

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from charts import Picture, vertices
 from oracles import TIMED, cohort
+from scipy.special import expit, logit
 
 import rocframe
 from rocframe import RocError, RocWarning, plot
@@ -234,3 +235,57 @@ def test_a_key_whose_name_looks_like_a_pattern(verb, options, name):
         getattr(cohort(8).rename({"g": key}).roc.plot, verb)("y", ["s", "t"], by=key, **options) for key in ("g", name)
     )
     assert list(odd.to_dict()["datasets"].values()) == list(plain.to_dict()["datasets"].values())
+
+
+def test_several_metrics_ratios_and_operating_points(roc):
+    frame, options = cohort(14, n=600), {"metric": ["auc", "sensitivity"], "fpr": [0.1, 0.2]}
+    charts, ratios = roc(frame).frame.roc.plot, frame.roc.compare("y", ["s", "t"], contrast="ratio", **options)
+    texts = Picture(charts.compare("y", ["s", "t"], contrast="ratio", **options)).texts
+    assert {"Ratio of AUC", "t / s", "at false positive rate 0.2, t / s"} <= set(texts)
+    assert all(any(text.startswith(f"{each:.3f} (") for text in texts) for each in ratios["ratio"])
+    assert len(charts.subgroups("y", "s", "g", contrast="ratio", **options).concat) == 3
+    pooled = charts.pooled("y", "s", "g", **options)
+    assert [len(each.data) for each in pooled.concat] == [4, 8]
+    assert "at false positive rate 0.1, Pooled" in Picture(pooled).texts
+    assert len(charts.metrics("y", ["s", "t"], top=[10, 20, 30], metrics=["recall", "f1"]).data) == 12
+    assert "prevalence 0.2" in Picture(charts.average_precision("y", "s", prevalence=[0.1, 0.2])).texts
+    averages = frame.roc.average_precision("y", "s", prevalence=[0.1, 0.2])["average_precision"]
+    legend = " ".join(Picture(charts.pr_curve("y", "s", prevalence=[0.1, 0.2])).texts)
+    assert all(f"prevalence {rate}: {each:.3f}" in legend for rate, each in zip((0.1, 0.2), averages, strict=True))
+    assert any("spec 0.9" in text for text in Picture(charts.curve("y", "s", mark={"fpr": 0.1})).texts)
+
+
+def test_a_pooled_forest_has_i2_and_the_weights_that_give_its_figure(roc):
+    frame, options = cohort(15, n=4000), {"method": "random_effects", "by": "h"}
+    data = roc(frame).frame.roc.plot.pooled("y", ["s", "t"], "g", **options).data
+    for place, row in enumerate(frame.roc.pooled("y", ["s", "t"], "g", **options).to_dicts()):
+        sites = data[5 * place : 5 * place + 3]
+        weights = sites["weight"].str.strip_suffix("%").cast(float).to_numpy() / 100
+        assert expit(weights @ logit(sites["estimate"].to_numpy()) / weights.sum()) == pytest.approx(
+            row["estimate"], abs=1e-4
+        )
+        assert data["row"][5 * place + 3].endswith(f"Pooled (I² = {row['i2']:.0%})")
+
+
+def test_the_mean_curve_of_folds_is_drawn_over_theirs(roc):
+    study = roc(cohort(16, n=600)).frame.roc.design(fold="g", weights="w")
+    picture = Picture(study.plot.curve("y", ["s", "t"]))
+    faint = [each for each in picture.marks("line") if each.get("opacity") == "0.3"]
+    assert (len(faint), len(picture.lines()), len(picture.marks("area"))) == (6, 2, 2)
+    row = cohort(16, n=600).roc.design(fold="g", weights="w").auc("y", "s").row(0, named=True)
+    assert f"s: {figure(row)}" in picture.texts
+
+
+@pytest.mark.parametrize("verb", ["calibration", "dca", "distribution", "pr_curve", "gains", "pooled"])
+def test_charts_inherit_a_design(roc, verb):
+    frame = pl.concat(cohort(17).with_columns(copy=each) for each in (1, 2))
+    options = {"over": "g", "method": "random_effects"} if verb == "pooled" else {}
+    stacked = getattr(roc(frame).frame.roc.design(imputation="copy", weights="w").plot, verb)("y", "s", **options)
+    plain = getattr(cohort(17).roc.plot, verb)("y", "s", weights="w", **options)
+    column = {"calibration": "observed", "dca": "net_benefit", "distribution": "share", "gains": "captured"}.get(verb)
+    if column:
+        assert stacked.data[column].to_list() == pytest.approx(plain.data[column].to_list(), abs=1e-4)
+    elif verb == "pooled":
+        assert stacked.data["estimate"].to_list() == pytest.approx(plain.data["estimate"].to_list())
+    else:  # the line at the prevalence
+        assert stacked.layer[0].data["precision"].to_list() == pytest.approx(plain.layer[0].data["precision"].to_list())

@@ -86,7 +86,7 @@ def test_a_yes_or_no_test_has_no_chosen_threshold(test):
 @pytest.mark.parametrize("seed", [4, 5])
 def test_net_benefit_is_claimed_only_where_the_limits_bear_it_out(seed):
     frame = cohort(seed, n=300, ties=False)
-    spans = re.search(r"threshold risks of (.*?)\.(?:\s|$)", frame.roc.report("y", "s").text)[1]
+    spans = re.findall(r"threshold risks of (.*?)\.(?:\s|$)", frame.roc.report("y", "s").text)[-1]
     runs = [re.findall(r"0\.(\d\d)", each) for each in re.split(",| and ", spans)]
     claimed = [each / 100 for ends in runs for each in range(int(ends[0]), int(ends[-1]) + 1)]
     assert len(claimed) > 10

@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -44,6 +45,24 @@ class Steps:
             self._done = done
 
 
+def _is_in_notebook() -> bool:
+    return "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+class _NotebookLine:
+    """A file for the bar that is one output, replaced at each step. A notebook would keep every line of a stream."""
+
+    def __init__(self) -> None:
+        self._output = import_module("IPython.display").display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        if line := text.strip("\r\n"):
+            self._output.update({"text/plain": line.rstrip()}, raw=True)
+
+    def flush(self) -> None:
+        pass
+
+
 class Progress:
     """The bar. `show` is the verbs' `progress=`."""
 
@@ -73,15 +92,17 @@ class Progress:
             from tqdm import tqdm
 
             layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
+            where: dict[str, Any] = {"file": _NotebookLine(), "ncols": 60, "ascii": False} if _is_in_notebook() else {}
             self._bar = tqdm(
                 desc=self._label,
                 total=1,
                 initial=self._done,
                 bar_format=layout,
                 leave=bool(self._show),
+                **where,
             )
 
     def _is_wanted(self) -> bool:
         if self._show is not None:
             return self._show
-        return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        return _is_in_notebook() or (sys.stderr is not None and sys.stderr.isatty())

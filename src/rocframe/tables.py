@@ -23,9 +23,9 @@ _ESTIMATES = (
     *("estimate", "auc", "partial_auc", "average_precision", "concordance", "net_benefit", "observed", "tpr"),
     *("difference", "ratio", "gap", "psi"),
 )
-_SCORES = ("threshold", "threshold_low", "threshold_high", "score_min", "score_max", "horizon")
+_SCORES = ("threshold", "threshold_low", "threshold_high", "threshold_reference", "score_min", "score_max", "horizon")
 _SETTINGS = ("at_fpr", "at_tpr", "at_top")
-_CELLS = ("tp", "fp", "fn", "tn", "n_weighted", "n_pos_weighted")
+_CELLS = ("tp", "fp", "fn", "tn", "tp_reference", "fp_reference", "n_weighted", "n_pos_weighted")
 _SHARES = (
     *("auc", "gini", "ks", "average_precision", "concordance", "sensitivity", "specificity", "ppv", "npv", "accuracy"),
     *(
@@ -44,6 +44,7 @@ _SHARES = (
     *("captured", "predicted", "observed", "share_pos", "share_neg", "tp_rate", "fp_rate", "i2", "gap"),
     *("sensitivity_oob", "specificity_oob"),
 )
+_FEWER_DECIMALS = {"false_alarms_per_1000": 2, "lift": 1}
 _OF_THE_METRIC = ("estimate", "estimate_reference", "difference", "se", "prediction_low", "prediction_high")
 _ROW_NAMES = (
     *("horizon", "reference", "variable", "level", "criterion", "grade", "column", "label", "strategy", "bin"),
@@ -185,7 +186,7 @@ def _writer(name: str, measure: str | None, digits: int, percent: bool) -> Calla
         return lambda *values: formatting.joined(*map(formatting.score, values))
     if name in _CELLS:
         return formatting.weighted_count
-    digits = max(digits - 2, 0) if measure == "false_alarms_per_1000" else digits
+    digits = max(digits - _FEWER_DECIMALS.get(str(measure), 0), 0)
     return lambda *values: formatting.joined(*formatting.figures(values, digits, percent and measure in _SHARES))
 
 
@@ -213,7 +214,7 @@ def _widened(frame: pl.DataFrame, table: _Table, wide: str) -> _Table:
     cells: dict[tuple[object, ...], dict[str, str]] = {}
     firsts: dict[tuple[object, ...], tuple[int, str]] = {}
     for row, value in enumerate(texts[wide]):
-        column = formatting.score(value) or heading("all")
+        column = formatting.score(value) or heading("none")
         for figure in figures:
             is_own_row = figure != main and "metric" in keys
             place = (*(repr(texts[key][row]) for key in keys if not (is_own_row and key == "metric")), figure)

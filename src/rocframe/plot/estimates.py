@@ -23,7 +23,25 @@ _GUIDES = {
     "net_benefit": 0,
 }
 _RATES = ("sensitivity", "specificity", "ppv", "npv")
-_SHARES = (*_RATES, "auc", "concordance", "average_precision", "partial_auc", "accuracy", "f1", "brier", "ks", "ici")
+_SHARES = (
+    *_RATES,
+    "recall",
+    "precision",
+    "tpr",
+    "fpr",
+    "fnr",
+    "selection_rate",
+    "value_recall",
+    "auc",
+    "concordance",
+    "average_precision",
+    "partial_auc",
+    "accuracy",
+    "f1",
+    "brier",
+    "ks",
+    "ici",
+)
 _MOST_LISTED_THRESHOLDS = 4
 
 
@@ -117,21 +135,25 @@ def summary(result: AnyFrame, *, level: float | None = None) -> style.Chart:
 
 @chart
 def metrics(result: AnyFrame, *, level: float | None = None) -> style.Chart:
-    """Draw the sensitivity, specificity and predictive values in the result of `roc.metrics`.
+    """Draw the metrics that were chosen in `roc.metrics`, or else its sensitivity, specificity and predictive values.
 
     A few thresholds make a forest plot, and more make lines.
     """
     table = layout.Table(result, "metrics", ["threshold", "metric", "estimate"], ["tp", "fp", "fn", "tn"])
-    if len(rates := table.frame.filter(pl.col("metric").is_in(_RATES))):
-        table.frame = rates
+    if {*_RATES, "lr_positive", "false_alarms_per_1000"} <= set(table.frame["metric"]):  # none were chosen
+        table.frame = table.frame.filter(pl.col("metric").is_in(_RATES))
     values = [*table.frame["estimate"], *table.frame.get_column("ci_high", default=pl.Series([])), 0]
-    span = (0, 1) if len(rates) else padded(values)
+    span = (0, 1) if table.frame["metric"].is_in(_SHARES).all() else padded(values)
     table.frame = table.frame.with_columns(metric=pl.Series(map(heading, table.frame["metric"])))
-    if table.count(["threshold"]) <= _MOST_LISTED_THRESHOLDS:
+    groups = [key for key in table.keys if not key.startswith("at_")]
+    is_few = table.count([*table.keys, "model", "threshold"]) <= _MOST_LISTED_THRESHOLDS * table.count(
+        [*groups, "model"]
+    )
+    if is_few or not table.frame["threshold"].dtype.is_numeric():
         names = [*_name_columns(table), "threshold", "metric"]
         forest = Forest("estimate", say("estimate"), say("estimate"), level, bounds=span)
         return forest.draw(table, table.frame.drop("n_pos", strict=False), lambda rows: table.label(rows, names))
-    table.keys.append("model")
+    table.keys = [*groups, "model"]
     threshold = Axis("threshold", "threshold", padded(table.frame["threshold"].to_list()))
     lines = Lines(threshold, Axis("estimate", "estimate", span), pl.col("threshold"), "top")
     return style.arrange([lines.draw(panel) for panel in layout.panels(table, overlay=False, line_keys=["metric"])])
@@ -139,17 +161,19 @@ def metrics(result: AnyFrame, *, level: float | None = None) -> style.Chart:
 
 @chart
 def compare(result: AnyFrame, *, level: float | None = None) -> style.Chart:
-    """Draw the differences in the result of `roc.compare` as a forest plot."""
-    table = layout.Table(result, "compare", ["reference", "metric", "difference"])
+    """Draw the differences or ratios in the result of `roc.compare`: a forest plot for each metric."""
+    frame = read_result(result, "roc.compare", [])
+    contrast, sign, guide = ("ratio", "/", 1) if "ratio" in frame.columns else ("difference", "−", 0)
+    table = layout.Table(frame, "compare", ["reference", "metric", contrast])
 
     def names(rows: pl.DataFrame) -> list[str]:
         pairs = zip(*(table.label(rows, columns) for columns in ([*table.keys, "model"], ["reference"])), strict=True)
-        return [f"{model} − {reference}" for model, reference in pairs]
+        return [f"{model} {sign} {reference}" for model, reference in pairs]
 
     forests = []
     for metric, rows in _by_metric(table):
-        title = say("difference in", _forest("", metric, level).short_name)
-        forest = Forest("difference", title, say("difference"), level, 0, p_values=["p_adjusted"])
+        title = say("ratio of" if contrast == "ratio" else "difference in", _forest("", metric, level).short_name)
+        forest = Forest(contrast, title, say(contrast), level, guide, p_values=["p_adjusted"])
         forests.append(forest.draw(table, rows, names))
     return style.arrange(forests, columns=1)
 
@@ -194,20 +218,27 @@ def pooled(result: AnyFrame, *, members: AnyFrame | None = None, level: float | 
             with the sites among `by`. A column `weight` in it is printed.
     """
     table = layout.Table(result, "pooled", ["metric", "estimate"], ["n_groups", "n_undefined"])
-    metric, parts = table.frame["metric"][0], []
-    own = None if members is None else _members(members, metric)
     layout.check_count(len(table.frame), style.MAX_ROWS, "rows", table.keys)
+    forests = [_pooled(table, rows, metric, members, level) for metric, rows in _by_metric(table)]
+    return style.arrange(forests, columns=1)
+
+
+def _pooled(
+    table: layout.Table, pooled: pl.DataFrame, metric: str, members: AnyFrame | None, level: float | None
+) -> style.Chart:
+    parts = []
+    own = None if members is None else _members(members, metric)
     shown = pl.selectors.by_name(
         "model", "estimate", "ci_low", "ci_high", "n_pos", "n_neg", "n_censored", "weight", require_all=False
     )
-    prefixes = table.label(table.frame, [*table.keys, *["model"] * (table.count(["model"]) > 1)])
+    prefixes = table.label(pooled, [*table.keys, *["model"] * (table.count(["model"]) > 1)])
 
     def named(rows: pl.DataFrame, names: Sequence[str], prefix: str, is_overall: bool) -> pl.DataFrame:
         return rows.select(shown).with_columns(
             name=pl.Series([say("comma").join(filter(None, [prefix, each])) for each in names]), is_overall=is_overall
         )
 
-    for row, prefix in zip(table.frame.iter_slices(1), prefixes, strict=True):
+    for row, prefix in zip(pooled.iter_slices(1), prefixes, strict=True):
         if own is not None:
             sites = own.matching(row)
             parts.append(
@@ -219,8 +250,8 @@ def pooled(result: AnyFrame, *, members: AnyFrame | None = None, level: float | 
             predicted = row.select("model", "estimate", ci_low="prediction_low", ci_high="prediction_high")
             parts.append(named(predicted, [say("prediction")], prefix, False))
     forest = _forest("estimate", metric, level)
-    if len(table.frame) == 1:
-        forest = replace(forest, guide=table.frame["estimate"][0])
+    if len(pooled) == 1:
+        forest = replace(forest, guide=pooled["estimate"][0])
     return forest.draw(
         table, pl.concat(parts, how="diagonal_relaxed"), lambda rows: rows["name"].to_list(), pl.col("is_overall")
     )

@@ -19,6 +19,7 @@ MAX_NAMED_ROWS = 150
 """A forest plot draws more rows than this close together, and names them in their tooltips alone."""
 _OVERLAID_GROUPS = 7
 _POINTS = 1000
+_SETTINGS = ("prevalence", "at_fpr", "at_tpr", "at_top")
 _CLOSING = (
     "ci_low",
     "ci_high",
@@ -43,9 +44,15 @@ class Table:
         own = {*needed, *others, *_CLOSING}
         first = min(frame.columns.index(name) for name in needed)
         self.keys = [name for name in frame.columns[:first] if name not in own and name != "model"]
+        self.keys += [name for name in _settings(frame, own) if name not in self.keys]
         # A column added later, as when results are stacked, is a key too if it splits the groups further.
         for name, dtype in list(frame.schema.items())[first:]:
-            if name not in own and name != "model" and not dtype.is_float() and not dtype.is_nested():
+            if (
+                name not in (*own, *self.keys, "model")
+                and not name.startswith("threshold")
+                and not dtype.is_float()
+                and not dtype.is_nested()
+            ):
                 known = [*self.keys, "model"]
                 if self.count([*known, name]) > self.count(known):
                     self.keys.append(name)
@@ -73,7 +80,23 @@ class Table:
         ] * len(rows)
 
 
+def _settings(frame: pl.DataFrame, own: Collection[str]) -> list[str]:
+    """The columns that say at which operating point or prevalence a row's figure is, if they tell rows apart."""
+    names = frame.columns
+    before = names[: names.index("metric")] if "metric" in names else []
+    settings = [name for name in before if name in _SETTINGS]
+    if "average_precision" in names and "prevalence" in names:  # which is otherwise the sample's own
+        keys = frame.select(pl.selectors.by_name(names[: names.index("average_precision")]))
+        settings += ["prevalence"] * bool(keys.width and keys.is_duplicated().any())
+    is_given = "threshold" in before and not any(name.startswith("at_") for name in settings)
+    return [name for name in (*settings, *["threshold"] * is_given) if name not in own]
+
+
 def _named(column: str, value: object) -> str:
+    if column in _SETTINGS and isinstance(value, float | None):
+        return "" if value is None else say(f"setting {column}", formatting.brief(value))
+    if column == "threshold" and value is None:
+        return ""
     if column in ("model", "label"):
         return "" if value is None else str(value)
     text = say("missing") if value is None else formatting.brief(value)

@@ -23,7 +23,6 @@ from rocframe.options import (
     Data,
     Directions,
     Horizons,
-    Inference,
     Labels,
     Missing,
     Numbers,
@@ -33,10 +32,10 @@ from rocframe.plot import canvas, defaults
 from rocframe.plot.canvas import chart
 from rocframe.plot.lines import wants_log
 from rocframe.plot.roc import zoomed
+from rocframe.verbs import members
 from rocframe.verbs.driver import FrameT
-from rocframe.verbs.metric_choice import MetricChoice
+from rocframe.verbs.metric_choice import data_of
 from rocframe.verbs.namespace import TidyVerbs
-from rocframe.verbs.pooled import Pooling
 from rocframe.verbs.thresholds import RuleName
 
 if TYPE_CHECKING:
@@ -66,7 +65,8 @@ def _drawn(
         if prepare is None:
             return draw(verb(self._roc, *args, **kwargs), **options)
         given = dict(list(form.bind(self._roc, *args, **kwargs).arguments.items())[1:])
-        roc = self._roc._collected(roles_of(Data.of({"direction": "higher"} | given)))
+        data = data_of({"direction": "higher", "controls": "all", "self": self._roc} | given)
+        roc = self._roc._collected({**roles_of(data), "over": given.get("over")})
         return draw(**options | prepare(roc, given, options.get("log")))
 
     method.__doc__ = (
@@ -85,7 +85,7 @@ def _calibration(roc: TidyVerbs[Any], given: Arguments, log: bool | None) -> Arg
     """The legend has the calibration slope and O:E. By default, under 20 events get three bins and no curve."""
     result, quiet = _table(roc.calibration(**given)), roc._quietly()
     shared = {name: value for name, value in given.items() if name not in ("method", "bins")}
-    figures: Arguments = {"ci": None, "metrics": ["calibration_slope", "oe_ratio"]}
+    figures: Arguments = {"ci": None, "progress": False, "metrics": ["calibration_slope", "oe_ratio"]}
     summary = _table(quiet.summary(**shared | figures))
     events = summary.drop_nulls("estimate").select(pl.min_horizontal("n_pos", "n_neg").min()).item()
     if given.get("method") is None and given.get("bins") is None and (events or 0) < defaults.FEWEST_FOR_A_CURVE:
@@ -123,6 +123,13 @@ def _distribution(roc: TidyVerbs[Any], given: Arguments, log: bool | None) -> Ar
     return {"result": quiet.distribution(**given, bins=[0, *edges]), "log": True}
 
 
+def _pooled(roc: TidyVerbs[Any], given: Arguments, log: bool | None) -> Arguments:
+    """Each user, site or reader is drawn above the pooled figure, with its weight among random effects."""
+    result, arguments = roc.pooled(**given), signature(roc.pooled).bind(**given)
+    arguments.apply_defaults()
+    return {"result": result, "members": members.of_pooled(roc, arguments.arguments)}
+
+
 class Plots(PublicMethods, Generic[FrameT]):
     """Charts in one step. Each takes the arguments of the verb that it is named after."""
 
@@ -149,6 +156,7 @@ class Plots(PublicMethods, Generic[FrameT]):
     monitor = _drawn(TidyVerbs.monitor, plot.monitor)
     slices = _drawn(TidyVerbs.slices, plot.slices)
     stability = _drawn(TidyVerbs.stability, plot.stability)
+    pooled = _drawn(TidyVerbs.pooled, plot.pooled, _pooled)
     subgroups = _drawn(TidyVerbs.subgroups, plot.subgroups)
     summary = _drawn(TidyVerbs.summary, plot.summary)
 
@@ -158,7 +166,7 @@ class Plots(PublicMethods, Generic[FrameT]):
         truth: Column,
         score: Columns,
         *,
-        band: bool = False,
+        band: bool | None = None,
         mark: RuleName | Numbers | Mapping[str, Any] | None = None,
         zoom: Range | None = None,
         log: bool | None = None,
@@ -169,7 +177,7 @@ class Plots(PublicMethods, Generic[FrameT]):
         direction: Directions = "higher",
         weights: Column = None,
         counts: Column = None,
-        cluster: Column = None,
+        cluster: Columns = None,
         time: Column = None,
         horizon: Horizons = None,
         censored: Labels = None,
@@ -184,15 +192,16 @@ class Plots(PublicMethods, Generic[FrameT]):
         """Draw ROC curves, with the AUC from all rows and its interval in the legend.
 
         Args:
-            band: Shade the pointwise band of `roc.curve_band`.
+            band: Shade the pointwise band of `roc.curve_band`. That is the default under `design(fold=)`, where the
+                mean curve is drawn over the folds' own.
             mark: Cutoffs to mark and label: a rule such as `"youden"`; one threshold or several; or options of
-                `roc.cutoff`, such as `{"min_specificity": 0.9}`.
+                `roc.cutoff` or `roc.metrics`, such as `{"min_specificity": 0.9}` or `{"top": 100}`.
             zoom: `(max_fpr, min_tpr)`, to show the top left corner alone.
             log: Whether the false positive rate has a logarithmic axis.
 
         The other arguments are those of `roc.curve` and, for the legend, of `roc.auc`.
         """
-        data = Data.of(locals())
+        data = Data.of(locals()).under(self._roc._design)
         shared: dict[str, Any] = {**data.keywords(), "progress": progress}
         in_view, roc = zoomed(zoom), self._roc._collected(roles_of(data))
         quiet = roc._quietly()
@@ -208,12 +217,23 @@ class Plots(PublicMethods, Generic[FrameT]):
             isinstance(mark, Mapping) and set(mark) <= set(signature(TidyVerbs.cutoff).parameters)
         ):
             marks = quiet.cutoff(**shared | ({"rule": mark} if isinstance(mark, str) else dict(mark)))
+        elif isinstance(mark, Mapping) and set(mark) <= {"threshold", "fpr", "tpr", "top"}:
+            marks = quiet.metrics(ci=None, **mark, **shared)
         elif mark is not None:
             marks = quiet.metrics(threshold=mark, ci=None, **shared)
+        has_folds = data.design.fold is not None
+        wants_band = has_folds if band is None else band
         rates = in_view.x.span[1] * (np.geomspace(1e-5, 1, 101) if log else np.linspace(0, 1, 101))
-        shaded = quiet.curve_band(fpr=rates, **shared, **drawing) if band else None
+        shaded = quiet.curve_band(fpr=rates, **shared, **drawing) if wants_band else None
         return plot.curve(
-            points, auc=quiet.auc(ci=ci, **shared, **drawing), band=shaded, marks=marks, zoom=zoom, level=level, log=log
+            points,
+            auc=quiet.auc(ci=ci, **shared, **drawing),
+            band=shaded,
+            marks=marks,
+            members=members.of_folds(roc, shared) if has_folds else None,
+            zoom=zoom,
+            level=level,
+            log=log,
         )
 
     @chart
@@ -224,13 +244,14 @@ class Plots(PublicMethods, Generic[FrameT]):
         *,
         log: bool | None = None,
         max_points: int | None = None,
+        prevalence: Numbers | None = None,
         by: Columns = None,
         positive: Labels = None,
         negative: Labels = None,
         direction: Directions = "higher",
         weights: Column = None,
         counts: Column = None,
-        cluster: Column = None,
+        cluster: Columns = None,
         time: Column = None,
         horizon: Horizons = None,
         censored: Labels = None,
@@ -243,59 +264,9 @@ class Plots(PublicMethods, Generic[FrameT]):
         progress: bool | None = None,
     ) -> Chart:
         """Draw precision-recall curves, with the average precision from all rows and its interval in the legend."""
-        data = Data.of(locals())
-        shared: dict[str, Any] = {**data.keywords(), "progress": progress}
+        data = Data.of(locals()).under(self._roc._design)
+        shared: dict[str, Any] = {**data.keywords(), "prevalence": prevalence, "progress": progress}
         roc = self._roc._collected(roles_of(data))
         points = roc.pr_curve(max_points=_CURVE_POINTS if max_points is None else max_points, **shared)
         averages = roc._quietly().average_precision(ci=ci, level=level, n_boot=n_boot, seed=seed, **shared)
         return plot.pr_curve(points, average_precision=averages, level=level, log=log)
-
-    @chart
-    def pooled(
-        self,
-        truth: Column,
-        score: Columns,
-        over: Columns,
-        *,
-        metric: str = "auc",
-        fpr: Range | None = None,
-        tpr: Range | None = None,
-        threshold: float | Mapping[Any, float] | None = None,
-        method: Pooling = "mean",
-        by: Columns = None,
-        positive: Labels = None,
-        negative: Labels = None,
-        direction: Directions = "higher",
-        weights: Column = None,
-        counts: Column = None,
-        cluster: Column = None,
-        time: Column = None,
-        horizon: Horizons = None,
-        censored: Labels = None,
-        controls: Controls = "all",
-        missing: Missing = "warn",
-        ci: Ci = "auto",
-        level: float = 0.95,
-        n_boot: int = 2000,
-        seed: int = 0,
-        progress: bool | None = None,
-    ) -> Chart:
-        """Draw each fold, user or site, and the figure that `roc.pooled` makes of them with these arguments."""
-        data = Data.of(locals())
-        roc = self._roc._collected({**roles_of(data), "over": over})
-        result = roc.pooled(
-            over=over,
-            metric=metric,
-            fpr=fpr,
-            tpr=tpr,
-            threshold=threshold,
-            method=method,
-            ci=ci,
-            level=level,
-            n_boot=n_boot,
-            seed=seed,
-            progress=progress,
-            **data.keywords(),
-        )
-        choice, inference = MetricChoice(metric, fpr, tpr, threshold), Inference(ci and "auto", level, n_boot, seed)
-        return plot.pooled(result, members=roc._quietly()._members(data, over, choice, inference), level=level)

@@ -59,7 +59,10 @@ class Grid(alt.ConcatChart):
 
     def properties(self, **kwargs: Any) -> Self:
         size = {name: kwargs.pop(name) for name in ("width", "height") if name in kwargs}
-        return super().properties(**{"concat": [each.properties(**size) for each in self.concat]} | kwargs)
+        other = super().properties(**kwargs)
+        if size:
+            other.concat = [each.properties(**size) for each in other.concat]
+        return other
 
     def save(self, fp: Any, format: Any = None, *args: Any, **kwargs: Any) -> None:
         _check_font(self, fp, format)

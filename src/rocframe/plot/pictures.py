@@ -14,6 +14,8 @@ PPI = 300
 PRINTED_SIZE = 0.62
 """Points to a pixel, which prints the axes' text at 10 points."""
 _CJK = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
+_WIDE = "[\u3000-\u9fff\uff00-\uffef]"
+_CJK_FONTS = "Noto Sans CJK SC, Microsoft YaHei, PingFang SC, sans-serif"
 _IN_NO_FONT = "\U0010fffd"
 
 
@@ -33,6 +35,8 @@ def svg(chart: Any, prefix: str = "") -> str:
     if hasattr(chart, "width_mm"):  # a figure, which is drawn already
         return with_own_ids(chart._svg("", PRINTED_SIZE), prefix)
     drawing = _converter().vegalite_to_svg(chart if isinstance(chart, dict) else spec(chart), allowed_base_urls=[])
+    # A renderer would otherwise take any font that has the letters, however faint.
+    drawing = re.sub(f'font-family="sans-serif"(?=[^<>]*>[^<]*{_WIDE})', f'font-family="{_CJK_FONTS}"', drawing)
     return with_own_ids(re.sub(r'<path [^<>]* opacity="0"/>', "", drawing), prefix)
 
 

@@ -74,7 +74,7 @@ def figure(
     """Lay out charts as the panels of one figure, at a printed width and with type of 7 pt or more.
 
     Each chart is resized to its column. A forest plot drops the columns of figures that do not fit, from the right.
-    A chart that is still too wide gets a whole row.
+    A chart that is still too wide, or has panels side by side, gets a whole row.
 
     Args:
         charts: One Altair chart, or a list of them.
@@ -103,7 +103,8 @@ def figure(
     for place, (chart, letter) in enumerate(zip(given, letters, strict=True)):
         used = 0 if is_full else len(rows[-1])
         is_last_forest = place == len(given) - 1 and without_last_column(chart) is not None
-        picture = _fitted(chart, pitch * (columns - used if is_last_forest else 1) - _GAP)
+        room = pitch * (columns - used if is_last_forest else 1) - _GAP
+        picture = _fitted(chart, room) if _across(chart) == 1 else None
         is_wide = picture is None
         if (picture := picture or _fitted(chart, whole)) is None:
             raise RocError(
@@ -156,20 +157,35 @@ class _Picture:
 def _fitted(chart: Any, room: float) -> _Picture | None:
     """The chart at the size that fills so many points, if its plotting areas are then wide enough."""
     while True:
+        if picture := _filling(chart, room):
+            return picture
         across = _across(chart)
-        width = room / _SMALLEST_TYPE * style.LEGEND_TEXT / across - _AXIS_WIDTH
-        for _ in range(6):
-            picture = _Picture.of(_each(chart, lambda panel, width=width: _resized(panel, width)))
-            if picture.width <= room:
-                return picture
-            if (width := width - (picture.width - room) / picture.scale / across - 1) < _NARROWEST:
-                break
         if without_last_column(_panels(chart)[0]) is not None:
             chart = _each(chart, lambda panel: without_last_column(panel) or panel)
         elif isinstance(chart, alt.ConcatChart) and across > 1:
             chart = chart.properties(columns=across - 1)
         else:
             return None
+
+
+def _filling(chart: Any, room: float) -> _Picture | None:
+    """Draw it, and narrow its plotting areas by what is too much, until it fits."""
+
+    def at(width: float) -> _Picture:
+        return _Picture.of(_each(chart, lambda panel: _resized(panel, width)))
+
+    across = _across(chart)
+    width = max(room / _SMALLEST_TYPE * style.LEGEND_TEXT / across - _AXIS_WIDTH, _NARROWEST)
+    for _ in range(6):
+        if (picture := at(width)).width <= room:
+            return picture
+        narrower = width - (picture.width - room) / picture.scale / across - 1
+        if narrower < _NARROWEST:  # either it cannot fit, or it has facets, which all narrow together
+            if (least := at(_NARROWEST)).width > room:
+                return None
+            narrower = _NARROWEST + (width - _NARROWEST) * (room - least.width) / (picture.width - least.width) - 1
+        width = max(narrower, _NARROWEST)
+    return None
 
 
 def _each(chart: Any, change: Callable[..., Any]) -> Any:

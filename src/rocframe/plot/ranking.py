@@ -41,14 +41,19 @@ def pr_curve(
             for rows in curves
         ]
         title = say("average_precision") if whole else None
+        # A mean curve, which has no thresholds, ends before everyone is flagged.
+        rates = [
+            rows["precision"][-1] for rows in whole if "threshold" not in rows.columns or rows["threshold"].count()
+        ]
         if given is not None:
             rows = [given.matching(line.rows).row(0, named=True) for line in panel.lines]
+            rates = [row.get("prevalence") for row in rows]
             areas = [
                 formatting.with_interval(row["average_precision"], row.get("ci_low"), row.get("ci_high"), 3)
                 for row in rows
             ]
             title = say("average_precision") + f" ({formatting.interval_name(level)})" * ("ci_low" in rows[0])
-        prevalences = {f"{rows['precision'][-1]:.1e}": rows["precision"][-1] for rows in whole}
+        prevalences = {f"{each:.1e}": each for each in rates if each is not None}
         precision = Axis("precision", "precision", (0, 1))
         lines = Lines(
             Axis("recall", "recall", (0, 1)),

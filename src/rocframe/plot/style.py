@@ -162,16 +162,19 @@ def as_text(text: str) -> str:
     return re.sub(r"<(?=/script|!--)", "<\N{WORD JOINER}", " ".join(printable(text).split()), flags=re.IGNORECASE)
 
 
+def heading(title: str) -> Any:
+    return alt.Title(title, fontSize=AXIS_TEXT, color=INK, frame="group") if title else alt.Undefined
+
+
 def panel(
     data: pl.DataFrame, layers: Sequence[alt.Chart], title: str = "", width: int = PANEL, height: int = PANEL
 ) -> Panel:
     """Layers that draw `data` unless they have their own. The size is the one to use if the caller gave none."""
-    heading = alt.Title(title, fontSize=AXIS_TEXT, color=INK, frame="group") if title else alt.Undefined
     asked = canvas.current()
     if width == height:  # a square stays one, unless both sides are given
         width = height = round(asked.width or asked.height or width)
     width, height = round(asked.width or width), round(asked.height or height)
-    chart = Panel(data=data, layer=list(layers), title=heading, width=width, height=height)
+    chart = Panel(data=data, layer=list(layers), title=heading(title), width=width, height=height)
     # Otherwise `a | b` would pool the two charts' series and give them the wrong colours.
     chart.resolve = alt.Resolve(scale={"color": "independent", "strokeDash": "independent", "shape": "independent"})
     return chart

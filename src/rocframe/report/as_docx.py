@@ -73,7 +73,10 @@ def _add_table(document: Document, exhibit: Exhibit) -> None:
     lines, aligned = [list(map(printable, frame.columns)), *frame.rows()], is_figures(frame)
     table = document.add_table(0, frame.width, "Light Shading")
     table.autofit = False
-    for column, ems in zip(table.columns, column_widths(frame, _WIDTH / _TABLE_TYPE, 1.8), strict=True):
+    look = table._tbl.tblPr.find(qn("w:tblLook"))  # rules above and below, as in a journal, and no shading
+    for setting, value in (("noHBand", "1"), ("firstColumn", "0"), ("val", "0620")):
+        look.set(qn(f"w:{setting}"), value)
+    for column, ems in zip(table.columns, column_widths(frame, _WIDTH / _TABLE_TYPE, 2.2), strict=True):
         column.width = Emu(round(ems * _TABLE_TYPE))
     for number, line in enumerate(lines):
         row = table.add_row()

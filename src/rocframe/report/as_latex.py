@@ -14,6 +14,7 @@ _PREAMBLE = r"""\usepackage[margin=20mm]{geometry}
 \usepackage{lmodern, array, booktabs, caption, float, graphicx, longtable, parskip}
 \captionsetup{font=small, labelfont=bf, labelsep=period, singlelinecheck=false}
 \setlength{\LTleft}{0pt}
+\setlength{\tabcolsep}{5pt}
 \setlength{\LTcapwidth}{\textwidth}
 \setlength{\emergencystretch}{3em}
 \setcounter{secnumdepth}{0}"""
@@ -39,6 +40,7 @@ _COMMANDS = {
     "≈": r"$\approx$",
     "∞": r"$\infty$",
     "×": r"$\times$",
+    "～": r"$\sim$",
     "²": "$^2$",
     "\N{REPLACEMENT CHARACTER}": "?",
 }
@@ -108,7 +110,7 @@ def _table(exhibit: Exhibit) -> str:
     sides = (r"\raggedleft" if each else r"\raggedright" for each in is_figures(frame))
     widths = column_widths(frame, _TEXT_WIDTH / _TABLE_TYPE, 1.4)
     columns = "".join(
-        rf">{{{side}\arraybackslash}}p{{{max(_TABLE_TYPE * ems - 12, 8):.0f}pt}}"
+        rf">{{{side}\arraybackslash}}p{{{max(_TABLE_TYPE * ems - 10, 8):.0f}pt}}"
         for side, ems in zip(sides, widths, strict=True)
     )
     header = [r"\toprule", " & ".join(map(_text, frame.columns)) + r" \\", r"\midrule"]

@@ -168,10 +168,10 @@ def column_widths(table: pl.DataFrame, room: float, padding: float) -> list[floa
 
     wanted, least = [], []
     for column, is_unbroken in zip(table, is_figures(table), strict=True):
-        cells = max(map(text_width, column), default=0)
+        cells = max((text_width(cell) + 0.4 * cell.count("%") for cell in column), default=0)
         words = max(map(text_width, re.split(r"\s|(?<=[\u4e00-\u9fff])", column.name)))
-        wanted.append(max(cells, 1.05 * text_width(column.name)) + padding)
-        least.append(max(cells if is_unbroken else min(cells, 9), 1.1 * words) + padding)
+        wanted.append(max(1.08 * cells, 1.2 * text_width(column.name)) + padding)
+        least.append(max(cells if is_unbroken else min(1.08 * cells, 9), 1.1 * words) + padding)
     if sum(least) >= room:
         return [each * room / sum(least) for each in least]
     share = min(1, (room - sum(least)) / max(sum(wanted) - sum(least), 1e-9))

@@ -1,6 +1,5 @@
 """One figure over users, sites or readers."""
 
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -17,7 +16,6 @@ from rocframe.options import (
     Column,
     Columns,
     Controls,
-    Data,
     Directions,
     Horizons,
     Inference,
@@ -26,9 +24,8 @@ from rocframe.options import (
     Numbers,
     Pooling,
 )
-from rocframe.verbs import notes
-from rocframe.verbs.driver import FrameT, Verbs, each_model
-from rocframe.verbs.estimates import LIMITS, estimate, interval_columns
+from rocframe.verbs.driver import FrameT, Verbs
+from rocframe.verbs.estimates import LIMITS, interval_columns
 from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import MetricChoice, Metrics, data_of
@@ -127,23 +124,6 @@ class PoolingVerbs(Verbs[FrameT]):
             return job.in_batches(lambda job: list(chain.from_iterable(job.over_models(of_model))))
 
         return self._run("pooled", data, progress, work, {"over": over})
-
-    def _members(self, data: Data, over: Columns, choice: MetricChoice, inference: Inference) -> FrameT:
-        """The figure of each user, site or reader, for a chart."""
-        keys = [
-            key
-            for given in (data.by, over)
-            if given is not None
-            for key in (given if isinstance(given, list | tuple) else [given])
-        ]
-
-        def work(job: Job, model: Model) -> Rows:
-            found = estimate(job, model, choice.for_scores(job.cohort)[model.score.name], inference)
-            return model.rows(
-                {"estimate": found.value, **interval_columns(found, *LIMITS), **notes.closing_columns(model, {})}
-            )
-
-        return self._run("pooled", replace(data, by=keys), False, each_model(work))
 
 
 def _pooled(

@@ -7,11 +7,17 @@ import polars as pl
 
 from rocframe import formatting, plot
 from rocframe.language.phrases import chart_words
+from rocframe.options import Data
+from rocframe.plot import style
 from rocframe.report.analysis import ROWS
 from rocframe.report.topic import FOREST_WIDTH, Drawn, Printed, Row, Topic, count
+from rocframe.verbs import members
+from rocframe.verbs.metric_choice import MetricChoice
 
 _MOST_NAMED_LEVELS = 5
 _MOST_FINDINGS = 2
+_STRICTER = 10
+"""How much smaller the p value of a difference in calibration must be for it to be a main finding."""
 _CALIBRATION = ("oe_ratio", "calibration_slope")
 
 
@@ -36,7 +42,7 @@ class _OfLevels(Topic):
                 self.calibration_table, (each.drop_nulls("variable").filter(self._has_rows()) for each in parts)
             )
 
-    def _calibration_varied(self, model: Row) -> Iterator[str]:
+    def _calibration_varied(self, model: Row, strictness: int = 1) -> Iterator[str]:
         say, rows = (
             self.say,
             [row for row in self.rows(self.calibration_table, model) if row["p_heterogeneity"] is not None],
@@ -45,7 +51,7 @@ class _OfLevels(Topic):
         for (variable, metric), p_value in tests.items():
             levels = [row for row in rows if (row["variable"], row["metric"]) == (variable, metric) and row["level"]]
             levels = sorted((row for row in levels if row["estimate"] is not None), key=lambda row: row["estimate"])
-            if self.is_significant(p_value * len(tests)) and levels and variable not in said:
+            if self.is_significant(p_value * len(tests) * strictness) and levels and variable not in said:
                 said.add(variable)
                 low, high = (formatting.figure(levels[end]["estimate"], 2) for end in (0, -1))
                 names = {"lowest": say.named(levels[0]["level"]), "highest": say.named(levels[-1]["level"])}
@@ -79,7 +85,7 @@ class Subgroups(_OfLevels):
         return Heterogeneity.name in self.request.sections
 
     def finding(self, model: Row) -> Iterable[str]:
-        return [*list(self._weak(model))[:_MOST_FINDINGS], *self._calibration_varied(model)]
+        return [*list(self._weak(model))[:_MOST_FINDINGS], *self._calibration_varied(model, _STRICTER)]
 
     def paragraphs(self) -> Iterable[str]:
         return [*super().paragraphs(), self._about_levels()] if "subgroups" in self.tables else ()
@@ -144,12 +150,14 @@ class Heterogeneity(_OfLevels):
             "pooled", (roc.pooled(metric=each, **analysis.options(names, **pooling)) for each, names in wanted if names)
         )
         if study.names_sites:
-            sites = roc.auc(level=self.level, **analysis.options(analysis.names, by=True))
+            options = analysis.options(analysis.names)
+            sites, data = roc.auc(**analysis.options(analysis.names, level=self.level, by=True)), Data.of(options)
+            sites = members.with_weights(sites, roc, data, True, [MetricChoice("auc")])
             self._sites = sites.filter(self._has_rows())
             self._add_calibration(study.levels("over"))
 
     def finding(self, model: Row) -> Iterable[str]:
-        return self._calibration_varied(model)
+        return self._calibration_varied(model, _STRICTER)
 
     def paragraphs(self) -> Iterable[str]:
         is_first = "subgroups" not in self.tables
@@ -178,9 +186,15 @@ class Heterogeneity(_OfLevels):
 
     def charts(self) -> Iterator[Drawn]:
         if "pooled" in self.tables:
-            sites = None if self._sites is None else self.labelled(self._sites)
-            drawn = plot.pooled(
-                self.labelled("pooled").filter(metric="auc"), members=sites, level=self.level, width=FOREST_WIDTH
+            # One horizon would be repeated in the name of every row.
+            pooled = self.labelled("pooled").filter(metric="auc")
+            once = ["horizon"] * ("horizon" in pooled.columns and pooled["horizon"].n_unique() == 1)
+            sites = None if self._sites is None else self.labelled(self._sites).drop(once)
+            drawn = plot.pooled(pooled.drop(once), members=sites, level=self.level, width=FOREST_WIDTH)
+            drawn = (
+                drawn.properties(title=style.heading(style.as_text(self.say.time(pooled["horizon"][0]))))
+                if once
+                else drawn
             )
             yield Drawn(
                 "pooled", drawn, self.say("figure pooled", over=self.column_names("over"), level=self.percent_level)

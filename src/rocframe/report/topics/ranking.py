@@ -73,7 +73,7 @@ class Precision(Topic):
         for row, prevalence in zip(self.rows("average_precision", model), self.request.prevalences, strict=True):
             figures = {
                 "precision": self.figure(row, "average_precision"),
-                "prevalence": formatting.figure(row["prevalence"]),
+                "prevalence": formatting.figure(row["prevalence"], 5 if row["prevalence"] < defaults.RARE else 3),
             }
             yield self.at_prevalence(prevalence, self.say("precision", subject=self.subject(row), **figures))
 

@@ -37,13 +37,20 @@ class Utility(Topic):
         analysis.add("dca_range", runs)
 
     def finding(self, model: Row) -> Iterator[str]:
-        return self.sentences(model) if self.say.vocabulary == "clinical" else iter(())
+        return self.sentences(model, is_brief=True) if self.say.vocabulary == "clinical" else iter(())
 
-    def sentences(self, model: Row) -> Iterator[str]:
+    def sentences(self, model: Row, is_brief: bool = False) -> Iterator[str]:
+        """In brief, they give only the longest run of thresholds."""
         say, subject = self.say, self.subject(model)
         for prevalence in self.request.prevalences:
             runs = [row for row in self.rows("dca_range", model) if row.get("prevalence", prevalence) == prevalence]
-            ends = [[_risk(row[f"threshold_{end}"]) for end in ("low", "high")] for row in runs if row["threshold_low"]]
+            shown = [row for row in runs if row["threshold_low"]]
+            shown = (
+                [max(shown, key=lambda row: row["threshold_high"] - row["threshold_low"])]
+                if is_brief and shown
+                else shown
+            )
+            ends = [[_risk(row[f"threshold_{end}"]) for end in ("low", "high")] for row in shown]
             if spans := [low if low == high else say("span", low=low, high=high) for low, high in ends]:
                 yield self.at_prevalence(prevalence, say("useful", subject=subject, spans=say.listed(spans)))
             elif not runs and self.rows("dca", model):
