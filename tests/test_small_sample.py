@@ -105,7 +105,9 @@ RULES = [
 def test_a_rule_is_needed(monkeypatch, name, switched_off, bar, errors):
     with_it = errors()
     monkeypatch.setattr(small_sample, name, switched_off)
-    assert with_it <= bar < errors()
+    without_it = errors()
+    print(f"{name}: {without_it:.1%} errors without it, {with_it:.1%} with it")  # quoted in docs/methods.md
+    assert with_it <= bar < without_it
 
 
 def test_the_bootstrap_is_too_narrow_where_its_note_says_so():
