@@ -221,7 +221,12 @@ def test_labels_and_missing_rows_are_judged_over_all_partitions():
         ("auc", {"ci": "bootstrap"}),
         ("auc", {"time": "time", "horizon": 3}),
         ("recalibrate", {}),
-        ("report", {}),
+        ("check", {}),
+        ("slices", {"features": "g"}),
+        ("compare", {"by": "model", "id": "unit"}),
+        ("monitor", {"over": "g", "reference": awkward(False)}),
+        ("report", {"features": "g"}),
+        ("report", {"time": "time", "horizon": 3}),
     ],
 )
 def test_what_is_not_covered_says_so_before_reading_any_row(verb, options):
@@ -243,7 +248,8 @@ def test_charts(verb):
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
-def test_on_a_cluster_that_loses_a_worker(tmp_path):
+def test_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr("rocframe.engines.distributed.dask._FEW_PARCELS", 0)
     frame = to_pandas(cohort(2, n=20_000, ties=False))
     calls = tmp_path / "calls"
 
@@ -268,6 +274,8 @@ def test_on_a_cluster_that_loses_a_worker(tmp_path):
         )
         assert len(calls.read_text()) > 16
         assert_equal(spread, frame, "average_precision", "y", "s")
+        monkeypatch.undo()
+        assert_equal(spread, frame, "compare", "y", ["s", "t"], cluster="unit")
 
 
 @pytest.mark.parametrize("options", [{}, {"by": "h"}, {"weights": "w"}])

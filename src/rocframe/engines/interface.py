@@ -9,13 +9,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 
 import polars as pl
 
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
+from rocframe.core.tally import Tallies
 from rocframe.errors import RocError, counted, listed
 from rocframe.frames.model import Model
 from rocframe.frames.reference_bins import Binner, binner
@@ -24,6 +25,8 @@ from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs, Roles, Source
 from rocframe.inference.stacking import Stacking
 from rocframe.options import Data, as_list, for_each_score, refuse
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,55 @@ class Engine(Protocol):
 
     def source(self, verb: str) -> Source:
         """The frame's own columns, for a verb that cannot do without them."""
+
+    def scan(self, data: Data, roles: Roles) -> Scan | None:
+        """For many steps on the same columns, where those cannot be loaded from `source`."""
+
+
+@dataclass(frozen=True)
+class ScannedRows:
+    """The rows of one partition."""
+
+    kinds: Array
+    counts: Array | None
+    scores: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Recoding:
+    """How the rows of a scan are to be read."""
+
+    is_kept: Array
+    """By kind. The scores of other rows count as missing."""
+    keys: Mapping[str, list[pl.Series]]
+    """By role, columns with a value for each kind."""
+    cells: Mapping[str, Callable[[ScannedRows], Array]]
+    """Whole numbers to take the place of the scores, if any. 0 is missing."""
+
+
+class Scan(Protocol):
+    """Columns that have been read once and stay on a cluster.
+
+    Rows are of one *kind* if they have the same keys, lack the same scores, and all have weight or all have none.
+    """
+
+    @property
+    def cohort(self) -> Cohort: ...
+
+    def some_values(self, count: int) -> list[pl.Series]:
+        """Of each numeric variable, at least this many distinct values, or all."""
+
+    def kinds(self, bins: Mapping[str, int | list[float]]) -> tuple[Inputs, Mapping[str, int | list[float]]]:
+        """A row for each kind, with its number of rows as `counts`; and the edges of the bins."""
+
+    def gather(self, work: Callable[[ScannedRows], R]) -> list[R]: ...
+
+    def tallies(self, score: str, is_used: Array) -> Tallies:
+        """The rows of some kinds by a score as it stands, all as negatives of weight 1."""
+
+    def engine(self, recoding: Recoding) -> Engine: ...
+
+    def build(self, result: Result) -> Any: ...
 
 
 class Batch(ABC):

@@ -78,7 +78,7 @@ class PandasSource:
             values = as_series(role, name.column) if is_array(name.column) else self._column(role, name.column)
             check_length(role, len(values), len(self._frame))
             return pd.Series(
-                _from_polars(values) if isinstance(values, pl.Series) else values, name=name.name, copy=False
+                from_polars(values) if isinstance(values, pl.Series) else values, name=name.name, copy=False
             )
         if isinstance(name, pl.Expr) or not isinstance(name, Hashable):
             raise not_a_name(role, name, "Add it to the frame with assign(), and pass its name.")
@@ -115,7 +115,7 @@ def as_polars(role: str, column: "pd.Series[Any]") -> pl.Series:
     return values.fill_nan(None) if is_key and values.dtype.is_float() else values
 
 
-def _from_polars(values: pl.Series) -> Any:
+def from_polars(values: pl.Series) -> Any:
     if values.dtype == pl.Categorical:
         values = values.cast(pl.String)
     if values.dtype.is_numeric() and not values.null_count():

@@ -125,7 +125,7 @@ class ReportVerbs(Verbs[FrameT]):
         from rocframe.report.analysis import Analysis, Request
         from rocframe.report.topics import ORDER
         from rocframe.report.validation import FINDINGS, METHODS, SECTIONS, validation_report
-        from rocframe.verbs.study import Study
+        from rocframe.verbs.scanned_study import study_of
 
         data = Data.of(arguments)
         check_choice("ci", ci, ("auto", "bootstrap", "bca"))
@@ -150,7 +150,7 @@ class ReportVerbs(Verbs[FrameT]):
         prevalences, chosen = Prevalences.of(prevalence, data).values, list(dict.fromkeys(chosen))
         request = Request(data, Inference.of(arguments), min_rows, say, chosen, prevalences, arguments)
         more = {"variables": subgroups, "over": over, "features": features, "split": split, "date": date}
-        study = Study(cast(Any, self), data, more, bins_by_variable(bins), min_rows, say, every)
+        study = study_of(cast(Any, self), data, more, bins_by_variable(bins), min_rows, say, every)
         _check_models_differ(say, study.scores)
         with closing(Progress("report", progress)) as bar, speaking(language, say.words()):
             report = validation_report(Analysis(study, request), bar.advance)

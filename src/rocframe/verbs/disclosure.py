@@ -3,7 +3,7 @@
 A partition is an array of each row's part. A row's `size` is how much it counts toward `min_rows`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -55,8 +55,29 @@ class Scale:
         self._ranks = np.zeros(len(scores), np.min_scalar_type(len(self.values)))
         self._ranks[used] = ranks + 1
         self._below = np.append(0, np.bincount(ranks, size[used]).cumsum())
-        self._places = {0, len(self.values)}
+        self._start(len(self.values))
+
+    def _start(self, count: int) -> None:
+        self.count, self._places = count, {0, count}
         self._round: dict[int, float | None] = dict.fromkeys(self._places)
+
+    def summed(self, of_values: Callable[[Array], Array]) -> Array:
+        """Counts among the distinct scores, which `of_values` is given in rising order."""
+        return of_values(self.values)
+
+    def _values_at(self, places: Sequence[int]) -> Array:
+        return self.values[list(places)]
+
+    def _sizes_below(self, places: Sequence[int]) -> Array:
+        return self._below[list(places)]
+
+    def _place_of_size(self, sizes: Sequence[float]) -> list[int]:
+        """Of the scores with which the rows from the lowest up reach these sizes."""
+        return list(np.searchsorted(self._below[1:], sizes).tolist())
+
+    def _tables(self, ends: Sequence[int], shown: Sequence[Array], size: Array) -> list[Array]:
+        cells = self.cells(ends)
+        return [crosstab(cells, partition, size, len(ends)) for partition in shown]
 
     def cells(self, places: Sequence[int] | None = None) -> Array:
         """Each row's part, counted from 1 by rising score. It is 0 for rows that the model does not use."""
@@ -65,11 +86,11 @@ class Scale:
 
     def bulk(self, min_rows: int) -> Array:
         """The range of the scores without the few at either end."""
-        ends = np.searchsorted(self._below[1:], [min_rows, self._below[-1] - min_rows + 1])
-        return np.sort(self.values[np.minimum(ends, len(self.values) - 1)]).astype(float)
+        ends = self._place_of_size([min_rows, self._sizes_below([self.count])[0] - min_rows + 1])
+        return np.sort(self._values_at([min(each, self.count - 1) for each in ends])).astype(float)
 
     def quantile(self, share: float) -> float:
-        return float(self.values[np.searchsorted(self._below[1:], share * self._below[-1])])
+        return float(self._values_at(self._place_of_size([share * self._sizes_below([self.count])[0]]))[0])
 
     def round_numbers(self) -> list[float]:
         """Those that stand for granted places."""
@@ -83,19 +104,22 @@ class Scale:
         `at` has the round numbers that stand for the places. Two in one gap would tell where the scores around it
         lie, so a place gets only one, unless each of those scores is shared by many.
         """
-        ends = sorted({0, *places, len(self.values)})
-        cells, exposes = self.cells(ends), np.zeros(len(ends), bool)
-        for partition in shown:
-            table = crosstab(cells, partition, size, len(ends))
+        ends = sorted({0, *places, self.count})
+        exposes = np.zeros(len(ends), bool)
+        for table in self._tables(ends, shown, size):
             below = table.cumsum(axis=0) - table[0]
             for side in (below, below[-1] - below):
                 exposes |= singles_out(side, table.sum(axis=0), min_rows)
         refused, granted = set(np.array(ends)[exposes].tolist()) - self._places, []
         for number, place in enumerate(places):
             is_safe = place not in refused
-            is_safe &= not is_few(abs(self._below[list(self._places)] - self._below[place]), min_rows).any()
+            is_safe &= not is_few(
+                abs(self._sizes_below(list(self._places)) - self._sizes_below([place])), min_rows
+            ).any()
             if is_safe and at and self._round.setdefault(place, at[number]) != at[number]:
-                is_safe = not is_few(np.diff(self._below[max(place - 1, 0) : place + 2]), min_rows).any()
+                is_safe = not is_few(
+                    np.diff(self._sizes_below(range(max(place - 1, 0), min(place + 1, self.count) + 1))), min_rows
+                ).any()
             self._places |= {place} if is_safe else set()
             granted.append(is_safe)
         return granted

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
@@ -38,6 +38,9 @@ MAX_LEVELS = 150
 
 
 class Study:
+    has_rows = True
+    """Whether single rows are at hand, as a search for slices needs."""
+
     def __init__(
         self,
         roc: TidyVerbs[Any],
@@ -138,8 +141,11 @@ class Study:
         self._inputs["over"] = [self._inputs["variables"].pop()] if self.columns["over"] else []
         self.names_sites = any(each.dtype == pl.Enum for each in self._inputs["over"])
 
+    def _read_variable(self, column: pl.Series, bins: int | list[float] | None) -> Variable:
+        return read_variable(column, bins, self._cohort.input_weights() if bins else None)
+
     def _variable(self, column: pl.Series, bins: int | list[float] | None) -> Variable:
-        variable = read_variable(column, bins, self._cohort.input_weights() if bins else None)
+        variable = self._read_variable(column, bins)
         if not isinstance(bins, int):
             return variable
         # The quantile bins begin and end at one row's value, and so does each edge between them.
@@ -203,11 +209,13 @@ class Study:
         `pooled` takes all folds, repeats and imputations as one data set. `variables` replace the subgroups'.
         """
         columns = {"score": self._inputs["shared" if by_level and self.on_shared_rows else "score"]}
-        if in_cells:
-            cells = {name: scale.cells() for name, scale in self.scales.items()}
-            columns["score"] = [_without(pl.Series(name, each), each == 0) for name, each in cells.items()]
+        columns |= self._in_cells() if in_cells else {}
         columns |= {role: [] for role in self.design_sizes if pooled} | ({"variables": variables} if variables else {})
         return self._on(self._roc._quietly(), sites=self._inputs["over"], **columns)
+
+    def _in_cells(self) -> dict[str, list[pl.Series]]:
+        cells = {name: scale.cells() for name, scale in self.scales.items()}
+        return {"score": [_without(pl.Series(name, each), each == 0) for name, each in cells.items()]}
 
     def replacing(self, *, by_level: bool = False, **columns: list[pl.Series]) -> TidyVerbs[pl.DataFrame]:
         """As `verbs`, with these columns in some roles."""
@@ -232,12 +240,9 @@ class Study:
 
     def most_positive(self, name: str) -> object:
         """The value of a score that is furthest toward the outcome."""
-        column = next(each for each in self._inputs["score"] if each.name == name)
         score = self.scores[name]
-        places = np.flatnonzero(
-            (score.array == self.scales[name].values[0 if score.lower else -1]) & column.is_not_null().to_numpy()
-        )
-        return score.thresholds(score.orient(score.array[places[:1]]), np.zeros(0, np.intp)).item()
+        value = self.scales[name].values[[0 if score.lower else -1]]
+        return score.thresholds(score.orient(value), np.zeros(0, np.intp)).item()
 
     def check(self, options: Mapping[str, Any], roles: Roles, by_level: bool = False) -> pl.DataFrame:
         """As `check`, in the report's own words."""
@@ -247,10 +252,11 @@ class Study:
 
     def grant_cutoffs(self, name: str, thresholds: pl.Series) -> list[bool]:
         """Whether each of some thresholds may be shown: numbers, or scores that a verb found. None always may."""
-        score, values, found = self.scores[name], self.scales[name].values, thresholds.drop_nulls()
+        score, scale, found = self.scores[name], self.scales[name], thresholds.drop_nulls()
         if found.dtype == score.dtype:
             side: Any = "right" if score.lower else "left"
-            places = np.searchsorted(values, Score.read(found, score.lower).array, side).tolist()
+            wanted = Score.read(found, score.lower).array
+            places = scale.summed(lambda values: np.searchsorted(values, wanted, side)).tolist()
         else:
             places = self._places(score, found.to_list())
         granted = iter(self._grant(name, places))
@@ -262,9 +268,9 @@ class Study:
         return sorted(number for number, is_granted in zip(numbers, granted, strict=True) if is_granted)
 
     def _places(self, score: Score, thresholds: Sequence[float]) -> list[int]:
-        values = self.scales[score.name].values
-        flagged = _count_flagged(score, values, thresholds)
-        return list((flagged if score.lower else len(values) - flagged).tolist())
+        scale = self.scales[score.name]
+        flagged = scale.summed(lambda values: _count_flagged(score, values, thresholds))
+        return list((flagged if score.lower else scale.count - flagged).tolist())
 
     def _grant(self, name: str, places: list[int], numbers: Sequence[float] = ()) -> list[bool]:
         shown = [*self._shown, *(scale.cells() for other, scale in self.scales.items() if other != name)]
@@ -275,8 +281,11 @@ class Study:
         score = self.scores[name]
         exact, rounding = str(score.array.dtype.type(threshold)), ROUND_CEILING if score.lower else ROUND_FLOOR
         nearby = [float(Context(digits, rounding).create_decimal(exact)) for digits in range(4, 18)]
-        flagged = _count_flagged(score, score.array if score.missing is None else score.array[~score.missing], nearby)
+        flagged = self._among_all_rows(score, lambda values: _count_flagged(score, values, nearby))
         return nearby[np.argmax(flagged == flagged[-1])]
+
+    def _among_all_rows(self, score: Score, count: Callable[[Array], Array]) -> Array:
+        return count(score.array if score.missing is None else score.array[~score.missing])
 
     def certain_benefit(self, options: Mapping[str, Any]) -> pl.DataFrame:
         """As `dca_range`, but the runs are those at every threshold of which both lower limits exceed 0."""

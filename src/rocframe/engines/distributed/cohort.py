@@ -34,7 +34,7 @@ from rocframe.frames.scores import Score
 from rocframe.frames.source import Inputs
 from rocframe.options import MAX_TABLE_ROWS, Data
 
-KEYS = ("by", "over", "variables", "grade", "match")
+KEYS = ("by", "over", "variables", "grade", "match", "sites")
 """The roles whose columns make up a row's profile."""
 
 
@@ -47,7 +47,7 @@ class DistributedCohort(Cohort):
         super().__init__(self._table.inputs, call.data)
         given = empty.columns(call.roles)
         keys = {role: value for role, value in call.roles.items() if role in KEYS}
-        self._reading = Reading(call.data, {role: call.roles[role] for role in given if role not in keys}, keys)
+        self.reading = Reading(call.data, {role: call.roles[role] for role in given if role not in keys}, keys)
         self.keys: dict[str, list[pd.Series[Any]]] = {role: given[role] for role in keys}
         self.score_dtype = next(map(type_of, given["score"]), None)
         self.n_rows, self.other_labels = 0, []
@@ -90,13 +90,13 @@ class DistributedCohort(Cohort):
     def settled_bins(self, bins: Mapping[str, int | list[float]]) -> Mapping[str, int | list[float]]:
         """The trial run on no rows tells which variables have bins, so that the survey can cut them."""
         self._bins = bins
-        return {**bins, **{name: edges for name, edges in self._reading.edges.items() if edges}}
+        return {**bins, **{name: edges for name, edges in self.reading.edges.items() if edges}}
 
     def will_cut(self, periods: Callable[[pl.Series], pl.Series], has_frame: bool) -> None:
         if has_frame:
             remedy = "Append its rows to this frame as a period of their own, and name that period."
             raise self._frame.platform.refusal("A frame as reference=", remedy)
-        self._reading = replace(self._reading, periods=periods)
+        self.reading = replace(self.reading, periods=periods)
 
     def binner(self, column: pl.Series, bins: int | list[float]) -> Binner:
         if not self._surveys:
@@ -112,7 +112,7 @@ class DistributedCohort(Cohort):
         plain = replace(data, positive=None, negative=None, direction="higher")
         # Its profiles are these, since it has the same rows and keys.
         other = DistributedCohort(self._frame, replace(self._call, data=plain, roles=roles, read=self._read_periods))
-        other._reading, other._in_use = replace(other._reading, periods=self._reading.periods), self._in_use
+        other.reading, other._in_use = replace(other.reading, periods=self.reading.periods), self._in_use
         other.survey()
         return other
 
@@ -123,10 +123,10 @@ class DistributedCohort(Cohort):
     def survey(self) -> None:
         self._source, data, platform = self._frame.parts(), self._call.data, self._frame.platform
         edges = {
-            name: quantiles.edges_of(self._source, self._reading, name, own, platform) if isinstance(own, int) else own
+            name: quantiles.edges_of(self._source, self.reading, name, own, platform) if isinstance(own, int) else own
             for name, own in self._bins.items()
         }
-        reading = replace(self._reading, edges=edges)
+        reading = replace(self.reading, edges=edges)
         surveys = [each for each in self._source.gather(lambda frame: Survey.of(reading, frame)) if each.rows]
         if not surveys:
             return
@@ -134,7 +134,7 @@ class DistributedCohort(Cohort):
         scores = zip(*(each.scores for each in surveys), strict=True)
         samples = [pl.concat(scores_alike([each.values for each in own])) for own in scores]
         clusters = [pl.concat(keys_alike(own)) for own in zip(*(each.clusters for each in surveys), strict=True)]
-        self._reading = replace(
+        self.reading = replace(
             reading,
             read_truth=resolve_outcome(labels, data.positive, data.negative),
             examples={"score": [each.head(1) for each in samples], "cluster": [each.head(1) for each in clusters]},
@@ -151,7 +151,7 @@ class DistributedCohort(Cohort):
     def _group(self, samples: list[pl.Series]) -> None:
         """The verb reads the profiles as it would read rows. They have no outcome, and no scores."""
         names = {role: [each.name for each in own] for role, own in self.keys.items()}
-        self._profiles = profiles = Profiles([each.keys for each in self._surveys], names)
+        self.profiles = profiles = Profiles([each.keys for each in self._surveys], names)
         self.keys, call = profiles.columns, self._call
         inputs: Inputs = {role: [] for role in call.roles} | profiles.inputs()
         inputs |= {
@@ -163,13 +163,13 @@ class DistributedCohort(Cohort):
         plain = replace(call.data, positive=None, negative=None, missing="drop")
         table: Any = (call.read or MemoryCohort)(inputs, plain)
         self._table, self.group_of_profile = table, table.grouping.codes()
-        self.inputs = self.inputs | {role: own for role, own in table.inputs.items() if role not in self._reading.roles}
+        self.inputs = self.inputs | {role: own for role, own in table.inputs.items() if role not in self.reading.roles}
 
     def _ranges(self, place: int) -> Ranges:
         score, parts = self.scores[place], [each.scores[place] for each in self._surveys]
         firsts = Segments.of_sizes(np.array([len(each.values) for each in parts])).starts
         rows = Segments.of_sizes(np.array([len(each.mass) for each in parts])).indices_from(firsts)
-        profiles = [own[each.profiles] for own, each in zip(self._profiles.of_parts, parts, strict=True)]
+        profiles = [own[each.profiles] for own, each in zip(self.profiles.of_parts, parts, strict=True)]
         return Ranges.of(
             self.group_of_profile[np.concatenate(profiles)],
             score.orient(score.array)[rows],
@@ -183,8 +183,8 @@ class DistributedCohort(Cohort):
         ranges: dict[Any, Ranges] = {("model", place): self._ranges(place) for place in places}
         (name, first), *_ = ranges.items()
         cutting = Cutting(
-            self._reading,
-            self._profiles.matching(),
+            self.reading,
+            self.profiles.matching(),
             self.group_of_profile,
             self.weight_unit,
             places,
@@ -221,7 +221,7 @@ class _RemoteBatch(Batch):
 
     def models(self, score: Score, complete_in: Sequence[Score], horizons: Sequence[float | None]) -> Iterator[Model]:
         cohort, names = self._cohort, [each.name for each in self._cohort.scores]
-        place, others = names.index(score.name), [names.index(each.name) for each in complete_in]
+        place, others = names.index(score.name), [names.index(each.name) for each in complete_in or [score]]
         if self._latest is None or not cohort.pairs_rows:
             self._latest = None  # frees it first
             self._latest = cohort.sorted_rows(others if cohort.pairs_rows else [place], others)

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from rocframe.engines.distributed.parts import Parts, Platform, Task
 
+_FEW_PARCELS = 256
 _PLANNING = Lock()
 """Before Python 3.12, two threads that plan Dask frames at once can deadlock in its cached properties."""
 
@@ -52,13 +53,22 @@ class _Parts(Parts):
 
     def _shuffle(self, split: Task, merge: Task, count: int) -> Parts:
         splitting, merging = (dask.delayed(each, traverse=False) for each in (split, merge))
-        pieces = [dask.delayed(_split)(splitting, part) for part in self._delayed]
+        exchange = self._by_tasks if len(self._delayed) * count <= _FEW_PARCELS else self._by_shuffle
+        merged = (dask.delayed(_merge)(merging, *each) for each in enumerate(exchange(splitting, count)))
+        return _Parts(dask.persist(*merged))
+
+    def _by_tasks(self, split: Any, count: int) -> list[Any]:
+        """A task for each parcel, which spares a shuffle's set-up and its trip to disk."""
+        pieces = [dask.delayed(Task.run, nout=count)(split, part) for part in self._delayed]
+        return list(map(list, zip(*pieces, strict=True)))
+
+    def _by_shuffle(self, split: Any, count: int) -> list[Any]:
+        pieces = [dask.delayed(_split)(split, part) for part in self._delayed]
         with _PLANNING:
             parcels = dd.from_delayed(pieces, _as_frame([]), verify_meta=False)
             # Division i holds number i alone: the last division also takes its upper bound, which no parcel has.
             received = parcels.set_index("to", divisions=list(range(count + 1))).to_delayed()
-        merged = (dask.delayed(_merge)(merging, *each) for each in enumerate(received))
-        return _Parts(dask.persist(*merged))
+        return list(received)
 
 
 def _as_frame(parcels: list[bytes]) -> pd.DataFrame:
@@ -71,5 +81,7 @@ def _split(split: Task, part: Any) -> pd.DataFrame:
     return _as_frame(split.run(part))
 
 
-def _merge(merge: Task, number: int, parcels: pd.DataFrame) -> Any:
-    return merge.run(number, [each.as_buffer() for each in pa.array(parcels["parcel"])])
+def _merge(merge: Task, number: int, parcels: list[bytes] | pd.DataFrame) -> Any:
+    if isinstance(parcels, pd.DataFrame):
+        parcels = [each.as_buffer() for each in pa.array(parcels["parcel"])]
+    return merge.run(number, parcels)

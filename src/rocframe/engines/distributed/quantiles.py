@@ -27,8 +27,8 @@ from rocframe.frames.values import as_numbers, is_text, read_counts, read_weight
 from rocframe.metrics import binning
 
 
-def _tallied(parts: Parts, read: Callable[[Any], Sample | None], n_groups: int, platform: Platform) -> Tallies:
-    """The tally of the rows that `read` finds in each part, whose scores are floats."""
+def tallied(parts: Parts, read: Callable[[Any], Sample | None], n_groups: int, platform: Platform) -> Tallies:
+    """The tally of the rows that `read` finds in each part."""
 
     def sampled(part: Any) -> tuple[Array, Array, Array, Array, bool] | None:
         if (own := read(part)) is None:
@@ -66,7 +66,7 @@ def edges_of(source: Parts, reading: Reading, variable: str, count: int, platfor
         rows = Sample(values.array.astype(float), np.zeros(len(frame), bool), Segments.whole(len(frame)), mass)
         return rows.filter(kept)
 
-    return binning.quantile_edges(_tallied(source, read, 1, platform), count)
+    return binning.quantile_edges(tallied(source, read, 1, platform), count)
 
 
 class Watched:
@@ -101,7 +101,7 @@ class Watched:
             return replace(rows, score=values, columns={}).filter(is_reference & ~np.isnan(values))
 
         read = sample.on_part(known, [column, reference.is_reference])
-        tallies = _tallied(sample.rows.latest.parts, read, len(sample.groups), sample.rows.platform)
+        tallies = tallied(sample.rows.latest.parts, read, len(sample.groups), sample.rows.platform)
         edges = reference_bins.edges_of(tallies, cast(int, self._bins))
 
         def binned(rows: Sample, values: Array) -> Array:

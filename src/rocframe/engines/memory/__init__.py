@@ -5,7 +5,8 @@ from typing import Any
 
 from rocframe.engines.interface import Call
 from rocframe.engines.memory.cohort import MemoryCohort
-from rocframe.frames.source import Runner, Source
+from rocframe.frames.source import Roles, Runner, Source
+from rocframe.options import Data
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,9 @@ class MemoryEngine:
 
     def run(self, call: Call) -> Any:
         return self.runner.run(call.roles, lambda inputs: call.work((call.read or MemoryCohort)(inputs, call.data)))
+
+    def scan(self, data: Data, roles: Roles) -> None:
+        return None
 
     def source(self, verb: str) -> Source:
         return self.frame

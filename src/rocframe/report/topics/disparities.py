@@ -129,7 +129,9 @@ class Slices(Topic):
         self._features = self._searchable(study.levels("features"))
         if not self._features and len(variables := self._searchable(study.levels("variables"))) > 1:
             self._features = variables
-        if not (self._features and analysis.with_rows) or {"repeat", "imputation"} & set(study.design_sizes):
+        if not (self._features and analysis.with_rows and study.has_rows) or {"repeat", "imputation"} & set(
+            study.design_sizes
+        ):
             return
         least = max(self.request.min_rows, _LEAST_SLICE, max(self.tables["cohort"]["n"]) // 200)
         options = analysis.options(analysis.with_rows, **analysis.interval, limit=_MOST_SLICES, min_rows=least)
