@@ -206,7 +206,7 @@ class SliceSearch:
         share = tables.sum(axis=1) / everyone.sum()
         # A few average rows keep a tiny slice from seeming certain.
         padding = everyone * min(3 / max(min(everyone[:count].sum(), everyone[count:].sum()), 1), 0.1)
-        pos, neg = np.hsplit(np.vstack([np.maximum(tables, 0) + padding, everyone]), 2)
+        pos, neg = np.hsplit(np.maximum(np.vstack([tables, everyone - tables]), 0) + padding, 2)
         groups = Segments.equal(len(pos), count)
         tallies = LocalTallies([Entries(np.tile(self._scores, len(pos)), pos.ravel(), neg.ravel(), groups, None)])
         fit = self._metric.fit(tallies)
@@ -217,7 +217,7 @@ class SliceSearch:
             of_pos, of_neg = influence(tally)
             return tally.groups.sum(tally.pos * of_pos**2 + tally.neg * of_neg**2)
 
-        z = self._worsening(fit.estimate[:-1], fit.estimate[-1:]) / np.sqrt(tallies.sum(squares)[:-1] * (1 - share))
+        z = self._worsening(*fit.estimate.reshape(2, -1)) / np.sqrt(tallies.sum(squares).reshape(2, -1).sum(axis=0))
         return np.where(np.isfinite(z) & (share <= _MOST_SHARE), z, 0)
 
 

@@ -17,10 +17,11 @@ from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable
 from rocframe.inference import multiplicity
 from rocframe.inference.gaps import Gap, Rate, gap_limits
-from rocframe.inference.infer import Contrast
 from rocframe.inference.level_pairs import LevelPairs
 from rocframe.inference.levels import with_levels
 from rocframe.inference.ratio import DIFFERENCE, RATIO
+from rocframe.metrics.confusion import Cuts
+from rocframe.metrics.operating_point import OperatingPoint
 from rocframe.metrics.rates_at_point import RatesAtPoint
 from rocframe.options import (
     Bins,
@@ -172,11 +173,11 @@ class _FairnessPlan:
         """Each rate by level, and the rows by level."""
         count, n_named = _count(variable), max(variable.n_named, 1)
         pairs = LevelPairs([], count, np.array(np.triu_indices(n_named, 1)), _UNTESTED_SCALES)
-        if point := self.choice.point:
-            contrast: Contrast = RatesAtPoint(point, RATES, pairs)
-        else:
-            metrics = [replace(self.choice, metric=name).for_scores(job.cohort)[model.score.name] for name in RATES]
-            contrast = replace(pairs, metrics=metrics)
+        point: OperatingPoint | Cuts | None = self.choice.point
+        if point is None:
+            thresholds = operating_points.of_each_score(self.choice.threshold, job.cohort, "fairness")
+            point = model.score.cuts([thresholds[model.score.name]])
+        contrast = RatesAtPoint(point, RATES, pairs)
         found = list(
             job.infer(contrast, with_levels(model.sample, [job.batch.values_in(model, variable.codes)]), self.inference)
         )
