@@ -52,6 +52,10 @@ REFERENCES = {
         "asymptotic methods and evaluation. Stat Med 2006;25:559-73."
     ),
     "obuchowski": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. Biometrics 1997;53:567-78.",
+    "propagation": (
+        "Newcombe RG. Propagating imprecision: combining confidence intervals from independent sources. Commun Stat "
+        "Theory Methods 2011."
+    ),
     "rao": "Rao JNK, Wu CFJ. Resampling inference with complex survey data. J Am Stat Assoc 1988;83:231-41.",
     "rubin": "Rubin DB. Multiple Imputation for Nonresponse in Surveys. New York: Wiley; 1987.",
     "tripod": (

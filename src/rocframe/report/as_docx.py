@@ -17,7 +17,8 @@ from rocframe.plot import pictures
 from rocframe.report.document import Exhibit, Report, column_widths, is_figures
 
 _WIDTH, _HEIGHT = Inches(6.9), Inches(8)
-_TABLE_TYPE = Pt(9)
+_TABLE_TYPE, _SMALL_TYPE = Pt(9), Pt(8)
+_MANY_COLUMNS = 8
 
 
 def render(report: Report, path: Path) -> dict[Path, bytes]:
@@ -43,7 +44,8 @@ def _blank() -> Document:
     document.core_properties.author = document.core_properties.comments = ""
     document.sections[0].left_margin = document.sections[0].right_margin = Inches(0.8)
     normal, caption, bullet = (document.styles[name] for name in ("Normal", "Caption", "List Bullet"))
-    normal.font.name = "Calibri"
+    normal.font.size = Pt(10)
+    normal.font.name = "Arial"
     normal.element.get_or_add_rPr().get_or_add_rFonts().set(qn("w:eastAsia"), "SimSun")
     caption.font.bold, caption.font.color.rgb = False, RGBColor(0, 0, 0)
     for tight in bullet.element.findall(f".//{qn('w:contextualSpacing')}"):
@@ -71,20 +73,21 @@ def _add_table(document: Document, exhibit: Exhibit) -> None:
     frame: pl.DataFrame = exhibit.content
     _add_caption(document, exhibit)
     lines, aligned = [list(map(printable, frame.columns)), *frame.rows()], is_figures(frame)
+    size = _TABLE_TYPE if frame.width < _MANY_COLUMNS else _SMALL_TYPE
     table = document.add_table(0, frame.width, "Light Shading")
     table.autofit = False
     look = table._tbl.tblPr.find(qn("w:tblLook"))  # rules above and below, as in a journal, and no shading
     for setting, value in (("noHBand", "1"), ("firstColumn", "0"), ("val", "0620")):
         look.set(qn(f"w:{setting}"), value)
-    for column, ems in zip(table.columns, column_widths(frame, _WIDTH / _TABLE_TYPE, 2.2), strict=True):
-        column.width = Emu(round(ems * _TABLE_TYPE))
+    for column, ems in zip(table.columns, column_widths(frame, _WIDTH / size, 1.7), strict=True):
+        column.width = Emu(round(ems * size))
     for number, line in enumerate(lines):
         row = table.add_row()
         _mark_row(row, "w:tblHeader" if number == 0 else "w:cantSplit")
         for cell, text, is_right in zip(row.cells, line, aligned, strict=True):
             paragraph = cell.paragraphs[0]
             run = paragraph.add_run(text)
-            run.font.size, run.bold = _TABLE_TYPE, number == 0
+            run.font.size, run.bold = size, number == 0
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if is_right else None
             paragraph.paragraph_format.keep_with_next = number < min(len(lines) - 1, 14)
     for note in exhibit.notes:

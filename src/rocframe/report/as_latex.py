@@ -20,8 +20,7 @@ _PREAMBLE = r"""\usepackage[margin=20mm]{geometry}
 \setcounter{secnumdepth}{0}"""
 _TEXT_WIDTH, _TEXT_HEIGHT = 480, 600
 """Points."""
-_TABLE_TYPE = 9.5
-"""The width of an em of a table's small type, in points."""
+_MANY_COLUMNS = 8
 _COMMANDS = {
     **{each: "\\" + each for each in "#$%&_{}"},
     # After a line break, a bracket or a star would be read as its option. The others would join in ligatures.
@@ -108,15 +107,16 @@ def _table(exhibit: Exhibit) -> str:
     if not frame.width:
         return ""
     sides = (r"\raggedleft" if each else r"\raggedright" for each in is_figures(frame))
-    widths = column_widths(frame, _TEXT_WIDTH / _TABLE_TYPE, 1.4)
+    size, em = (r"\small", 9.5) if frame.width < _MANY_COLUMNS else (r"\footnotesize", 8.5)
+    widths = column_widths(frame, _TEXT_WIDTH / em, 1.3)
     columns = "".join(
-        rf">{{{side}\arraybackslash}}p{{{max(_TABLE_TYPE * ems - 10, 8):.0f}pt}}"
+        rf">{{{side}\arraybackslash}}p{{{max(em * ems - 10, 8):.0f}pt}}"
         for side, ems in zip(sides, widths, strict=True)
     )
     header = [r"\toprule", " & ".join(map(_text, frame.columns)) + r" \\", r"\midrule"]
     return "\n".join(
         [
-            rf"{{\small\begin{{longtable}}{{{columns}}}",
+            rf"{{{size}\begin{{longtable}}{{{columns}}}",
             *[rf"\caption{{{_text(exhibit.caption)}}} \\"] * bool(exhibit.label),
             *header,
             r"\endfirsthead",

@@ -65,7 +65,7 @@ class ValidationReport(Report):
             yield Section(say("text"), self.text)
         for outline in self._outlines:
             charts = [(caption, self.charts[name]) for name, caption in outline.charts.items() if name in self.charts]
-            tables = [(each.caption, *self._printed(each)) for each in outline.tables if each.source in self.tables]
+            tables = [self._printed(each) for each in outline.tables if each.source in self.tables]
             exhibits = [numbered("figure", *each) for each in charts] + [
                 numbered("table", *each) for each in tables if len(each[1])
             ]
@@ -81,12 +81,16 @@ class ValidationReport(Report):
         yield Section(say("section methods"), self.methods)
         yield Section(say("section references"), items=self.references, is_numbered=True)
 
-    def _printed(self, table: Printed) -> tuple[pl.DataFrame, list[str]]:
-        """The table as text, and its notes."""
+    def _printed(self, table: Printed) -> tuple[str, pl.DataFrame, list[str]]:
+        """Its caption, the table as text, and its notes."""
         frame = with_short_thresholds(read_result(self.tables[table.source], table.source, []), self.thresholds)
         frame = table.prepare(frame) if table.prepare else frame
         if frame.is_empty():
-            return frame, []
+            return table.caption, frame, []
+        caption = table.caption
+        if "horizon" in frame.columns and frame["horizon"].n_unique() == 1:
+            caption += self._say("space") + self._say("one horizon", horizon=self._say.time(frame["horizon"][0]))
+            frame = frame.drop("horizon")
         notes, wanted = self._notes(frame), ["model", "horizon", *table.columns.split()]
         order = [each for name in wanted for each in (name, f"{name}_low", f"{name}_high")]
         main = next((name for name in wanted if name in _WITH_INTERVAL and name in frame.columns), None)
@@ -99,7 +103,7 @@ class ValidationReport(Report):
         ]
         frame = frame.select(kept)
         models = frame["model"].n_unique() if "model" in kept else 0
-        is_wide = table.wide and "estimate" in kept and 0 < models <= _MOST_SIDE_BY_SIDE
+        is_wide = table.wide and "estimate" in kept and self._n_models > 1 and 0 < models <= _MOST_SIDE_BY_SIDE
         if not is_wide and self._n_models == 1:
             frame = frame.with_columns(model=pl.lit(""))
         text = format_table(
@@ -107,7 +111,7 @@ class ValidationReport(Report):
         )
         counts = {text.columns[place] for place, each in enumerate(text) if each.dtype.is_integer()}
         text = printed(table.source, text, counts)
-        return text.select(each for each in text if (each != "").any()), notes
+        return caption, text.select(each for each in text if (each != "").any()), notes
 
     def _notes(self, frame: pl.DataFrame) -> list[str]:
         """Each distinct note, after the rows that it is about. They are not named if it is about all."""

@@ -17,6 +17,7 @@ PHRASES = {
     "horizon in": "时点（{unit}）",
     "at horizon": "{model}（{horizon}）",
     "span": "{low}～{high}",
+    "one horizon": "随访截至 {horizon}。",
     "missing level": "缺失",
     "other levels": "其他水平",
     "level of": "{name}：{level}",
@@ -66,7 +67,8 @@ PHRASES = {
     "auc undefined": "{subject} 的 AUC 无法估计。",
     "concordance": "截至该时点，其 C 指数为 {concordance}。",
     "figure curve": (
-        "ROC 曲线。AUC 是{t[positives]}被判为比{t[negatives]}风险更高的概率：0.5（对角线）相当于抛硬币，1 为完全区分。"
+        "ROC 曲线。AUC 是{t[positives]}被判为比{t[negatives]}风险更高的概率：0.5（灰色虚线）相当于抛硬币，1 "
+        "为完全区分。"
     ),
     "about marks": "圆点为所报告的截断值。",
     "figure auc": "各时点的 AUC 及其 {level} 置信带。",
@@ -246,7 +248,9 @@ PHRASES = {
     "method dca competing": "其中的风险为判为阳性者的 Aalen-Johansen 估计{cite[aalen]}。",
     "method dca auto": "其区间采用基于 Wilson 界限的 MOVER 法{cite[zou]}。",
     "method threshold": "评分等于截断值时判为阳性；所列截断值保留了足够位数，判定结果与精确值相同。",
-    "method threshold auto": "截断值处的率采用 Wilson 区间{cite[wilson]}。",
+    "method threshold auto": (
+        "截断值处的率采用 Wilson 区间{cite[wilson]}，其余指标的区间由此按不精确性传递法{cite[propagation]}得到。"
+    ),
     "method threshold fixed": "区间将截断值视为固定，未考虑其由同一数据选取。",
     "method threshold found": "区间已考虑截断值由同一数据选取。",
     "method prevalence": "预测值、平均精确率、提升度、校准度和净获益均按给定的事件发生率对两类样本重新加权后计算。",
@@ -292,7 +296,8 @@ PHRASES = {
     ),
     "apparent_performance": (
         "实际与预期之比为 {ratio}，校准斜率为 {slope}，接近 1 的程度难以用偶然解释。"
-        "模型在用于拟合或重新校准的样本上才会如此，结果可能偏于乐观。请改用其他样本或折外预测进行验证。"
+        "模型在用于拟合或重新校准的样本上才会如此，结果可能偏于乐观。请改用其他样本验证；若这些已是折外预测，请用 "
+        "design(fold=) 说明。"
     ),
     "calibration_differs": (
         "校准度在 {name} 各水平间存在差异（{p}）：{metric}从 {low}（{lowest}）到 {high}（{highest}）不等。"

@@ -16,6 +16,7 @@ PHRASES = {
     "horizon in": "Horizon ({unit})",
     "at horizon": "{model} at {horizon}",
     "span": "{low} to {high}",
+    "one horizon": "The horizon is {horizon}.",
     "missing level": "missing",
     "other levels": "other levels",
     "level of": "{name}: {level}",
@@ -66,8 +67,8 @@ PHRASES = {
     "auc undefined": "The AUC of {subject} could not be estimated.",
     "concordance": "Its concordance up to the horizon was {concordance}.",
     "figure curve": (
-        "ROC curves. The AUC is how often one of {t[positives]} scores as riskier than one of {t[negatives]}: 0.5 (the "
-        "diagonal) is a coin toss, and 1 is perfect."
+        "ROC curves. Given one case with the outcome and one without, the AUC is how often the model ranks the first "
+        "as riskier: 0.5 (the dashed grey line) is a coin toss, and 1 is perfect."
     ),
     "about marks": "Dots mark the thresholds that are reported.",
     "figure auc": "The AUC at each horizon, with its {level} confidence band.",
@@ -335,7 +336,10 @@ PHRASES = {
         "A score equal to a threshold is flagged, and a threshold is printed with enough digits to flag the same "
         "{t[units]} as the exact one."
     ),
-    "method threshold auto": "Proportions at a threshold have Wilson's intervals {cite[wilson]}.",
+    "method threshold auto": (
+        "Proportions at a threshold have Wilson's intervals {cite[wilson]}, from which those of the other measures are "
+        "derived by propagating imprecision {cite[propagation]}."
+    ),
     "method threshold fixed": "The intervals take the threshold as fixed, although it was chosen on the same data.",
     "method threshold found": "The intervals allow for the threshold having been chosen on the same data.",
     "method prevalence": (
@@ -411,7 +415,7 @@ PHRASES = {
     "apparent_performance": (
         "Observed / expected is {ratio} and the calibration slope is {slope}, closer to 1 than chance allows. That is "
         "what a model gives on the rows that it was fitted or recalibrated on, so these figures are likely to be "
-        "optimistic. Validate it on other rows, or on out-of-fold predictions."
+        "optimistic. Validate it on other rows. If these are out-of-fold predictions, say so with design(fold=)."
     ),
     "calibration_differs": (
         "Calibration differs between the levels of {name} ({p}): {metric} runs from {low} ({lowest}) to {high} "

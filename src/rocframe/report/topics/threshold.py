@@ -131,7 +131,7 @@ class Threshold(Topic):
     def methods(self) -> Iterator[str]:
         if "metrics" in self.tables:
             is_found, is_graded = self._way in WAYS[1:], "sensitivity_at_specificity" in self.tables
-            yield from self.cited("threshold", "threshold found" if is_found else "threshold auto")
+            yield from self.cited("threshold", "threshold auto", *["threshold found"] * is_found)
             yield from self.cited(*["threshold fixed"] * (self._way is None and is_graded))
 
 
