@@ -35,9 +35,10 @@ def is_current(drawing: Drawing, code: str, path: Path) -> bool:
 
 
 def _described(drawing: Drawing, code: str) -> str:
-    """The code, then a figure's printed intervals, or the mean or the words of each column of a chart's data."""
+    """The code, then a figure's words and intervals, or the mean or the words of each column of a chart's data."""
     if isinstance(drawing, rocframe.plot.Figure):
-        return " ".join([code, *sorted(set(re.findall(r"\d\.\d+–\d\.\d+", drawing._repr_svg_())))])
+        text = re.sub(r"<[^>]*>", " ", drawing._repr_svg_())
+        return " ".join([code, *sorted(set(re.findall(r"\d\.\d+–\d\.\d+|[A-Za-z_]+", text)))])
     lines = [code]
     for rows in drawing.to_dict(validate=False).get("datasets", {}).values():
         for column in rows[0] if rows else ():
