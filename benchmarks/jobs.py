@@ -86,6 +86,11 @@ def all_jobs() -> Iterator[Job]:
         tolerance = 0.15 / np.sqrt(shape.rows * shape.prevalence)
         yield Job("1,000 replicates", shape, ("y", "s"), bootstrap, _limits, peers.BOOTSTRAP, 10, tolerance)
 
+    for name, ci in (("simultaneous band", "auto"), ("simultaneous band, 1,000 replicates", "bootstrap")):
+        band = methodcaller("curve_band", "y", "s", simultaneous=True, ci=ci, n_boot=1000)
+        for shape in (Shape(10_000), Shape(100_000)):  # the methods differ, so there is no answer to agree on
+            yield Job(name, shape, ("y", "s"), band, None, peers.BAND, 2)
+
     curve = methodcaller("curve", "y", "s")
     weighted = methodcaller("auc", "y", "s", weights="w", ci=None)
     for shape in variants(M):

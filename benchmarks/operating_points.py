@@ -103,7 +103,7 @@ def value_recall(runs: int) -> Iterator[Study]:
     outcomes = []
     for population, spread in product([each for each in GRID if each.positives < 1000][:4], (0.5, 1.2)):
         frame, census = (
-            each.with_columns(amount=np.random.default_rng(5).lognormal(0, spread, len(each)) * (1.5 - pl.col("s")))
+            each.with_columns(amount=(1.5 - pl.col("s")) * np.random.default_rng(5).lognormal(0, spread, len(each)))
             for each in (population.draw(runs, 5), _census(population))
         )
         for point in ({"threshold": 0.4}, {"fpr": 0.08}, {"tpr": 0.85}):

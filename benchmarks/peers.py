@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import polars_ds
 import rapidstats
+import rocci
 import scors
 import sksurv.metrics
 from sklearn import metrics
@@ -97,6 +98,7 @@ WEIGHTED_AUC = {
     "scikit-learn": lambda frame: metrics.roc_auc_score(*arrays(frame, "y", "s"), sample_weight=frame["w"]),
 }
 BOOTSTRAP = {"rapidstats": lambda frame: rapidstats.Bootstrap(1000, seed=0).roc_auc(frame["y"], frame["s"])[::2]}
+BAND = {"rocci": lambda frame: rocci.roc_band(*arrays(frame, "y", "s"), n_boot=1000, random_state=0)}
 CURVE = {"polars-ds": _polars_ds_curve, "scikit-learn": _sklearn_curve}
 DCA = {"dcurves": _dcurves}
 AVERAGE_PRECISION = {

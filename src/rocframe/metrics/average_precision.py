@@ -1,13 +1,19 @@
 """Average precision: the precision at each positive's score, averaged over the positives."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rocframe.core.arrays import Array
 from rocframe.core.tally import Entries, Tallies, Tally
 from rocframe.inference import links, rules
 from rocframe.inference.estimate import Estimate
+from rocframe.inference.limits import Derived, Pair
 from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Influence, Metric, runs_of_negatives
+from rocframe.metrics.changed_tallies import ChangedTallies
+
+NEGATIVES_AT_TOP = 0.5
 
 
 class AveragePrecision(Metric):
@@ -46,7 +52,34 @@ class AveragePrecision(Metric):
     def estimate(self, measured: Measured) -> Estimate:
         """Wald's limits on the logit scale, always widened to contain Wilson's on the positives."""
         positives = measured.variance.sizes[0]
-        return rules.proportion(measured, rules.logit_with_wilson(measured, positives), positives)
+        estimate = rules.proportion(measured, rules.logit_with_wilson(measured, positives), positives)
+        return _with_heavy_negative(estimate, measured)
+
+
+def _with_heavy_negative(estimate: Estimate, measured: Measured) -> Estimate:
+    """Where a negative stands for more people than a positive does, a sample has too few false alarms at the top.
+
+    Its precision there is 1 until the first, and then too high. So the lower limit allows for more above all.
+    """
+    tallies, (positives, negatives), details = measured.tallies, measured.variance.rows, measured.fit.details
+    assert details is not None
+    excess = np.nan_to_num(1 - details() / positives / ((1 - details()) / negatives)).round(9).clip(0)
+    if not excess.any():
+        return estimate
+    added = np.outer([0, NEGATIVES_AT_TOP], np.nan_to_num(excess * tallies.totals[1] / negatives))
+
+    def with_negative(tally: Tally) -> Tally:
+        own = added[:, tally.which]
+        return replace(tally, neg=tally.neg * 1.0, above=tally.above + own, totals=tally.totals + own)
+
+    lowered = measured.statistic.fit(ChangedTallies(tallies, with_negative, tallies.totals + added)).estimate
+    factor, limits = lowered / measured.statistic.fit(tallies).estimate, estimate.limits
+
+    def at(z: Array) -> Pair:
+        low, high = limits.at(z)
+        return low * factor, high
+
+    return replace(estimate, limits=Derived(limits.value, at))
 
 
 def _precision(tally: Tally) -> tuple[Array, Array]:

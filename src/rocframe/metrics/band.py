@@ -26,6 +26,7 @@ from rocframe.inference.statistic import Fit, Statistic
 from rocframe.metrics.auc import Auc
 from rocframe.metrics.operating_point import bisected
 
+_STEPS = 127
 _ANGLES = np.linspace(0, np.pi / 2, 5)[:, None, None]
 
 
@@ -141,14 +142,16 @@ class ResampledBand(Contrast):
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         found, sample = quantity_of(Measured.of(self.heights, rows, trace=False), "auto"), rows.sample
         assert found.estimate is not None
-        limits, df, plan = found.estimate.limits, found.estimate.df, bootstrap.plan(sample, self.heights)
-        down, up = np.maximum(np.abs(np.array(limits.at(np.array(2.0))) - found.value) / 2, 1e-9)
+        limits, df, coarse = found.estimate.limits, found.estimate.df, _in_steps(rows)
+        plan, stepped = bootstrap.plan(coarse, self.heights), Measured.of(self.heights, InMemory(coarse), trace=False)
+        centre, ends = stepped.value, stepped.estimate().limits.at(np.array(2.0))
+        down, up = np.maximum(np.abs(np.array(ends) - centre) / 2, 1e-9)
 
         def of_group(group: slice) -> Replicates:
             own = plan(group)
 
             def largest(drawn: list[Array]) -> Array:
-                deviations = own.estimates(drawn) - found.value[:, group]
+                deviations = own.estimates(drawn) - centre[:, group]
                 return np.asarray(np.maximum(deviations / up[:, group], -deviations / down[:, group]).max(axis=0))
 
             return replace(own, estimates=largest)
@@ -161,3 +164,17 @@ class ResampledBand(Contrast):
             return replace(largest, low=low, high=high)
 
         yield replace(found, resample=resample)
+
+
+def _in_steps(rows: Observations) -> Sample:
+    """The rows scored by which of some even steps along the curve they are in.
+
+    The largest deviation hardly depends on finer detail, and a replicate then takes no longer for more rows.
+    """
+
+    def step(tally: Tally) -> tuple[Array, Array]:
+        positives, negatives = tally.groups.broadcast(tally.totals)
+        steps = np.nan_to_num(1 - (tally.tp() / positives + tally.fp() / negatives) / 2).clip(0, 1) * _STEPS
+        return steps, steps
+
+    return rows.sample.with_score(rows.tallies(trace=True).at_rows(step, np.uint8))

@@ -134,8 +134,14 @@ class MeasuresAtPoint(TableMeasures):
     def candidates(self, found: Found, tallies: Tallies, sample: Sample) -> Candidates:
         point = self.point
         rate, trials = point.rate(tallies.totals), point.trials(found.table)
-        if (share := self._rate.share(RATES[point.kind])) is not None:
-            trials = _covariance(found, sample).limits(*share).trials[0]
+        if (share := self._rate.share(RATES[point.kind])) is not None and not (
+            sample.is_plain and sample.clusters is None
+        ):
+            # The design effect depends on the rate, and ties can leave the one attained far from the target.
+            near = point.find(tallies, rate + np.outer([-4, 0, 4], np.sqrt(rate * (1 - rate) / trials)))
+            rates = _covariance(near, sample).limits(*share)
+            nearest = np.nan_to_num(np.abs(rates.value - rate)).argmin(axis=0)
+            trials = np.take_along_axis(rates.trials, nearest[None], 0)[0]
         shifts = intervals.binomial_quantile(rate, trials, ERRORS) - rate
         shifts[CENTRE] = 0
         shifts[CENTRE::-1], shifts[CENTRE:] = (
@@ -149,11 +155,15 @@ class MeasuresAtPoint(TableMeasures):
     def limits_among(self, candidates: Candidates, cells: CellCovariance, guarded: bool = False) -> Limits:
         """The limits by measure and group, from the `cells` at the candidates: of all the rows, or of their levels."""
         fixed, bounds = self.limits(cells, guarded), np.array([MEASURES[name].bounds for name in self.names])
-        correlation = candidates.correlation(cells, self.gradient(cells.table.cells))
+        gradient = self.gradient(cells.table.cells)
+        errors = [np.sqrt(cells.covariance(own, own)[CENTRE]) for own in gradient.swapaxes(0, 1)]
+        # Which side of tied scores the threshold is on turns on the rate at one end of them, not at each candidate.
+        leaps = np.array(list(map(candidates.has_leap, fixed.value, errors)))[:, None]
+        correlation = np.where(leaps | self.is_fixed, 0, candidates.correlation(cells, gradient))
         if self.is_fixed.any():
-            places = np.where(self.is_fixed, CENTRE, np.arange(len(ERRORS))[:, None])
+            places = np.where(self.is_fixed & ~leaps, CENTRE, np.arange(len(ERRORS))[:, None])
             fixed = mapped(fixed, lambda values: np.take_along_axis(values, places, 1))
-        return over_thresholds(fixed, np.where(self.is_fixed, 0, correlation), bounds.T[..., None])
+        return over_thresholds(fixed, correlation, bounds.T[..., None])
 
     def estimate(self, measured: Measured) -> Estimate:
         candidates = self.candidates(measured.fit.workings, measured.tallies, measured.sample)
@@ -174,14 +184,11 @@ class MetricAtPoint(TableMetric):
         limits, guarded = (element(measures.limits_among(candidates, cells, each), 0) for each in (False, True))
         trials, events = (each[CENTRE] for each in self.amount_of_data(cells))
         values, gradient = measures.values(cells.table.cells)[0], measures.gradient(cells.table.cells)[:, 0]
-        if measures.is_fixed.any():
-            values = np.broadcast_to(value, values.shape)
         at_threshold = cells.covariance(gradient, gradient)[CENTRE]
         leaps = candidates.has_leap(values, np.sqrt(at_threshold))
         # Tests take the limits at the threshold that was found, stretched to the variance of the influence values.
-        padded = variance + small_sample.ROWS_AT_THRESHOLD * slope_of(values) ** 2 / np.maximum(
-            candidates.rate_events, 0.25
-        )
+        slope = 0 if measures.is_fixed.any() else slope_of(values)
+        padded = variance + small_sample.ROWS_AT_THRESHOLD * slope**2 / np.maximum(candidates.rate_events, 0.25)
         stretch, fixed = (
             np.sqrt(padded / at_threshold),
             measures.limits(_covariance(measured.fit.workings, measured.sample), guarded=True),
