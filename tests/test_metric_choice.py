@@ -90,6 +90,7 @@ def test_concordance_is_a_metric():
     expected = FRAME.roc.concordance("y", ["s", "t"], time="w")["concordance"].to_list()
     result = FRAME.roc.compare("y", ["s", "t"], metric="concordance", time="w")
     assert result.select("estimate_reference", "estimate").row(0) == pytest.approx(expected)
+    assert "horizon" not in result.columns
     resampled = FRAME.roc.compare("y", ["s", "t"], metric="concordance", time="w", ci="bootstrap", n_boot=300)
     assert result["se"].item() == pytest.approx(resampled["se"].item(), rel=0.15)
     levels = FRAME.roc.subgroups("y", "s", "g", metric="concordance", time="w", horizon=1.5)["estimate"][1:]

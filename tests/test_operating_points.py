@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from reference_cases import cases, check, classes, load
 from sklearn import metrics as sk
 
 from rocframe import RocError
@@ -49,6 +50,14 @@ def test_the_threshold_and_cells_are_those_of_a_full_search_in_each_group(roc, p
         assert row["threshold"] == threshold
         assert [row[name] for name in ("tp", "fp", "fn", "tn")] == pytest.approx(cells)
         assert row["ci_low"] <= row["estimate"] <= row["ci_high"]
+
+
+@cases("sensitivity_at_specificity", "specificity_at_sensitivity")
+def test_reference(roc, case):
+    args, (metric, _, fixed) = case["args"], case["quantity"].split("_")
+    point = {"tpr": args["minimum"]} if fixed == "sensitivity" else {"fpr": 1 - args["minimum"]}
+    result = roc(load(case["data"])).metrics(args["truth"], args["score"], metrics=metric, **point, **classes(case))
+    check(case, result["estimate"].item(), np.ravel(case["expected"][metric])[0])
 
 
 def test_a_long_tally_in_many_parts_gives_the_same():
@@ -150,6 +159,17 @@ def test_under_censoring_the_point_is_on_the_curve_at_the_horizon():
     row = FRAME.roc.metrics("y", "s", fpr=0.2, metrics="recall", **timed).row(0, named=True)
     assert (row["threshold"], row["estimate"]) == pytest.approx((point["threshold"], point["tpr"]))
     assert 0 < row["ci_low"] < row["estimate"] < row["ci_high"] < 1
+
+
+def test_under_a_design_each_data_set_finds_its_own_threshold():
+    stacked = pl.concat(FRAME.with_columns(s=score, imp=pl.lit(score), fold=pl.col("g")) for score in "st")
+    alone = FRAME.roc.metrics("y", ["s", "t"], top=60, metrics="recall")
+    repeated = stacked.roc.design(fold="fold", repeat="imp").metrics("y", "s", top=60, metrics="recall")
+    imputed = stacked.roc.design(imputation="imp").subgroups("y", "s", "g", top=60, metric="recall")
+    assert repeated["estimate"].item() == pytest.approx(alone["estimate"].mean())
+    assert repeated["tp"].item() == imputed["tp"][0] == pytest.approx(alone["tp"].mean())
+    for result in (repeated, imputed):
+        assert result["ci_high"][0] - result["ci_low"][0] > (alone["ci_high"] - alone["ci_low"]).mean()
 
 
 def test_a_boolean_score_needs_no_operating_point(roc):

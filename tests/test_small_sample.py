@@ -76,7 +76,21 @@ def many_sites():
     ).errors
 
 
+def few_deciding_rows():
+    frame = Population("binormal", 0.85, 24, 600, correlation=0.93).draw(600, seed=23)
+    return (frame.roc.compare("y", ["s", "s3"], metric="specificity", tpr=0.92, by="run")["p_value"] < 0.05).mean()
+
+
+def down_sampled_negatives():
+    population = Population("binormal", 0.92, 150, 300)
+    truth = population.census(1_000_000).roc.average_precision("y", "s", prevalence=0.02, ci=None)
+    result = population.draw(600, seed=24).roc.average_precision("y", "s", prevalence=0.02, by="run")
+    return of_intervals("", result, truth["average_precision"][0]).errors
+
+
 RULES = [
+    ("ROWS_AT_THRESHOLD", 0, REJECTION_BAR, few_deciding_rows),
+    ("NEGATIVES_AT_TOP", 0, MISSES, down_sampled_negatives),
     ("LITTLE_DATA", 0, MISSES, lambda: auc_misses(Population("misses some", 0.95, 12, 150))),
     ("AMPLE_DATA", 0, REJECTION_BAR, small_level_of_a_good_model),
     ("POISSON_BOUND_BELOW", 0, MISSES, rare_false_positives_in_a_ratio),

@@ -35,6 +35,9 @@ def ks_optimism(inverse_size: Array) -> Array:
     return np.asarray(0.4 * inverse_size ** (2 / 3))
 
 
+NEGATIVES_AT_TOP = 0.5
+"""Between two negatives, the false positive rate is on average that of so many rows more than have been seen."""
+
 ROWS_AT_THRESHOLD = 0.5
 """Two models can flag the same few deciding rows, and still differ in their thresholds. Each counts this much more."""
 

@@ -6,14 +6,12 @@ import numpy as np
 
 from rocframe.core.arrays import Array
 from rocframe.core.tally import Entries, Tallies, Tally
-from rocframe.inference import links, rules
+from rocframe.inference import links, rules, small_sample
 from rocframe.inference.estimate import Estimate
 from rocframe.inference.limits import Derived, Pair
 from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Fit, Influence, Metric, runs_of_negatives
 from rocframe.metrics.changed_tallies import ChangedTallies
-
-NEGATIVES_AT_TOP = 0.5
 
 
 class AveragePrecision(Metric):
@@ -66,7 +64,7 @@ def _with_heavy_negative(estimate: Estimate, measured: Measured) -> Estimate:
     excess = np.nan_to_num(1 - details() / positives / ((1 - details()) / negatives)).round(9).clip(0)
     if not excess.any():
         return estimate
-    added = np.outer([0, NEGATIVES_AT_TOP], np.nan_to_num(excess * tallies.totals[1] / negatives))
+    added = np.outer([0, small_sample.NEGATIVES_AT_TOP], np.nan_to_num(excess * tallies.totals[1] / negatives))
 
     def with_negative(tally: Tally) -> Tally:
         own = added[:, tally.which]

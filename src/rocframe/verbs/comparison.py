@@ -52,7 +52,7 @@ from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, explained, interval_columns
 from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, data_of, inference_of
+from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, as_asked, data_of, inference_of
 from rocframe.verbs.operating_points import Threshold
 from rocframe.verbs.over import (
     check_pooling,
@@ -169,7 +169,7 @@ class ComparisonVerbs(Verbs[FrameT]):
         if alternative != "two-sided" and level <= 0.5:
             raise RocError(f"level={level} is too low for a one-sided interval. Use more than 0.5.")
         plan = _Plan(reference, choices, SCALES[contrast], alternative, margin, adjust, method, inference)
-        return self._run("compare", data, progress, plan.run, {"over": over, "id": id}, _read)
+        return self._run("compare", data, progress, as_asked(data, plan.run), {"over": over, "id": id}, _read)
 
 
 def _check_exact(choices: list[MetricChoice], is_plain_difference: bool) -> None:

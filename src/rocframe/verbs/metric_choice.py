@@ -12,7 +12,7 @@ from rocframe.core.text import Text
 from rocframe.engines.interface import Cohort
 from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
-from rocframe.frames.result import ResultColumn
+from rocframe.frames.result import Result, ResultColumn
 from rocframe.frames.scores import Score
 from rocframe.inference.infer import Contrast, Quantity
 from rocframe.inference.levels import Factor, Levels
@@ -41,6 +41,8 @@ from rocframe.options import (
     values_of,
 )
 from rocframe.verbs import operating_points
+from rocframe.verbs.driver import Work
+from rocframe.verbs.job import Job
 from rocframe.verbs.operating_points import Threshold, is_several
 from rocframe.verbs.prevalences import Prevalences
 
@@ -75,6 +77,18 @@ def data_of(arguments: Arguments, argument: str = "metric") -> Data:
     check_choice("controls", given("controls"), get_args(Controls))
     timing = Timing(given("time"), np.inf, given("censored"), arguments["controls"], needs_follow_up=False)
     return Data.of({**arguments, "timing": timing})
+
+
+def as_asked(data: Data, work: Work) -> Work:
+    """The result has no `horizon` where `data_of` made one up."""
+
+    def run(job: Job) -> Result:
+        result = work(job)
+        if data.timing is not None and not data.timing.needs_follow_up:
+            del result.columns["horizon"]
+        return result
+
+    return run
 
 
 def check_clip(clip: float | None, choices: Sequence[MetricChoice] = ()) -> None:

@@ -28,7 +28,7 @@ from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, interval_columns
 from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import MetricChoice, Metrics, data_of
+from rocframe.verbs.metric_choice import MetricChoice, Metrics, as_asked, data_of
 from rocframe.verbs.operating_points import Threshold
 from rocframe.verbs.over import (
     check_pooling,
@@ -123,7 +123,7 @@ class PoolingVerbs(Verbs[FrameT]):
 
             return job.in_batches(lambda job: list(chain.from_iterable(job.over_models(of_model))))
 
-        return self._run("pooled", data, progress, work, {"over": over})
+        return self._run("pooled", data, progress, as_asked(data, work), {"over": over})
 
 
 def _pooled(

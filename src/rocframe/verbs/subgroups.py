@@ -40,7 +40,7 @@ from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, explained, interval_columns
 from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, data_of, inference_of
+from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, as_asked, data_of, inference_of
 from rocframe.verbs.operating_points import Threshold
 from rocframe.verbs.variable_choice import VariableChoice
 from rocframe.verbs.variable_choice import by_variable as by_variable
@@ -124,7 +124,9 @@ class SubgroupVerbs(Verbs[FrameT]):
             )
             for each in choices
         ]
-        return self._run("subgroups", data, progress, partial(_run, plans), {"variables": chosen.columns})
+        return self._run(
+            "subgroups", data, progress, as_asked(data, partial(_run, plans)), {"variables": chosen.columns}
+        )
 
 
 def _run(plans: list["SubgroupPlan"], job: Job) -> Result:

@@ -27,7 +27,7 @@ from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.estimates import LIMITS, estimates, interval_columns
 from rocframe.verbs.function_errors import naming_groups
 from rocframe.verbs.job import Job
-from rocframe.verbs.metric_choice import MetricChoice, Metrics, data_of, listed_metrics
+from rocframe.verbs.metric_choice import MetricChoice, Metrics, as_asked, data_of, listed_metrics
 
 
 class SummaryVerbs(Verbs[FrameT]):
@@ -90,7 +90,7 @@ class SummaryVerbs(Verbs[FrameT]):
                     job.cohort.require_probabilities(choice.name)
             return job.each_model(partial(_summary, choices, inference))
 
-        return self._run("summary", data, progress, work)
+        return self._run("summary", data, progress, as_asked(data, work))
 
 
 def _summary(choices: list[MetricChoice], inference: Inference, job: Job, model: Model) -> Rows:
