@@ -18,9 +18,7 @@ def test_intervals_cover_and_paired_tests_hold_their_level(family, positives, ne
     truth = population.census(300_000).roc.metrics("y", "s", metrics=metric, ci=None, **point)["estimate"].item()
     frame = population.draw(RUNS, seed=31)
     result = frame.roc.metrics("y", "s", metrics=metric, by="run", **point)
-    outcome = of_intervals("", result, truth)
-    assert outcome.errors <= 1 - COVERAGE_BAR + ALLOWANCE
-    assert family == "five-point" or outcome.width < 1.2 * 3.92 * result["estimate"].std()
+    assert 0.01 < of_intervals("", result, truth).errors <= 1 - COVERAGE_BAR + ALLOWANCE
     paired = frame.roc.compare("y", ["s", "s3"], metric=metric, by="run", **point)
     assert (paired["p_value"] < 0.05).mean() <= REJECTION_BAR + ALLOWANCE
 

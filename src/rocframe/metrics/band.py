@@ -144,8 +144,8 @@ class ResampledBand(Contrast):
         assert found.estimate is not None
         limits, df, coarse = found.estimate.limits, found.estimate.df, _in_steps(rows)
         plan, stepped = bootstrap.plan(coarse, self.heights), Measured.of(self.heights, InMemory(coarse), trace=False)
-        centre, ends = stepped.value, stepped.estimate().limits.at(np.array(2.0))
-        down, up = np.maximum(np.abs(np.array(ends) - centre) / 2, 1e-9)
+        centre, both = stepped.value, (limits, stepped.estimate().limits)
+        down, up = np.max([np.abs(np.array(each.at(np.array(2.0))) - each.value) / 2 for each in both], axis=0) + 1e-9
 
         def of_group(group: slice) -> Replicates:
             own = plan(group)
