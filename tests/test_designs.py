@@ -12,6 +12,7 @@ from scipy import special, stats
 from test_invariance import OTHERS, RANKING, calls, run
 
 from rocframe import RocError
+from rocframe.metrics.auc import Auc
 
 pytestmark = pytest.mark.filterwarnings("ignore:Part of the result")
 FOLDER = Path(__file__).parent / "reference" / "designs"
@@ -141,6 +142,9 @@ def test_only_figures_of_ranking_are_means_over_folds(metric):
         assert (found["estimate"], found["se"]) == approx((whole["estimate"], whole["se"] * np.sqrt(7 / 3)))
     else:
         assert found["estimate"] == approx(frame.roc.summary("y", "s", metrics=metric, by="fold")["estimate"].mean())
+    levels = frame.roc.design(fold="fold").subgroups("y", "s", "g", metric=metric).filter(level="a")
+    others = frame.filter(pl.col("g") != "a").roc.design(fold="fold").summary("y", "s", metrics=metric)
+    assert levels["difference"][0] == approx(levels["estimate"][0] - others["estimate"][0])
     paired = one(frame.roc.design(fold="fold").compare("y", ["t", "s"], metric=metric))
     assert paired["estimate"] == approx(found["estimate"])
 
@@ -288,3 +292,16 @@ def test_imputations_that_nearly_agree_near_a_bound_are_about_as_sure_as_one():
     assert frame.roc.design(imputation="imp").auc("y", "s")["ci_low"][0] == approx(
         frame[20:40].roc.auc("y", "s")["ci_low"][0], abs=0.02
     )
+
+
+@pytest.mark.parametrize("reference", [None, {"v": 1}])
+@pytest.mark.parametrize("n", [150, 1500])
+def test_the_levels_of_folds_in_one_pass_equal_those_taken_singly(monkeypatch, n, reference):
+    frame = cohort(16, n=n).with_columns(fold=pl.int_range(n) % 4, v=(pl.col("unit") % 5).replace(4, None))
+
+    def result():
+        return frame.roc.design(fold="fold").subgroups("y", "s", "v", by="g", reference=reference)
+
+    fast = result()
+    monkeypatch.setattr(Auc, "level_kernel", lambda self, sample: None)
+    assert_same(fast, result(), 1e-6)

@@ -149,3 +149,12 @@ def test_every_note_is_in_both_languages():
     assert catalogue("notes", "en").NOTES.keys() == catalogue("notes", "zh").NOTES.keys()
     with speaking("zh"):
         assert pl.DataFrame({"y": [0], "s": [1]}).roc.auc("y", "s")["note"][0] == "没有阳性观测"
+
+
+@pytest.mark.parametrize(("rows", "intercept"), [(30, -4.7), (80, -4.1), (25, -0.5)])
+def test_random_effects_of_the_calibration_intercept_keep_the_sites_without_events(rows, intercept):
+    frame = calibrated(rows, intercept, 400, seed=8, sites=25)
+    result = frame.roc.pooled("y", "s", "site", metric="calibration_intercept", method="random_effects", by="run")
+    assert result["n_groups"].min() == 25
+    assert result["estimate"].median() == approx(0, abs=0.07)
+    assert of_intervals("", result, 0).errors < 0.08

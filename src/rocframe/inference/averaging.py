@@ -14,7 +14,7 @@ from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Block, Segments
-from rocframe.inference.design import Design, Products, Variance, bessel
+from rocframe.inference.design import Design, Products, bessel
 
 if TYPE_CHECKING:
     from rocframe.inference.measured import Measured
@@ -28,12 +28,12 @@ class Average:
         self._shares = weights / outer.broadcast(outer.sum(weights))
         self.value = outer.sum(np.where(weights > 0, weights * parts.value, 0)) / outer.sum(weights)
 
-    def design(self, whole: Sample) -> Design:
+    def design(self, whole: Sample, moments: Array | None = None) -> Design:
         """The design of the rows of all parts together."""
-        sample = self._parts.sample
-        return Design(whole, self._parts.statistic.fixes_classes, self._outer.sum(sample.class_moments()))
+        moments = self._parts.sample.class_moments() if moments is None else moments
+        return Design(whole, self._parts.statistic.fixes_classes, self._outer.sum(moments))
 
-    def _adjustments(self, whole: Design) -> tuple[Array, Array]:
+    def _adjustments(self, whole: Design, units: Array) -> tuple[Array, Array]:
         """By class and part, a factor on the rows' own contributions, and a contribution to be shared among them.
 
         Each part keeps its own correction for its size. A part with a single unit of some class has no variance of
@@ -42,8 +42,6 @@ class Average:
         parts, outer, shares = self._parts, self._outer, self._shares
         if parts.fit.basis is not None:  # it brings its own correction
             return np.array([shares] * 2), np.zeros((2, len(shares)))
-        sample = parts.sample
-        units = Design(sample).sizes if sample.clusters is None else sample.cluster_moments()[0]
         own = bessel(units)
         is_lone = np.isnan(own) & (units > 0)
         is_lone[1] &= ~is_lone[0]
@@ -54,7 +52,9 @@ class Average:
 
     def contributions(self, whole: Design) -> Array:
         """In the rows of the parts."""
-        sample, (factors, distances) = self._parts.sample, self._adjustments(whole)
+        sample = self._parts.sample
+        units = Design(sample).sizes if sample.clusters is None else sample.cluster_moments()[0]
+        factors, distances = self._adjustments(whole, units)
         per_weight = np.nan_to_num(distances / sample.class_moments()[0])
 
         def adjust(rows: Sample, own: Array, block: Block) -> None:
@@ -71,8 +71,10 @@ class Average:
 
         return sample.column(adjusted, self._parts.contributions())
 
-    def variance(self, whole: Design) -> Variance:
-        """A faster way to the variance of those contributions, for independent rows."""
-        (factors, distances), (squares, design) = self._adjustments(whole), self._parts.tallied_squares()
-        adjusted = np.nan_to_num(squares.of_units) * factors**2 + np.nan_to_num(distances**2 / design.sizes)
-        return whole.variance(Products(self._outer.sum(adjusted)))
+    def squares(self, whole: Sample) -> tuple[Products, Design]:
+        """A faster way to the squares of those contributions, for independent rows."""
+        squares, own = self._parts.tallied_squares()
+        design = self.design(whole, own.moments)
+        factors, distances = self._adjustments(design, own.sizes)
+        adjusted = np.nan_to_num(squares.of_units) * factors**2 + np.nan_to_num(distances**2 / own.sizes)
+        return Products(self._outer.sum(adjusted)), design

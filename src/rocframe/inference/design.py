@@ -111,10 +111,10 @@ class Design:
     def __init__(self, sample: Sample, fixes_classes: bool = False, moments: Array | None = None) -> None:
         """`moments` are each class's summed weights and squared weights, where the caller has them already."""
         self._sample, self._clusters = sample, sample.clusters
-        self._moments = sample.class_moments() if moments is None else moments
+        self.moments = sample.class_moments() if moments is None else moments
         # Under censoring, who will be a case is not known at the outset.
         self._fixes_classes = fixes_classes and sample.follow_up is None
-        self.sizes = effective_size(*self._moments)
+        self.sizes = effective_size(*self.moments)
         self.clusters = None if sample.clusters is None else self._effective_clusters(*sample.cluster_moments())
 
     def _effective_clusters(self, present: Array, weights: Array, squared_weights: Array) -> Array:
@@ -131,7 +131,7 @@ class Design:
     def effective_rows(self) -> Array:
         """Each group's effective sample size, by the sampling weights alone."""
         sample = self._sample
-        moments = self._moments if sample.follow_up is None else replace(sample, follow_up=None).class_moments()
+        moments = self.moments if sample.follow_up is None else replace(sample, follow_up=None).class_moments()
         return effective_size(moments[0, 0] + moments[0, 1], moments[1, 0] + moments[1, 1])
 
     def _row_factors(self) -> Array:
@@ -183,7 +183,7 @@ class Design:
                 *self._clusters.groups.sum(np.array([weights > 0, weights, weights**2]))
             )
             products = self.pooled_products(lambda rows: contributions[None, rows])
-            clustered = Design(sample, False, self._moments).covariance(products)[0][0, 0]
+            clustered = Design(sample, False, self.moments).covariance(products)[0][0, 0]
             clustered *= total != 0
             total, sizes = clustered, _by_design_effect(sizes, total / clustered, clusters)
         df = None if clusters is None else small_sample.rarer_class_df(clusters)

@@ -22,6 +22,7 @@ from rocframe.inference import bootstrap, difference
 from rocframe.inference.bootstrap import Bootstrap
 from rocframe.inference.design import Design
 from rocframe.inference.estimate import Evidence
+from rocframe.inference.folds import LevelsOverFolds
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.intervals import Interval
 from rocframe.inference.level_pairs import evidence_at, shared_correlation
@@ -77,14 +78,14 @@ class Levels(Contrast):
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         sample, codes = rows.sample.without([("level", place) for place in range(len(self.factors))])
         closed_form = closed_form if self.metric.has_closed_form else None
-        has_shortcuts = sample.is_at_hand and not is_taken_by_fold(self.metric, sample)
-        kernel = self.metric.level_kernel(sample) if has_shortcuts else None
+        kernel = _kernel(self.metric, sample) if sample.is_at_hand else None
         work = 1 / (1 + 2 * len(codes))
         sample, order = (sample, slice(None)) if kernel else sample.ranked()
         overall = kernel.overall() if kernel else _measured(self.metric, sample, closed_form)
         yield quantity_of(overall, closed_form, work=work)
         n_levels = sum(each.count for each in self.factors if each.reference is None)
-        binned = None if kernel or not sample.is_at_hand else Binned.of(overall, n_levels)
+        is_binned = sample.is_at_hand and not kernel and not is_taken_by_fold(self.metric, sample)
+        binned = Binned.of(overall, n_levels) if is_binned else None
         del overall
 
         def of_variable(place: int) -> list[Quantity]:
@@ -95,6 +96,10 @@ class Levels(Contrast):
         for some in parallel.blocks(len(codes), parallel.threads() if kernel else 1):
             for pair in parallel.each(of_variable, range(some.start, some.stop)):
                 yield from pair
+
+
+def _kernel(metric: Metric, sample: Sample) -> LevelKernel | None:
+    return LevelsOverFolds.of(metric, sample) if is_taken_by_fold(metric, sample) else metric.level_kernel(sample)
 
 
 def _measured(metric: Metric, sample: Sample, closed_form: ClosedForm) -> Measured:

@@ -16,7 +16,6 @@ from rocframe.core.sample import FOLD, Sample
 from rocframe.core.tally import Tallies, Tally
 from rocframe.core.text import Text
 from rocframe.inference import heavy_weights
-from rocframe.inference.averaging import Average
 from rocframe.inference.design import Design, Products, Variance
 from rocframe.inference.estimate import Estimate, Evidence
 from rocframe.inference.limits import Wald
@@ -27,12 +26,17 @@ class Measured:
     """What an interval rule works from. The variance is worked out when it is first asked for."""
 
     def __init__(
-        self, statistic: Statistic, sample: Sample, tallies: Tallies, fit: Fit, variance: Variance | None = None
+        self,
+        statistic: Statistic,
+        sample: Sample,
+        tallies: Tallies,
+        fit: Fit,
+        squares: Callable[[], tuple[Products, Design]] | None = None,
     ) -> None:
+        """`squares` is another way to `tallied_squares`, for a fit that has no influence values of its own."""
         self.statistic, self.sample, self.tallies, self.fit = statistic, sample, tallies, fit
-        self._variance = variance
-        self.shortcut: Callable[[], Variance] | None = None
-        """A faster way to the variance than by the rows' contributions."""
+        self._squares = squares
+        self._variance: Variance | None = None
         self._contributions: Array | None = None
 
     @staticmethod
@@ -40,7 +44,9 @@ class Measured:
         """With `trace`, each row's contribution can be had."""
         sample = rows.sample
         if is_taken_by_fold(statistic, sample):
-            return _over_folds(statistic, sample, trace)
+            from rocframe.inference.folds import over_folds  # it builds on this class
+
+            return over_folds(statistic, sample, trace)
         tallies = Unranked(sample, trace) if statistic.reads_rows else rows.tallies(statistic.merges_runs, trace)
         return Measured(statistic, sample, tallies, statistic.fit(tallies))
 
@@ -62,12 +68,13 @@ class Measured:
     @property
     def variance(self) -> Variance:
         if self._variance is None:
-            self._variance = (self.shortcut or self._worked_out)()
+            self._variance = self._worked_out()
         return self._variance
 
     def _worked_out(self) -> Variance:
         sample, fit, fixes_classes = self.sample, self.fit, self.statistic.fixes_classes
-        if fit.influence is None or self._contributions is not None or not sample.has_independent_rows:
+        is_tallied = fit.influence is not None and self._contributions is None and sample.has_independent_rows
+        if self._squares is None and not is_tallied:
             design = Design(sample, fixes_classes)
             if fit.basis is not None:
                 return design.variance_on(fit.basis(), self.contributions())
@@ -77,6 +84,8 @@ class Measured:
 
     def tallied_squares(self) -> tuple[Products, Design]:
         """Independent rows of one class at one score have the same influence, so the tally gives their squares."""
+        if self._squares is not None:
+            return self._squares()
         assert self.fit.influence is not None
         influence = self.fit.influence()
 
@@ -140,48 +149,6 @@ def _regression_products(sample: Sample, influence: Influence) -> Products:
 
 def is_taken_by_fold(statistic: Statistic, sample: Sample) -> bool:
     return statistic.ranks and FOLD in sample.columns
-
-
-def _over_folds(statistic: Statistic, sample: Sample, trace: bool) -> Measured:
-    """The mean over the folds, since the scores of different fits are on different scales.
-
-    Where the figure is undefined in some fold, it is taken on all the group's rows instead, so that no fold is lost.
-    """
-    folds, order, outer = sample.split(FOLD)
-    sample = sample.without([FOLD])[0]
-    parts = Measured.of(statistic, InMemory(folds), trace)
-    average = Average(parts, outer, np.ones(outer.length))
-    is_pooled = np.asarray(np.isnan(average.value).any(axis=tuple(range(average.value.ndim - 1))))
-    if is_pooled.any() or parts.fit.workings is not None or parts.fit.basis or parts.fit.details:
-        whole = Measured.of(statistic, InMemory(sample), trace)
-        tallies, fit = whole.tallies, whole.fit
-    else:
-        remarks = {note: outer.count(among) > 0 for note, among in parts.fit.remarks.items()}
-        tallies, fit = Unranked(sample, False), Fit(average.value, None, remarks=remarks)
-
-    def contributions() -> Array:
-        own = average.contributions(average.design(sample))
-        in_place = np.empty_like(own)
-        in_place[..., order] = own
-        if is_pooled.any():
-            return np.where(sample.groups.broadcast(is_pooled), whole.contributions(), in_place)
-        return in_place
-
-    value = np.where(is_pooled, fit.estimate, average.value)
-    remarks = {**fit.remarks, "fold_lacks_class": is_pooled & (outer.sizes > 1) & tallies.has_both}
-    fit = replace(fit, estimate=value, influence=None, contributions=contributions, remarks=remarks)
-    measured = Measured(statistic, sample, tallies, fit)
-    if not trace and statistic.has_closed_form:
-        measured.shortcut = lambda: _folds_variance(average, sample, is_pooled, whole if is_pooled.any() else None)
-    return measured
-
-
-def _folds_variance(average: Average, sample: Sample, is_pooled: Array, pooled: Measured | None) -> Variance:
-    variance = average.variance(average.design(sample))
-    if pooled is None:
-        return variance
-    total = np.where(is_pooled, pooled.variance.total, variance.total)
-    return replace(variance, total=total, by_class=np.where(is_pooled, pooled.variance.by_class, variance.by_class))
 
 
 def _contributions(tallies: Tallies, fit: Fit) -> Array:

@@ -7,6 +7,7 @@ expect, by penalised quasi-likelihood (Breslow and Clayton, JASA 1993), which ke
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from rocframe.inference import small_sample
 from rocframe.inference.estimate import Estimate, Evidence
 from rocframe.inference.infer import ClosedForm, Contrast, Quantity
 from rocframe.inference.limits import Derived, Pair, Wald
-from rocframe.inference.links import IDENTITY, Link
+from rocframe.inference.links import IDENTITY, LOG, Link
 from rocframe.inference.means import Means
 from rocframe.inference.measured import Measured, side_by_side
 from rocframe.inference.paired import Hypothesis, Paired, by_model
@@ -89,9 +90,12 @@ class _MetaAnalysis:
     def quantities(self, evidence: Evidence, measured: Sequence[Measured]) -> Iterator[Quantity]:
         """The sites' figures are those of one model, or the difference of two, which are `measured`."""
         link, value = self.link, evidence.limits.value
+        counted = cast(Metric, measured[0].statistic).as_count(measured[0]) if len(measured) == 1 else None
+        if counted is not None:  # a site with no events has a logarithm of minus infinity, and still counts
+            value = np.where(counted[0] == 0, -np.inf, value)
         defined = np.flatnonzero(~np.isnan(value))
         sites, value = self.outer.select(defined), value[defined]
-        linked, variances, is_thin = self._on_link(evidence, defined, sites)
+        linked, variances, is_thin = self._on_link(evidence, defined, sites, counted)
         pooled, df = _reml(linked, variances, sites), np.where(sites.sizes > 1, sites.sizes - 1, np.nan)
         least, most = (sites.reduce(end, value, np.nan) for end in (np.minimum, np.maximum))
         figure = np.where(np.isinf(most), most, np.clip(link.inverse(pooled.centre), least, most))
@@ -122,7 +126,9 @@ class _MetaAnalysis:
         yield Quantity(tau2)
         yield Quantity(tau2 / (tau2 + typical_variance))
 
-    def _on_link(self, evidence: Evidence, defined: Array, sites: Segments) -> tuple[Array, Array, Array]:
+    def _on_link(
+        self, evidence: Evidence, defined: Array, sites: Segments, counted: tuple[Array, Array] | None
+    ) -> tuple[Array, Array, Array]:
         """The sites' figures and variances on the link scale, and the groups in which some sites are thin."""
         link, value, variance = self.link, evidence.limits.value[defined], evidence.variance.total[defined]
         events, sizes = evidence.events[defined], evidence.trials[defined]
@@ -137,7 +143,11 @@ class _MetaAnalysis:
         if by_size.any():
             chosen = np.flatnonzero(np.repeat(by_size, sites.sizes))
             some = Segments.of_sizes(sites.sizes[by_size])
-            linked[chosen], variances[chosen] = self._by_size(value[chosen], variance[chosen], sizes[chosen], some)
+            scale = self
+            if counted is not None:
+                scale, (value, sizes) = replace(self, link=LOG, bounds=(0, np.inf)), (each[defined] for each in counted)
+                variance = np.nan_to_num(evidence.variance.total[defined]) * value**2
+            linked[chosen], variances[chosen] = scale._by_size(value[chosen], variance[chosen], sizes[chosen], some)
         return linked, variances, is_thin
 
     def _by_size(self, value: Array, variance: Array, sizes: Array, sites: Segments) -> tuple[Array, Array]:

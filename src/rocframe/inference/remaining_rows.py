@@ -19,7 +19,7 @@ from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Entries, LocalTallies
-from rocframe.inference.measured import Measured, is_taken_by_fold
+from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Metric
 
 _QUANTILE_BINS = 256
@@ -44,7 +44,7 @@ class Binned:
     def of(whole: Measured, n_levels: int) -> Binned | None:
         """The bins, if they will save work and give what the rows do."""
         metric, sample = whole.statistic, whole.sample
-        if not isinstance(metric, Metric) or metric.traces_rows(sample) or is_taken_by_fold(metric, sample):
+        if not isinstance(metric, Metric) or metric.traces_rows(sample):
             return None
         if sample.weights is not None or not sample.has_independent_rows or n_levels < 3 or len(sample.score) == 0:
             return None

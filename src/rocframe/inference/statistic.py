@@ -113,6 +113,10 @@ class Metric(Statistic):
     is_smooth = False
     """Whether it depends on the risks only through sums of functions that are smooth in their logit."""
 
+    def as_count(self, measured: Measured) -> tuple[Array, Array] | None:
+        """For the logarithm of a ratio of counts: that ratio, which is 0 with no events, and the expected count."""
+        return None
+
     def level_kernel(self, sample: Sample) -> LevelKernel | None:
         """A faster way to the figures of all of a variable's levels, if the metric has one for this sample."""
         return None

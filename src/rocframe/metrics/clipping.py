@@ -42,3 +42,6 @@ class Clipped(Metric):
 
     def estimate(self, measured: Measured) -> Estimate:
         return self._metric.estimate(measured)
+
+    def as_count(self, measured: Measured) -> tuple[Array, Array] | None:
+        return self._metric.as_count(measured)

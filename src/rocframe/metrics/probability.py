@@ -135,6 +135,13 @@ class CalibrationIntercept(ProbabilityMetric):
     def estimate(self, measured: Measured) -> Estimate:
         return rules.wald_or_poisson(measured, is_log=True)
 
+    def as_count(self, measured: Measured) -> tuple[Array, Array]:
+        """One more negative removes nearly all the bias of the odds (Jewell, Biometrics 1986)."""
+        tallies, sizes = measured.tallies, np.nan_to_num(measured.variance.sizes)
+        spread = mean_loss(tallies, lambda tally: (risks(tally) * (1 - risks(tally)),) * 2).estimate
+        has_none = (tallies.totals[0] == 0) & (tallies.totals[1] > 0) & ~measured.fit.remarks["certain_risks"]
+        return np.where(has_none, 0, np.exp(measured.value) * sizes[1] / (sizes[1] + 1)), sizes.sum(axis=0) * spread
+
     def fit(self, tallies: Tallies) -> Fit:
         lowest, highest = logistic.class_extremes(tallies)
         is_certain = (lowest == 0).any(axis=0) | (highest == 1).any(axis=0)

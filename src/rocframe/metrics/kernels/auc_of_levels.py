@@ -106,9 +106,9 @@ class AucOfLevels:
         centred[centred < 1e-14 * sums.rounding] = 0
         least, width = self._metric.bounds[0], self._metric.bounds[1] - self._metric.bounds[0]
         design = Design(ranking.sample, True, np.array([sums.rows, sums.rows]))
-        variance = design.variance(Products(centred * (width / pairs) ** 2))
+        squares = Products(centred * (width / pairs) ** 2)
         fit = Fit(least + width * sums.placed[1] / pairs, None)
-        return Measured(self._metric, ranking.sample, ranking, fit, variance)
+        return Measured(self._metric, ranking.sample, ranking, fit, lambda: (squares, design))
 
     def _levels(self, codes: Array, n_levels: int) -> Ranking:
         """A tally whose groups are each level's rows of each group. Its scores are the entries here, negated."""
