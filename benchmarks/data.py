@@ -23,8 +23,9 @@ class Shape:
 
 
 def make(shape: Shape, columns: tuple[str, ...]) -> pl.DataFrame:
-    """`y` is the outcome and `class` one of three; `s`, `s2`, ... are scores and `v`, `v2`, ... variables with five
-    levels; `w` has weights, `g` groups, `unit` clusters and `time` follow-up.
+    """`y` and `y2` are outcomes and `class` one of three; `s`, `s2`, ... are scores and `v`, `v2`, ... have five
+    levels; `x1`, `x2`, ... are amounts, and `k50` is a key with 50 values; `w` has weights, `g` groups, `unit`
+    clusters and `time` follow-up; `repeat` and `imputation` number stacked data sets.
     """
     rng = np.random.default_rng(shape.rows)
     y = rng.random(shape.rows) < shape.prevalence
@@ -35,7 +36,14 @@ def make(shape: Shape, columns: tuple[str, ...]) -> pl.DataFrame:
             return _scores(signal if name == "s" else 0.8 * signal + rng.normal(0, 0.6, shape.rows), shape.scores)
         if name.startswith("v"):  # text and integers in turn
             return _keys(rng, Shape(shape.rows, groups=5, keys="text" if int(name[1:] or 1) % 2 else "integer"))
+        if name.startswith("x"):
+            return rng.normal(size=shape.rows)
+        if name.startswith("k"):
+            return rng.integers(int(name[1:]), size=shape.rows)
         return {
+            "repeat": lambda: np.arange(shape.rows) * 10 // shape.rows,
+            "imputation": lambda: np.arange(shape.rows) * 20 // shape.rows,
+            "y2": lambda: y ^ (rng.random(shape.rows) < 0.2),
             "y": lambda: y,
             "class": lambda: pl.Series(["a", "b", "c"]).gather(np.where(y, 0, rng.integers(1, 3, shape.rows))),
             "digit": lambda: np.where(y, 0, rng.integers(1, 10, shape.rows)),

@@ -40,6 +40,25 @@ def long_table(models: int) -> pl.DataFrame:
     return wide.roc.compare("y", "value", by="model", id="g", reference="s")
 
 
+def searched(features: int = 20, **options) -> pl.DataFrame:
+    names = [f"x{number}" for number in range(features)]
+    return make(Shape(10**5), ("y", "s", *names)).roc.slices("y", "s", names, **options)
+
+
+def labels(count: int) -> pl.DataFrame:
+    frame = rows(10_000).with_columns(pl.col("y").shuffle(label).alias(f"y{label}") for label in range(count))
+    return frame.roc.multilabel_auc({f"y{label}": "s" for label in range(count)})
+
+
+def counted_units(total: int) -> pl.DataFrame:
+    frame = rows(1000, 10).with_columns(n=total // 1000 + (pl.int_range(1000) < total % 1000))
+    return frame.roc.design(strata="g", counts="n").auc("y", "s")
+
+
+def spread(columns: int) -> pl.DataFrame:
+    return rocframe.format_table(rows(10**5, columns).roc.auc("y", "s", by="g"), wide="g")
+
+
 LIMITS = {
     "`n_boot`, on 1,000 rows": (1_000_000, lambda n: rows(1000).roc.auc("y", "s", ci="bca", n_boot=n)),
     "rates of a band with 100,000 replicates": (
@@ -65,6 +84,16 @@ LIMITS = {
     "classes, on 10,000 rows": (1000, classes),
     "`folds`, on 100,000 rows": (1000, lambda n: rows(10**5).roc.recalibrate("y", "s", folds=n)),
     "groups in `check`, on 1M rows": (10_000, lambda n: rows(10**6, n).roc.check("y", "s", by="g")),
+    "repeats or imputations, on 1M rows": (10_000, lambda n: rows(10**6, n).roc.design(imputation="g").auc("y", "s")),
+    "total of `counts=` in strata without clusters": (100_000_000, counted_units),
+    "labels, on 10,000 rows": (1000, labels),
+    "levels in `fairness`, on 1M rows": (200, lambda n: rows(10**6, n).roc.fairness("y", "s", "g", threshold=0.3)),
+    "features in `slices`, on 100,000 rows": (500, searched),
+    "`depth` of `slices`, with 20 features": (4, lambda n: searched(depth=n)),
+    "`limit` of `slices`, with 20 features": (100, lambda n: searched(limit=n)),
+    "periods in `monitor`, on 1M rows": (5000, lambda n: rows(10**6, n).roc.monitor("y", "s", over="g", reference=0)),
+    "periods in `stability`, on 1M rows": (5000, lambda n: rows(10**6, n).roc.stability("s", over="g", reference=0)),
+    "columns from `wide=`": (1000, spread),
     "panels": (60, lambda n: rows(10**5, n, 2).roc.plot.curve("y", ["s", "s2"], by="g").to_dict()),
     "lines": (42, lambda n: rows(10**4, 1, n).roc.plot.curve("y", pl.selectors.starts_with("s")).to_dict()),
 }

@@ -15,7 +15,7 @@ import rocframe
 MEMORY_BOUND = 4
 
 
-def best_time(call: Callable, budget: float = 0.3, once_over: float = 1) -> tuple[float, object]:
+def best_time(call: Callable, budget: float = 0.3, once_over: float = 0.7) -> tuple[float, object]:
     """The best of at least three runs, and of as many as fit the budget in seconds; and the answer.
 
     A call of more than `once_over` seconds runs once.
@@ -35,7 +35,9 @@ def extra_memory(frame: pl.DataFrame, call: Callable) -> float:
 
     It runs in a fresh process, where no freed memory is lying about to hide it.
     """
-    with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["rocframe", "scipy.sparse", "scipy.special"])
+    with tempfile.TemporaryDirectory() as folder, processes.Pool(1) as pool:
         path = Path(folder, "frame.arrow")
         frame.write_ipc(path, record_batch_size=frame.height)
         return pool.apply(_extra_memory, (path, call))
@@ -50,7 +52,9 @@ def _extra_memory(path: Path, call: Callable) -> float:
     before = _peak()
     result = call(frame.roc)
     peak = _peak()
-    return peak - before - size_of(result.drop(frame.columns, strict=False))
+    return (
+        peak - before - (size_of(result.drop(frame.columns, strict=False)) if isinstance(result, pl.DataFrame) else 0)
+    )
 
 
 def _peak() -> int:

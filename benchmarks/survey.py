@@ -8,11 +8,13 @@ import argparse
 import random
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from operator import methodcaller
 
+import duckdb
 import polars as pl
 from data import Shape, make
 from measure import MEMORY_BOUND, best_time, extra_memory, size_of
@@ -20,9 +22,10 @@ from measure import MEMORY_BOUND, best_time, extra_memory, size_of
 import rocframe
 
 CLASSES = {"a": "s", "b": "s2", "c": "s3"}
+LABELS = {"y": "s", "y2": "s2"}
 INTERVALS = ("auto", None, "bootstrap", "bca")
 REPLICATES = 20
-UNDRAWN = ("recalibrate", "check")
+UNDRAWN = ("recalibrate", "check", "multilabel_auc")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Verb:
 
     def __str__(self) -> str:
         shown = [str(value) for name, value in self.options.items() if name in ("method", "metric", "average")]
+        shown += [name for name in self.options if name in ("simultaneous", "fpr")]
         return " ".join([self.name, *shown])
 
 
@@ -60,6 +64,13 @@ VERBS = [
     *(Verb("multiclass_auc", {"average": each}, takes_time=False) for each in ("macro", "micro", "ovo")),
     Verb("multiclass_curve", {}, (), takes_time=False),
     Verb("check", {"subgroups": ["v"]}, (), rows_out=300),
+    Verb("curve_band", {"simultaneous": True}, ("auto", "bootstrap"), rows_out=101),
+    Verb("fairness", {"variables": ["v"], "threshold": 0.3}, ("auto", None), rows_out=4),
+    Verb("slices", {"features": ["v", "v2", "x1", "x2"]}, ("auto", None), rows_out=3000),
+    Verb("backtest", {}, ("auto", None), takes_time=False, rows_out=11),
+    Verb("monitor", {"over": "k12", "reference": 0}, rows_out=44),
+    Verb("stability", {"over": "k12", "reference": 0}, ("auto", None), takes_time=False, rows_out=11),
+    Verb("multilabel_auc", {}, takes_time=False),
 ]
 DESIGNS = {
     "": {},
@@ -67,6 +78,15 @@ DESIGNS = {
     "clusters": {"cluster": "unit"},
     "censored": {"time": "time", "horizon": 0.5},
 }
+STUDY_DESIGNS = {
+    "folds": {"fold": "k10"},
+    "repeats": {"fold": "k10", "repeat": "repeat"},
+    "imputations": {"imputation": "imputation"},
+    "survey": {"strata": "k5", "cluster": "k20", "weights": "w"},
+}
+ON_ARRAYS = ("auc", "average_precision", "curve", "summary", "dca", "backtest")
+TABLES = {"arrow": pl.DataFrame.to_arrow, "duckdb": lambda frame: duckdb.from_arrow(frame.to_arrow())}
+INTERFACES = ("polars", "lazy", "pandas", "expression", "chart", "arrays", *TABLES)
 
 
 @dataclass(frozen=True)
@@ -91,6 +111,8 @@ class Case:
     def scores(self):
         if self.verb.name.startswith("multiclass"):
             return CLASSES
+        if self.verb.name == "multilabel_auc":
+            return LABELS
         return [
             f"s{number}" if number > 1 else "s"
             for number in range(1, 1 + max(self.models, 2 * (self.verb.name == "compare")))
@@ -98,7 +120,7 @@ class Case:
 
     @property
     def options(self) -> dict:
-        options = self.verb.options | DESIGNS[self.design] | ({"by": "g"} if self.shape.groups else {})
+        options = self.verb.options | DESIGNS.get(self.design, {}) | ({"by": "g"} if self.shape.groups else {})
         options |= {} if self.ci == "default" else {"ci": self.ci}
         options |= {"reference": "s"} if self.verb.name == "compare" else {}
         return options | ({"n_boot": REPLICATES} if self.resamples else {})
@@ -113,20 +135,25 @@ class Case:
 
     def frame(self) -> pl.DataFrame:
         named = [self.options.get(role) for role in ("by", "weights", "cluster", "time", "over")]
-        scores = self.scores.values() if self.scores is CLASSES else self.scores
-        return make(
-            self.shape,
-            (
-                self.truth,
-                *scores,
-                *filter(None, named),
-                *self.options.get("variables", []),
-                *self.options.get("subgroups", []),
-            ),
-        )
+        named += [name for role in ("variables", "subgroups", "features") for name in self.options.get(role, [])]
+        scores = self.scores.values() if isinstance(self.scores, dict) else self.scores
+        truths = LABELS if self.scores is LABELS else [self.truth] * (self.verb.name != "stability")
+        return make(self.shape, (*truths, *scores, *filter(None, named), *STUDY_DESIGNS.get(self.design, {}).values()))
 
     def call(self, roc):
-        return methodcaller(self.verb.name, self.truth, self.scores, **self.options)(roc)
+        roc = roc.design(**STUDY_DESIGNS[self.design]) if self.design in STUDY_DESIGNS else roc
+        truth = [] if self.verb.name in ("stability", "multilabel_auc") else [self.truth]
+        return methodcaller(self.verb.name, *truth, self.scores, **self.options)(
+            roc.plot if self.interface == "chart" else roc
+        )
+
+    def call_on_arrays(self, columns: dict):
+        """`columns` are NumPy arrays, by name."""
+        options = {
+            role: columns.get(each, each) if isinstance(each, str) else each for role, each in self.options.items()
+        }
+        scores = {name: columns[name] for name in self.scores}
+        return getattr(rocframe.roc, self.verb.name)(columns["y"], scores, **options)
 
     def is_possible(self) -> bool:
         """Whether a user could ask for it, and it would be done in seconds."""
@@ -138,13 +165,15 @@ class Case:
                 and self.ci is None
                 and self.models == 1
             )
+        if self.interface == "arrays" and (verb.options or verb.name not in ON_ARRAYS or self.design in STUDY_DESIGNS):
+            return False
         return (
             (self.ci in verb.intervals if verb.intervals else self.ci == "auto")
             and (verb.takes_time or self.design != "censored")
             and groups * 10 <= shape.rows
             and shape.rows * self.models * (REPLICATES if self.resamples else 1) <= 20_000_000
             and groups * self.models * (200 if self.resamples else verb.rows_out) <= 3_000_000
-            and (self.models == 1 or (self.scores is not CLASSES and groups <= 100))
+            and (self.models == 1 or (not isinstance(self.scores, dict) and groups <= 100))
             and (self.interface != "chart" or (groups == 1 == self.models and verb.name not in UNDRAWN))
         )
 
@@ -162,9 +191,14 @@ class Case:
             return best_time(query.collect, budget=0)[0]
         if self.interface == "pandas":
             frame = frame.to_pandas()
+        if self.interface in TABLES:
+            table = TABLES[self.interface](frame)
+            return best_time(lambda: self.call(rocframe.Roc(table)), budget=0, once_over=once_over)[0]
+        arrays = {each.name: each.to_numpy() for each in frame} if self.interface == "arrays" else {}
         calls = {
+            "arrays": lambda: self.call_on_arrays(arrays),
             "lazy": lambda: self.call(frame.lazy().roc).collect(),
-            "chart": lambda: self.call(frame.roc.plot).to_dict(),
+            "chart": lambda: self.call(frame.roc).to_dict(),
         }
         return best_time(calls.get(self.interface, lambda: self.call(frame.roc)), budget=0, once_over=once_over)[0]
 
@@ -184,9 +218,7 @@ def sampled_cases() -> list[Case]:
     }
     rng, by_verb = random.Random(0), []
     for verb in VERBS:
-        options = product(
-            sorted(shapes, key=str), ("polars", "lazy", "pandas", "expression", "chart"), DESIGNS, INTERVALS, (1, 200)
-        )
+        options = product(sorted(shapes, key=str), INTERFACES, DESIGNS | STUDY_DESIGNS, INTERVALS, (1, 200))
         cases = [case for each in options if (case := Case(verb, *each)).is_possible()]
         cases = [case if verb.intervals else Case(**vars(case) | {"ci": "default"}) for case in cases]
         by_verb.append(rng.sample(cases, 100))
@@ -194,14 +226,19 @@ def sampled_cases() -> list[Case]:
 
 
 def rank(minutes: float, only: str) -> None:
-    deadline, timed = time.monotonic() + 60 * minutes, []
+    deadline, timed, refused = time.monotonic() + 60 * minutes, [], 0
     for case in sampled_cases():
         if time.monotonic() > deadline:
             break
         if only in str(case):
-            seconds, work = case.seconds(), len(case.scores) * (REPLICATES if case.resamples else 1)
+            try:
+                seconds, work = case.seconds(), len(case.scores) * (REPLICATES if case.resamples else 1)
+            except rocframe.RocError:  # not every verb has a method for every design
+                refused += 1
+                continue
             timed.append((seconds / plain_auc(case.shape.rows) / work, seconds, case))
-    print(f"{len(timed)} cases. The cost is in plain `auc` calls on as many rows, for each model and replicate.\n")
+    print(f"{len(timed)} cases, and {refused} more that were refused with a message.")
+    print("The cost is in plain `auc` calls on as many rows, for each model and replicate.\n")
     print("| cost | seconds | case |\n|---|---|---|")
     for cost, seconds, case in sorted(timed, key=lambda each: -each[0]):
         print(f"| {cost:.1f} | {seconds:.3f} | {case} |")
@@ -243,7 +280,8 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", rocframe.RocWarning)
     for verb in VERBS:  # so that no case pays for a lazy import
-        Case(verb, Shape(1000), "polars" if verb.name in UNDRAWN else "chart").seconds()
+        with suppress(rocframe.RocError):  # there may be no slice to draw
+            Case(verb, Shape(1000), "polars" if verb.name in UNDRAWN else "chart").seconds()
     growth(arguments.only) if arguments.kind == "growth" else rank(arguments.minutes, arguments.only)
 
 

@@ -1,12 +1,17 @@
 """The arrays that a verb allocates stay within four times the columns read, beyond its result."""
 
 import gc
+import threading
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from oracles import TIMED, cohort
 
 from rocframe.core import parallel
+from rocframe.inference.draws import Draws
 
 ROWS = 100_000
 BOOTSTRAP = {"ci": "bootstrap", "n_boot": 6}
@@ -29,6 +34,8 @@ CALLS = [
     ("auc", BOOTSTRAP),
     ("auc", BOOTSTRAP | {"cluster": "site", "n_boot": 40}),
     ("curve_band", BOOTSTRAP),
+    ("average_precision", BOOTSTRAP),
+    ("summary", BOOTSTRAP | {"metrics": ["brier"]}),
     ("concordance", {"truth": "y", "time": "time"}),
 ]
 
@@ -55,3 +62,17 @@ def test_peak_memory(monkeypatch, frame, verb, options):
         tracemalloc.stop()
         gc.enable()
     assert peak - result.drop(read.columns, strict=False).estimated_size() < 4 * read.estimated_size()
+
+
+def test_further_threads_hold_no_further_long_replicates(monkeypatch):
+    monkeypatch.setattr(parallel, "BLOCK", 64)
+    monkeypatch.setattr(parallel, "_polars_threads", lambda: 8)
+
+    def evaluate(drawn):
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    with ThreadPoolExecutor(7) as pool:
+        monkeypatch.setattr(parallel, "_pool", lambda process: pool)
+        threads = Draws([np.ones(5000, int)]).run(evaluate, 16, 0, lambda done: None)
+    assert len(threads) == 16 and len(set(threads)) <= 2

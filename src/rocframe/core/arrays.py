@@ -21,6 +21,11 @@ def index_type(count: int) -> type[np.signedinteger[Any]]:
     return np.int32 if count < 2**31 else np.int64
 
 
+def count_type(most: float) -> type[np.signedinteger[Any]]:
+    """The narrowest signed type that holds counts up to `most`. It is for storing them, and not for arithmetic."""
+    return np.int8 if most < 2**7 else np.int16 if most < 2**15 else index_type(int(most))
+
+
 def is_constant(values: Array) -> bool:
     """Whether it is one value broadcast, which takes no memory and needs no reordering."""
     return values.strides == (0,) and not values.flags.writeable

@@ -71,8 +71,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_polars_threads() - 1, "rocframe")
 
 
-def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`[work(item) for item in items]`, on threads.
+def each(work: Callable[[T], R], items: Sequence[T], at_once: int | None = None) -> list[R]:
+    """`[work(item) for item in items]`, on threads; on no more than `at_once`, where each item takes much memory.
 
     The caller works too. Handing every item to a pool costs a wake-up each, which undoes the gain on
     steps of a millisecond.
@@ -96,7 +96,7 @@ def each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
     try:
         # The copied context also carries NumPy's error state.
-        helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in items[1 : threads()]]
+        helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in items[:at_once][1 : threads()]]
         copy_context().run(drain)
         for helper in helpers:
             if not (failures or helper.cancel()):

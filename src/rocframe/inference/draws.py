@@ -6,13 +6,20 @@ from typing import Self, TypeVar
 import numpy as np
 
 from rocframe.core import parallel
-from rocframe.core.arrays import Array, index_type
-from rocframe.core.segments import Block, Segments
+from rocframe.core.arrays import Array, count_type, index_type
+from rocframe.core.segments import Segments
 
 R = TypeVar("R")
 
 _ROWS_PER_BINOMIAL = 16
 """Drawing a unit's count outright costs about as much as drawing this many rows."""
+_BLOCKS_AT_ONCE = 16
+"""Long replicates share this much room, or else go two at a time, so that further threads take no further memory."""
+
+
+def most_drawn(rows: int) -> int:
+    """A unit of so many rows is drawn more often than this with a chance below 1e-100, by Chernoff's bound."""
+    return 4 * rows + 100
 
 
 def _picks(rng: np.random.Generator, among: int, shape: int | tuple[int, int]) -> Array:
@@ -28,14 +35,16 @@ class _Stratum:
     def __init__(self, sizes: Array) -> None:
         self.sizes = sizes
         self.rows = int(sizes.sum())
+        self._width = count_type(most_drawn(int(sizes.max(initial=0))))
         filled = int(np.count_nonzero(sizes))
         self.by_row = 0 < self.rows <= _ROWS_PER_BINOMIAL * filled
         self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * filled
         if self.by_row:
-            is_large = parallel.block() < self.rows
-            self.unit_of_row: Array = Segments.of_sizes(sizes).fill(
-                Block.owners, index_type(len(sizes)) if is_large else np.intp
-            )
+            self.unit_of_row = np.empty(self.rows, index_type(len(sizes)) if parallel.block() < self.rows else np.intp)
+            start = 0
+            for units in parallel.blocks(len(sizes)):
+                own = np.arange(units.start, units.stop).repeat(sizes[units])
+                self.unit_of_row[start : (start := start + len(own))] = own
         else:
             self.filled = np.flatnonzero(sizes)
 
@@ -48,12 +57,12 @@ class _Stratum:
             drawn = np.zeros((replicates, width), np.int64)
             np.add.at(drawn.ravel(), units.ravel(), 1)
             return drawn
-        drawn = np.zeros((replicates, width), index_type(self.rows + 1))
+        drawn = np.zeros((replicates, width), self._width)
         if self.by_row:
             for replicate in drawn:
                 self._draw_in_pieces(rng, replicate)
         elif self.rows:
-            drawn[:, self.filled] = rng.multinomial(self.rows, self.sizes[self.filled] / self.rows, replicates)
+            drawn[:, self.filled] = rng.multinomial(self.rows, self.sizes[self.filled] / float(self.rows), replicates)
         return drawn
 
     def _draw_in_pieces(self, rng: np.random.Generator, drawn: Array) -> None:
@@ -119,6 +128,8 @@ class Draws:
         """`evaluate` each block: for each stratum, how many rows each replicate draws from each unit."""
         parallel.keep_freed_blocks()
         portion = max(1, parallel.block() // self._elements)
+        length = max(self._cost, self._elements)
+        at_once = max(2, _BLOCKS_AT_ONCE * parallel.block() // length) if length > parallel.block() else None
 
         def run_block(block: slice) -> list[R]:
             rng = np.random.Generator(np.random.SFC64([seed, block.start]))
@@ -129,12 +140,18 @@ class Draws:
                 advance((part.stop - part.start) / n_boot)
                 return values
 
-            return parallel.over_blocks(run_portion, block.stop - block.start, portion)
+            return parallel.each(run_portion, parallel.blocks(block.stop - block.start, portion), at_once)
 
-        blocks = parallel.over_blocks(run_block, n_boot, max(1, parallel.block() // self._cost))
+        blocks = parallel.each(run_block, parallel.blocks(n_boot, max(1, parallel.block() // self._cost)), at_once)
         return [values for block in blocks for values in block]
 
     def left_out(self, drawn: list[Array]) -> list[Array]:
         """How many of each unit's rows are expected to be out of the bag, given how often it was drawn."""
-        sizes = [stratum.sizes for stratum in self._strata]
-        return [size * (1 - 1 / np.maximum(size, 1)) ** times for size, times in zip(sizes, drawn, strict=True)]
+
+        def of_stratum(sizes: Array, times: Array) -> Array:
+            left = np.empty(times.shape)
+            for units in parallel.blocks(len(sizes)):
+                left[:, units] = sizes[units] * (1 - 1 / np.maximum(sizes[units], 1)) ** times[:, units]
+            return left
+
+        return [of_stratum(stratum.sizes, times) for stratum, times in zip(self._strata, drawn, strict=True)]

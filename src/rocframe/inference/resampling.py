@@ -8,15 +8,16 @@ from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rocframe.core import ordering, parallel
-from rocframe.core.arrays import Array, index_type
+from rocframe.core.arrays import Array, count_type, index_type
 from rocframe.core.observations import InMemory
 from rocframe.core.ranking import Ranking, Unranked
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Entries, LocalTallies, Tallies
-from rocframe.inference.draws import Draws
+from rocframe.inference.draws import Draws, most_drawn
 from rocframe.inference.measured import Measured
 from rocframe.inference.statistic import Statistic
 from rocframe.inference.units import Units
@@ -74,7 +75,8 @@ class _Reweighting:
 
         cells = [_cells(sample, view, entries) for view, entries in zip(views, self._entries, strict=True)]
         units = Units(sample, cells, ~sample.positive if self._statistics[0].fixes_classes else None)
-        weights = units.of_copies(np.broadcast_to(1.0, len(sample.score)) if sample.weights is None else sample.weights)
+        one = np.ones((), self._drawn_type(sample))
+        weights = units.of_copies(np.broadcast_to(one, len(sample.score)) if sample.weights is None else sample.weights)
         self.draws, self._loadings = units.draws.evaluated_on(sum(map(len, self._entries))), []
         for view, entries in zip(views, self._entries, strict=True):
             cell = parallel.take(cells.pop(0), units.rows)
@@ -82,11 +84,20 @@ class _Reweighting:
             shape = (2 * len(entries.scores), self.draws.n_units)
             self._loadings.append(csr_array((weights[seen], (cell[seen], units.of_row[seen])), shape=shape))
 
+    def _drawn_type(self, sample: Sample) -> DTypeLike:
+        """What holds the weight that a replicate puts on a cell. Whole numbers take a quarter of the room, or less."""
+        clusters = sample.clusters
+        if not sample.is_plain or (clusters is not None and clusters.strata is not None):
+            return float
+        rows = max(int(side.max(initial=0)) for each in self._entries for side in (each.pos, each.neg))
+        return count_type(most_drawn(rows) if clusters is None else rows * most_drawn(1))
+
     def tallies(self, drawn: list[Array]) -> list[Tallies]:
         if self._loadings is None:
             cells = [drawn if len(drawn) == 2 else np.hsplit(drawn[0], 2)]
         else:
-            by_unit = np.concatenate([each.T for each in drawn], dtype=float)
+            width = float if drawn[0].dtype.kind == "f" else self._loadings[0].dtype
+            by_unit = np.concatenate([each.T for each in drawn], dtype=width)
             cells = [np.hsplit((loadings @ by_unit).T, 2) for loadings in self._loadings]
         return [_in_ranges(entries.scores, *own) for own, entries in zip(cells, self._entries, strict=True)]
 
@@ -156,10 +167,12 @@ def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
 
     def merged(entries: Entries) -> list[Array]:
         own = entries.merge(statistic.merge_keys(entries))
-        return [own.scores, own.pos.astype(narrow, copy=False), own.neg.astype(narrow, copy=False)]
+        return [own.scores, *map(stored, (own.pos, own.neg))]
+
+    def stored(weights: Array) -> Array:
+        return weights if sample.weights is not None else weights.astype(count_type(weights.max(initial=0)))
 
     ranking = Ranking(sample, merge=statistic.merges_runs)
-    narrow = index_type(int(ranking.totals.sum()) + 1) if sample.weights is None else float
     parts = ranking.map(merged)
     del ranking
     for place in range(1, len(parts)):  # a run may go on from one part into the next
@@ -167,8 +180,7 @@ def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
         seam = merged(_one_group(np.array([a[-1], b[0]]) for a, b in zip(last, first, strict=True)))
         if len(seam[0]) == 1:
             parts[place - 1] = [column[:-1] for column in last]
-            for column, joined in zip(first, seam, strict=True):
-                column[0] = joined[0]
+            parts[place] = [np.concatenate([joined, column[1:]]) for column, joined in zip(first, seam, strict=True)]
     return _one_group(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from rocframe.core import arranging, ordering, parallel
-from rocframe.core.arrays import Array, index_type
+from rocframe.core.arrays import Array, count_type, index_type
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.inference.draws import Draws, RaoWu
@@ -42,17 +42,19 @@ class Units:
             self.of_row = parallel.scatter(self.rows, order)
             return
         firsts = order[alike.starts]
+        sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
+        del order, alike
         # In their first order, which censored rows must keep.
         of_row, self.rows = ordering.argsort(firsts, Segments.whole(len(firsts)), rising=True)
-        self.of_row = of_row.astype(index_type(len(of_row)))
+        self.of_row = of_row.astype(index_type(len(of_row)), copy=False)
         self.copies = None
-        sizes = alike.sizes if sample.counts is None else alike.sum(sample.counts[order])
         cuts = np.empty(0, int) if classes is None else np.flatnonzero(np.diff(classes[firsts])) + 1
-        self.draws = Draws(np.split(sizes, cuts))
+        self.draws = Draws(np.split(sizes.astype(count_type(sizes.max(initial=0))), cuts))
 
     def redrawn(self, drawn: list[Array]) -> tuple[Sample, Array]:
         """A sample in which each replicate is a group; and for each of its rows, the original one."""
         counts = (drawn[0] if len(drawn) == 1 else np.hstack(drawn)).take(self.of_row, axis=1)
+        counts = counts.astype(np.promote_types(counts.dtype, np.int32), copy=False)
         counts = (counts if self.copies is None else counts * self.copies).ravel()
         kept = parallel.flatnonzero(counts > 0)
         rows = parallel.take(self.rows if len(drawn[0]) == 1 else np.tile(self.rows, len(drawn[0])), kept)
