@@ -58,18 +58,17 @@ def variants(rows: int, **fixed) -> list[Shape]:
 
 def all_jobs() -> Iterator[Job]:
     plain, with_interval = methodcaller("auc", "y", "s", ci=None), methodcaller("auc", "y", "s")
-    for rows, targets in ((10 * M, (5, 3)), (M, (3, 2))):
-        for shape in variants(rows):
-            yield Job("AUC", shape, ("y", "s"), plain, _mean_auc, peers.AUC, targets[0])
-            yield Job("AUC with interval", shape, ("y", "s"), with_interval, _mean_auc, peers.AUC, targets[1])
-    yield Job("AUC", Shape(10 * M, "1,000 distinct"), ("y", "s"), plain, _mean_auc, peers.AUC, 2)
-    yield Job("AUC", Shape(1000), ("y", "s"), plain, _mean_auc, {"rapidstats": peers.AUC["rapidstats"]}, 1)
+    for shapes, targets in ((variants(10 * M)[:2], (10, 8)), (variants(M), (5, 2))):
+        for shape in shapes:
+            tools = peers.AUC if shape == Shape(M) else peers.QUICK_AUC
+            yield Job("AUC", shape, ("y", "s"), plain, _mean_auc, tools, targets[0])
+            yield Job("AUC with interval", shape, ("y", "s"), with_interval, _mean_auc, tools, targets[1])
+    yield Job("AUC", Shape(10 * M, "1,000 distinct"), ("y", "s"), plain, _mean_auc, peers.QUICK_AUC, 3)
+    yield Job("AUC", Shape(1000), ("y", "s"), plain, _mean_auc, {"rapidstats": peers.AUC["rapidstats"]}, 2)
 
     grouped = methodcaller("auc", "y", "s", by="g", ci=None)
     for groups in (10, 1000, 100_000):
-        by_keys = [Shape(2 * M, groups=groups, keys=keys) for keys in ("text", "unequal")]
-        for shape in variants(2 * M, groups=groups) + by_keys:
-            target = 1.5 if (groups, shape.keys) == (100_000, "text") else 2
+        for shape in (Shape(2 * M, groups=groups, keys=keys) for keys in ("integer", "text", "unequal")):
             yield Job(
                 "grouped AUC",
                 shape,
@@ -77,14 +76,14 @@ def all_jobs() -> Iterator[Job]:
                 grouped,
                 _mean_auc,
                 peers.GROUPED_AUC if groups < 100_000 else peers.MANY_GROUPS,
-                target,
+                3,
             )
 
     bootstrap = methodcaller("auc", "y", "s", ci="bootstrap", n_boot=1000)
-    for shape in [Shape(1000), *variants(10_000), Shape(100_000)]:
+    for shape in [Shape(1000), Shape(10_000), Shape(10_000, prevalence=0.01), Shape(100_000)]:
         # Two runs of 1,000 replicates agree to within about a tenth of the interval's width.
         tolerance = 0.15 / np.sqrt(shape.rows * shape.prevalence)
-        yield Job("1,000 replicates", shape, ("y", "s"), bootstrap, _limits, peers.BOOTSTRAP, 10, tolerance)
+        yield Job("1,000 replicates", shape, ("y", "s"), bootstrap, _limits, peers.BOOTSTRAP, 15, tolerance)
 
     for name, ci in (("simultaneous band", "auto"), ("simultaneous band, 1,000 replicates", "bootstrap")):
         band = methodcaller("curve_band", "y", "s", simultaneous=True, ci=ci, n_boot=1000)
@@ -95,10 +94,10 @@ def all_jobs() -> Iterator[Job]:
     weighted = methodcaller("auc", "y", "s", weights="w", ci=None)
     for shape in variants(M):
         yield Job("ROC curve", shape, ("y", "s"), curve, _area, peers.CURVE, 4)
-        yield Job("weighted AUC", shape, ("y", "s", "w"), weighted, _mean_auc, peers.WEIGHTED_AUC, 1.5, 1e-6)
+        yield Job("weighted AUC", shape, ("y", "s", "w"), weighted, _mean_auc, peers.WEIGHTED_AUC, 2, 1e-6)
 
     dca = methodcaller("dca", "y", "s")
-    for shape in [Shape(10_000), Shape(M), Shape(M, "float32"), Shape(M, prevalence=0.01)]:
+    for shape in [Shape(10_000), Shape(M), Shape(M, "float32")]:
         # dcurves compares Float32 risks in double precision, so a row on a threshold can fall the other way.
         tolerance = 5 / shape.rows if shape.scores == "float32" else 1e-9
         yield Job("DCA with intervals", shape, ("y", "s"), dca, _net_benefit, peers.DCA, 100, tolerance)
@@ -106,25 +105,16 @@ def all_jobs() -> Iterator[Job]:
     compare, precision = methodcaller("compare", "y", ["s", "s2"]), methodcaller("average_precision", "y", "s", ci=None)
     for shape in variants(M):
         yield Job(
-            "average precision", shape, ("y", "s"), precision, _column("average_precision"), peers.AVERAGE_PRECISION, 2
+            "average precision", shape, ("y", "s"), precision, _column("average_precision"), peers.AVERAGE_PRECISION, 3
         )
-    yield Job("paired DeLong", Shape(M), ("y", "s", "s2"), compare, _z, peers.PAIRED_DELONG, 20, 1e-6)
-    variables = [f"v{number}" for number in range(1, 11)]
-    own_auc = {"one `auc`": lambda frame: frame.roc.auc("y", "s")}
-    yield Job(
-        "subgroups of 10 variables",
-        Shape(M),
-        ("y", "s", *variables),
-        methodcaller("subgroups", "y", "s", variables),
-        None,
-        own_auc,
-        1 / 20,
-    )
+    yield Job("paired DeLong", Shape(M), ("y", "s", "s2"), compare, _z, peers.PAIRED_DELONG, 50, 1e-6)
+    fairness = methodcaller("fairness", "y", "s", "v2", threshold=0.3)
+    yield Job("fairness with intervals", Shape(M), ("y", "s", "v2"), fairness, _column("gap"), peers.FAIRNESS, 100)
 
     followed, columns = Shape(200_000), ("y", "s", "time")
     horizons = methodcaller("auc", "y", "s", time="time", horizon=peers.HORIZONS, ci=None)
-    yield Job("AUC at 10 horizons", followed, columns, horizons, _column("auc"), peers.AUC_AT_HORIZONS, 10, 1e-6)
+    yield Job("AUC at 10 horizons", followed, columns, horizons, _column("auc"), peers.AUC_AT_HORIZONS, 11, 1e-6)
     harrell = methodcaller("concordance", "y", "s", time="time")
-    yield Job("Harrell's C with interval", followed, columns, harrell, _column("concordance"), peers.HARRELL, 5)
+    yield Job("Harrell's C with interval", followed, columns, harrell, _column("concordance"), peers.HARRELL, 48)
     macro = methodcaller("multiclass_auc", "digit", dict(enumerate(peers.DIGITS)), ci=None)
-    yield Job("macro AUC of 10 classes", Shape(M), ("digit", *peers.DIGITS), macro, _column("auc"), peers.MACRO_AUC, 3)
+    yield Job("macro AUC of 10 classes", Shape(M), ("digit", *peers.DIGITS), macro, _column("auc"), peers.MACRO_AUC, 5)

@@ -11,6 +11,7 @@ import rapidstats
 import rocci
 import scors
 import sksurv.metrics
+from fairlearn import metrics as fair
 from sklearn import metrics
 from sksurv.util import Surv
 
@@ -80,6 +81,19 @@ def _lifelines_concordance(frame):
     return lifelines.utils.concordance_index(time, -score, event)
 
 
+def _fairlearn(frame):
+    """The gaps of demographic parity, equal opportunity, equalized odds and predictive parity."""
+    outcome, score, levels = arrays(frame, "y", "s", "v2")
+    rates = {
+        "flagged": fair.selection_rate,
+        "tpr": fair.true_positive_rate,
+        "fpr": fair.false_positive_rate,
+        "ppv": metrics.precision_score,
+    }
+    gaps = fair.MetricFrame(metrics=rates, y_true=outcome, y_pred=score >= 0.3, sensitive_features=levels).difference()
+    return [gaps["flagged"], gaps["tpr"], max(gaps["tpr"], gaps["fpr"]), gaps["ppv"]]
+
+
 def _scors_macro(frame):
     digit, *scores = arrays(frame, "digit", *DIGITS)
     return np.mean([scors.roc_auc(digit == label, score) for label, score in enumerate(scores)])
@@ -91,6 +105,7 @@ AUC = {
     "polars-ds": lambda frame: as_polars(frame).select(polars_ds.query_roc_auc("y", "s")).item(),
     "scikit-learn": lambda frame: metrics.roc_auc_score(*arrays(frame, "y", "s")),
 }
+QUICK_AUC = {name: peer for name, peer in AUC.items() if name != "scikit-learn"}
 GROUPED_AUC = {"polars rank": _rank_expression, "scors in a loop": _scors_in_a_loop}
 WEIGHTED_AUC = {
     "scors": lambda frame: scors.roc_auc(*arrays(frame, "y", "s"), weights=_weights_like_scores(frame)),
@@ -108,6 +123,7 @@ AVERAGE_PRECISION = {
 }
 PAIRED_DELONG = {"MLstatkit": lambda frame: abs(MLstatkit.Delong_test(*arrays(frame, "y", "s", "s2"))[0])}
 AUC_AT_HORIZONS = {"scikit-survival": _sksurv_auc}
+FAIRNESS = {"fairlearn": _fairlearn}
 HARRELL = {"lifelines": _lifelines_concordance}
 MACRO_AUC = {"scors in a loop": _scors_macro}
 MANY_GROUPS = {"polars rank": _rank_expression}  # a loop over 100,000 groups takes seconds

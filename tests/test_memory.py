@@ -75,4 +75,5 @@ def test_further_threads_hold_no_further_long_replicates(monkeypatch):
     with ThreadPoolExecutor(7) as pool:
         monkeypatch.setattr(parallel, "_pool", lambda process: pool)
         threads = Draws([np.ones(5000, int)]).run(evaluate, 16, 0, lambda done: None)
-    assert len(threads) == 16 and len(set(threads)) <= 2
+    assert len(threads) == 16
+    assert len(set(threads)) <= 2
