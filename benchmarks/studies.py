@@ -288,6 +288,8 @@ def every_test(runs: int) -> Iterator[Study]:
     for (population, levels), (design, options) in product(sizes, table.DESIGNS.items()):
         setting = table.Setting.of(replace(population, **options), levels, runs // 2, seed=31, census_rows=500_000)
         for metric, kind in table.variants():
+            if (kind, design) == ("at top", "censoring"):  # it is refused
+                continue
             for test, outcome in setting.outcomes(metric, kind).items():
                 is_ample = population.positives >= 80 and not kind
                 outcomes[test, design].append(
