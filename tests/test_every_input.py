@@ -70,6 +70,9 @@ CALLS = {
     "cutoff": ("cutoff", {"score": "s", "min_sensitivity": 0.8}),
     "metrics": ("metrics", {"score": "s", "threshold": [0.3, 0.5]}),
     "metrics at a rate": ("metrics", {"score": "t", "fpr": 0.2}),
+    "band": ("curve_band", {"score": "s", "fpr": [0.1, 0.5]}),
+    "calibration at a prevalence": ("calibration", {"score": "t", "bins": 3, "prevalence": 0.1}),
+    "ratio at a prevalence": ("compare", {"score": BOTH, "metric": "brier", "prevalence": 0.1, "contrast": "ratio"}),
     "dca": ("dca", {"score": BOTH}),
     "summary": ("summary", {"score": "s"}),
     "gains": ("gains", {"score": ["s", "zero"]}),
@@ -171,10 +174,10 @@ def test_a_score_with_more_rows_than_a_range_holds(monkeypatch, name):
 
 
 def assert_same_report(roc, score, **options):
-    found, expected = (each.report("y", score, missing="drop", **options) for each in (roc, FRAME.roc))
+    found, expected = (each.report("y", score, missing="drop", **options) for each in (roc, FRAME.to_pandas().roc))
     assert list(found.tables) == list(expected.tables)
     for name, table in expected.tables.items():
-        assert_same(pl.from_pandas(found.tables[name]), table, 1e-6)
+        assert_same(pl.from_pandas(found.tables[name]), pl.from_pandas(table), 1e-6)
     assert found.text == expected.text
     assert list(found.charts) == list(expected.charts)
 
@@ -183,7 +186,8 @@ def assert_same_report(roc, score, **options):
     ("score", "options"),
     [
         (["s", "t"], {"subgroups": "age", "over": "site", "min_rows": 30, "threshold": 0.4}),
-        ("t", {"over": "day", "every": "1mo", "weights": "w", "counts": "k", "cluster": "patient"}),
+        ("t", {"over": "day", "every": "1mo", "counts": "k", "sections": ["monitoring", "lift"]}),
+        ("t", {"weights": "w", "cluster": "patient", "sections": ["discrimination", "distribution"]}),
     ],
 )
 def test_a_report_reads_its_source_once(score, options):
@@ -224,15 +228,26 @@ def on_spark(spark):
     return frame.repartitionById(4, "part").localCheckpoint()
 
 
+ON_SPARK = {
+    **dict.fromkeys(["curve", "metrics at a rate", "distribution", "compare", "subgroups", "stability"], "plain"),
+    **dict.fromkeys(["gains", "binned calibration", "pooled", "fairness", "backtest of grades"], "weights"),
+    **dict.fromkeys(["auc"], "clusters"),
+}
+"""A part of the grid, since each pass costs Spark a third of a second and the engines share all other code."""
 SPARK_WARNINGS = pytest.mark.filterwarnings(
     "ignore:PySpark does not yet", "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 
 
 @SPARK_WARNINGS
-@pytest.mark.parametrize(("number", "name"), list(enumerate(CALLS)))
-def test_spark(on_spark, number, name):
-    assert_as_in_memory(rocframe.Roc(on_spark), name, list(DESIGNS)[(number + 1) % 3])
+@pytest.mark.parametrize(("name", "design"), ON_SPARK.items())
+def test_spark(on_spark, name, design):
+    assert_as_in_memory(rocframe.Roc(on_spark), name, design)
+
+
+@SPARK_WARNINGS
+def test_a_report_on_spark(on_spark):
+    assert_same_report(rocframe.Roc(on_spark), "t", sections=["discrimination", "distribution"])
 
 
 @SPARK_WARNINGS

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.metrics import get_scorer, roc_auc_score, roc_curve
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
 from sklearn.svm import LinearSVC
 
@@ -24,7 +24,9 @@ MODEL = LogisticRegression().fit(X, Y)
         ("brier", "neg_brier_score"),
         ("log_loss", "neg_log_loss"),
         ("sensitivity", "recall"),
-        ("ppv", "precision"),
+        ("precision", "precision"),
+        ("f1", "f1"),
+        ("mcc", "matthews_corrcoef"),
     ],
 )
 def test_it_equals_scikit_learn_after_pickling(ours, theirs):
@@ -64,6 +66,15 @@ def test_a_partial_area_takes_its_range():
     assert (1 + (area - 0.02) / 0.18) / 2 == approx(roc_auc_score(Y, MODEL.decision_function(X), max_fpr=0.2))
 
 
+def test_a_sensitivity_at_a_false_positive_rate():
+    fpr, tpr, _ = roc_curve(Y, MODEL.decision_function(X), drop_intermediate=False)
+    assert rocframe.scorer("sensitivity", fpr=0.1)(MODEL, X, Y) == approx(tpr[fpr <= 0.1].max())
+
+
+def test_a_rate_of_errors_is_negated():
+    assert rocframe.scorer("fnr")(MODEL, X, Y) == approx(get_scorer("recall")(MODEL, X, Y) - 1)
+
+
 def test_the_positive_label_is_not_guessed():
     with pytest.raises(RocError, match="never guessed"):
         rocframe.scorer("auc")(LogisticRegression().fit(X, Y + 1), X, Y + 1)
@@ -71,7 +82,13 @@ def test_the_positive_label_is_not_guessed():
 
 @pytest.mark.parametrize(
     ("metric", "options", "message"),
-    [("auk", {}, "not known"), ("auc", {"by": "site"}, "no option 'by'"), ("auc", {"threshold": 0.5}, "threshold")],
+    [
+        ("selection_rate", {}, "better and a worse"),
+        ("fnr", {"fpr": [0.1, 0.2]}, "one figure"),
+        ("auk", {}, "not known"),
+        ("auc", {"by": "site"}, "no option 'by'"),
+        ("auc", {"threshold": 0.5}, "threshold"),
+    ],
 )
 def test_wrong_options_fail_before_any_fit(metric, options, message):
     with pytest.raises(RocError, match=message):

@@ -9,11 +9,12 @@ import numpy as np
 from rocframe.accessor import roc
 from rocframe.arguments import public
 from rocframe.errors import RocError, listed, needing
-from rocframe.metrics.registry import OVER_RANGE, SUMMARY
+from rocframe.metrics.registry import SUMMARY, SYNONYMS
+from rocframe.metrics.table_metrics import MEASURES
 
 _OPERATING_POINTS = ("threshold", "fpr", "tpr", "top")
 _OPTIONS = ("positive", *_OPERATING_POINTS, "prevalence", "clip")
-_LOWER_IS_BETTER = ("brier", "log_loss", "ici", "fpr", "fnr", "lr_negative", "false_alarms_per_1000")
+_SENSES = {name: each.sense for name, each in SUMMARY.items()} | {name: each.sense for name, each in MEASURES.items()}
 _DISTANCES: dict[str, Callable[[float], float]] = {
     "calibration_intercept": abs,
     "calibration_slope": lambda slope: abs(slope - 1),
@@ -49,13 +50,13 @@ def scorer(metric: str, **options: Any) -> Any:
             f"A scorer has no option {listed(unknown)}. Its options are {listed(_OPTIONS, 12)}. "
             "Weights reach it as scikit-learn's sample_weight."
         )
-    if not isinstance(metric, str) or metric == "selection_rate":
+    if not isinstance(metric, str) or (_SENSES.get(metric) == 0 and metric not in _DISTANCES):
         raise RocError(f"A scorer takes the name of a metric that has a better and a worse end, not {metric!r}.")
     positive = options.pop("positive", None)
     response: str | tuple[str, str] = ("decision_function", "predict_proba")
     if "threshold" in options or (metric in SUMMARY and SUMMARY[metric].needs_probabilities):
         response = "predict_proba"
-    elif not (metric in SUMMARY or metric in OVER_RANGE or options.keys() & _OPERATING_POINTS):
+    elif SYNONYMS.get(metric, metric) in MEASURES and not options.keys() & _OPERATING_POINTS:
         response, options["threshold"] = "predict", 0.5
     score = _Score(metric, options, response == "predict")
     # scikit-learn would turn a wrong option's error into a NaN for every fold.
@@ -83,7 +84,7 @@ class _Score:
         (value,) = self._figures(truth, score, weights, pos_label)
         if self.metric in _DISTANCES:
             return -float(_DISTANCES[self.metric](value))
-        return -value if self.metric in _LOWER_IS_BETTER else value
+        return value * _SENSES.get(self.metric, 1)
 
     def _figures(self, truth: Any, score: Any, weights: Any, positive: Hashable) -> list[float]:
         options: dict[str, Any] = {"weights": weights, "positive": positive, "missing": "raise", "progress": False}

@@ -180,7 +180,7 @@ class Cohort(ABC):
         """A warning about any keys that differ only in case or spaces."""
 
     @abstractmethod
-    def allow(self, task: Literal["resampling", "whole curves"]) -> None:
+    def allow(self, task: Literal["resampling", "functions", "whole curves"]) -> None:
         """Raise if the engine cannot do this."""
 
     def input_weights(self) -> Array | None:

@@ -25,6 +25,7 @@ def naming_groups(
     if all(each.known_as for each in choices):
         yield model
         return
+    job.cohort.allow("functions")
     groups = model.sample.groups
     levels: dict[Hashable, Array] = {(_GROUP, each.name): job.batch.values_in(model, each.codes) for each in variables}
     try:

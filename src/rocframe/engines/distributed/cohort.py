@@ -76,9 +76,11 @@ class DistributedCohort(Cohort):
     def describe_lookalikes(self) -> str | None:
         return self._table.describe_lookalikes()
 
-    def allow(self, task: Literal["resampling", "whole curves"]) -> None:
+    def allow(self, task: Literal["resampling", "functions", "whole curves"]) -> None:
         if task == "resampling":
             raise self._frame.platform.refusal("The bootstrap", "Leave ci= at its default.")
+        if task == "functions":
+            raise self._frame.platform.refusal("A function as metric=", "Name one of the metrics that are built in.")
         if (rows := sum(each.rows for each in self._surveys)) > MAX_TABLE_ROWS:
             raise RocError(
                 f"A whole curve of {rows:,} rows could be too large to collect. Pass max_points=, such as 1000."

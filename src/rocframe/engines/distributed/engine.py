@@ -24,6 +24,7 @@ from rocframe.options import Data
 
 _VERBS = {
     *("auc", "partial_auc", "average_precision", "curve", "pr_curve", "cutoff", "metrics", "dca", "dca_range"),
+    "curve_band",
     *("compare", "subgroups", "pooled", "summary", "calibration", "gains", "distribution"),
     *("fairness", "backtest", "stability", "monitor", "report"),
 }

@@ -45,11 +45,19 @@ class RemoteSample(Sample):
     has_few_scores: bool = False
     is_at_hand = False
 
+    def __post_init__(self) -> None:
+        """The workers would know nothing of a column that was replaced here."""
+        score, positive, weights = (getattr(each, "name", None) for each in (self.score, self.positive, self.weights))
+        has_own_weights = self.counts is None and (self.weights is None or weights == "weights")
+        if score is None or positive != "positive" or not has_own_weights:
+            RemoteColumn.stored(self.rows, None).refuse()
+
     @staticmethod
     def of(rows: Rows, score: Hashable, class_rows: Array, has_weights: bool, has_clusters: bool) -> Sample:
         """`class_rows` counts the rows that have any weight."""
-        column, elsewhere = RemoteColumn.stored(rows, score), RemoteColumn.stored(rows, None)
-        sample = RemoteSample(column, elsewhere, Segments.whole(0), elsewhere if has_weights else None, rows=rows)
+        positive: Any = RemoteColumn(rows, lambda own, _: own.positive, None, "positive")
+        weights = _weights(rows) if has_weights else None
+        sample = RemoteSample(RemoteColumn.stored(rows, score), positive, Segments.whole(0), weights, rows=rows)
         return sample._counted(class_rows, has_clusters)
 
     def _counted(self, class_rows: Array, has_clusters: bool) -> Sample:
@@ -185,7 +193,9 @@ class RemoteSample(Sample):
     def derived(self, work: Callable[..., Sample], *columns: Array) -> Sample:
         view = self._on_rows(work, columns)
         sample = replace(self, clusters=None, view=view, outer=None, layout=layout_of([self, *columns]))
-        return sample._counted(sample.summed(Sample.class_rows), self.clusters is not None)
+        class_rows, has_weights = sample.summed(lambda rows: (rows.class_rows(), np.array(rows.weights is not None)))
+        sample = replace(sample, weights=_weights(self.rows) if has_weights else None)
+        return sample._counted(class_rows, self.clusters is not None)
 
     def coarsened(self, work: Callable[[Sample], Array]) -> Sample:
         view = self._on_rows(lambda rows: rows.coarsened(work), ())
@@ -228,6 +238,10 @@ class RemoteSample(Sample):
 
     def rescaled(self) -> tuple[Sample, float]:
         return self, 1.0
+
+
+def _weights(rows: Rows) -> Any:
+    return RemoteColumn(rows, lambda own, _: cast(Array, own.weights), None, "weights")
 
 
 class _Clusters:

@@ -128,7 +128,7 @@ class MemoryCohort(Cohort):
         others = [key for role in ("variables", "split", "keys") for key in self.inputs.get(role, ())]
         return describe_lookalikes([*(gather(key, self._firsts) for key in keys), *others])
 
-    def allow(self, task: Literal["resampling", "whole curves"]) -> None:
+    def allow(self, task: Literal["resampling", "functions", "whole curves"]) -> None:
         """Everything is possible here."""
 
     def _note_gaps(self, name: str, missing: Array | None) -> None:
