@@ -126,6 +126,12 @@ def test_the_bins_of_a_back_test_are_those_of_calibration():
     assert result["grade"].to_list() == ["[0, 0.001)", "[0.001, 0.1)", "[0.1, 0.5)", "[0.5, 1]"]
 
 
+def test_a_back_test_takes_one_way_of_grading():
+    for options in ({"grade": ["grade", "k"]}, {"grade": "grade", "bins": 5}):
+        with pytest.raises(RocError, match="grade="):
+            loans(100).roc.backtest("y", "p", **options)
+
+
 def psi(own, reference):
     own, reference = (np.where(each > 0, each, 0.5) / each.sum() for each in map(np.array, (own, reference)))
     return ((own - reference) * np.log(own / reference)).sum()
@@ -191,7 +197,7 @@ def dated():
     return loans(3000).with_columns(day=pl.date(2024, pl.col("month") + 1, pl.col("customer") % 28 + 1))
 
 
-@pytest.mark.parametrize("written", [None, "%Y-%m-%d", "%Y/%-m/%-d", " %Y-%m-%dT08:30:00"])
+@pytest.mark.parametrize("written", [None, "%Y%m%d", "%Y/%-m/%-d", " %Y-%m-%dT08:30:00"])
 @pytest.mark.parametrize("reference", ["2024-01", "2024-01-01", date(2024, 1, 1), [datetime(2024, 1, 15)]])
 def test_dates_are_cut_into_periods_however_they_are_typed(roc, written, reference):
     frame = dated()

@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from charts import Picture
+from charts import Picture, vertices
 from test_fairness import people
 from test_monitoring import dated
 from test_slices import FEATURES, cohort
@@ -43,6 +43,7 @@ def test_a_back_test_shows_both_rates_of_each_grade():
     frame = drifting().filter(month=3)
     picture = Picture(frame.roc.plot.backtest("y", "p", grade="grade"))
     assert {"A", "B", "C", "Overall", "Predicted risk"} <= set(picture.texts)
+    assert picture.texts.count("Predicted risk") == 1
     assert len(picture.marks("symbol")) == 8
     assert RED in {mark["fill"] for mark in picture.marks("symbol")}
     assert '"type": "log"' in frame.roc.plot.backtest("y", "p", log=True).to_json()
@@ -79,3 +80,13 @@ def test_results_without_tests_or_outcomes_are_drawn_for_each_group():
         assert sum("north" in each or "south" in each for each in set(Picture(chart).texts)) == 2
     with pytest.raises(RocError, match="lacks the column of periods"):
         plot.stability(drifting().roc.stability("p", over="month", reference=0).drop("month"))
+
+
+@pytest.mark.parametrize("verb", ["auc", "average_precision", "summary"])
+def test_estimates_by_date_are_drawn_over_time(verb):
+    frame = to_pandas(dated())
+    frame["when"] = frame["day"].dt.to_period("M")
+    options = {"metrics": "auc"} if verb == "summary" else {}
+    picture = Picture(getattr(frame.roc.plot, verb)("y", ["p", "q"], by="when", **options))
+    assert {"2024-01", "2024-04", "when"} <= set(picture.texts)
+    assert [len(vertices(line)) for line in picture.lines()] == [4, 4]

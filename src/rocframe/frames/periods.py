@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime
 
 import numpy as np
 import polars as pl
@@ -13,10 +12,13 @@ from rocframe.errors import RocError, listed
 from rocframe.frames.keys import as_texts, read_levels
 from rocframe.frames.labels import meaning_of
 from rocframe.frames.values import gather, is_text
+from rocframe.options import is_number
 
 MAX_PERIODS = 5_000
 
-_TYPED_DATE = r"^\s*(\d{4})[-/.年](\d{1,2})月?(?:[-/.]?(\d{1,2})日?)?(?:[ T](\d{1,2}):(\d\d)(?::(\d\d))?.*)?\s*$"
+_TYPED_DATE = (
+    r"^\s*((?:19|2\d)\d\d)[-/.年]?(\d{1,2})月?(?:[-/.]?(\d{1,2})日?)?(?:[ T](\d{1,2}):(\d\d)(?::(\d\d))?.*)?\s*$"
+)
 """Only dates with the year first can be read without guessing which part is the month."""
 
 
@@ -106,7 +108,7 @@ def _place(levels: pl.Series, wanted: object, every: str | None) -> int:
     for given, among in ((str(wanted), texts), (meaning_of(str(wanted)), list(map(meaning_of, texts)))):
         if among.count(given) == 1:  # type: ignore[arg-type]
             return among.index(given)  # type: ignore[arg-type]
-    if isinstance(wanted, str | date | datetime | np.datetime64):
+    if not is_number(wanted):
         moment = parse_dates(pl.Series([str(wanted)]))
         starts = parse_dates(pl.Series(texts, dtype=pl.String))
         found = (starts == (moment.dt.truncate(every) if every else moment)).arg_true()

@@ -12,6 +12,7 @@ from rocframe.plot import layout, style
 from rocframe.plot.canvas import chart
 from rocframe.plot.forest import Forest
 from rocframe.plot.lines import Axis, Lines, padded
+from rocframe.plot.periods import PeriodAxis, over_time
 
 _GUIDES = {
     "auc": 0.5,
@@ -56,6 +57,9 @@ def _name_columns(table: layout.Table) -> list[str]:
 
 
 def _plain(table: layout.Table, metric: str, level: float | None) -> style.Chart:
+    if periods := PeriodAxis.among(table):
+        forest = _forest(metric, metric, level)
+        return style.arrange([over_time(each, periods, forest) for each in layout.panels(table, overlay=True)], 2)
     return _forest(metric, metric, level).draw(table, table.frame, lambda rows: table.label(rows, _name_columns(table)))
 
 
@@ -65,7 +69,7 @@ def _by_metric(table: layout.Table) -> list[tuple[str, pl.DataFrame]]:
 
 @chart
 def auc(result: AnyFrame, *, level: float | None = None) -> style.Chart:
-    """Draw the result of `roc.auc` as a forest plot; or, over several horizons, against time with its band."""
+    """Draw the result of `roc.auc` as a forest plot; or, over horizons or dates, against time with its band."""
     table = layout.Table(result, "auc", ["auc"], ["se", "p_value"])
     if (
         "horizon" not in table.keys
@@ -120,9 +124,16 @@ def multiclass_auc(result: AnyFrame, *, level: float | None = None) -> style.Cha
 
 @chart
 def summary(result: AnyFrame, *, level: float | None = None) -> style.Chart:
-    """Draw the result of `roc.summary`: a forest plot for each metric that has a value."""
+    """Draw the result of `roc.summary`: for each metric that has a value, a forest plot or a trend over dates."""
     table = layout.Table(result, "summary", ["metric", "estimate"])
     parts = [(metric, rows) for metric, rows in _by_metric(table) if rows["estimate"].count()] or _by_metric(table)
+    if periods := PeriodAxis.among(table):
+        trends = []
+        for metric, rows in parts:
+            table.frame, forest = rows, _forest("estimate", metric, level)
+            trends += [over_time(each, periods, forest) for each in layout.panels(table, overlay=True)]
+        layout.check_count(len(trends), layout.MAX_PANELS, "panels", [*table.keys, "metric"])
+        return style.arrange(trends, 2)
     names = _name_columns(table)
     forests = [
         _forest("estimate", metric, level).draw(

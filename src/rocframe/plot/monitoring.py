@@ -1,16 +1,9 @@
 """Charts with traffic lights: drift, back-tests and trends. A shape repeats what each light's colour says."""
 
-import json
-from dataclasses import dataclass
-from typing import Any
-
 import altair as alt
 import polars as pl
 
 from rocframe import formatting
-from rocframe.errors import RocError
-from rocframe.frames.keys import as_texts
-from rocframe.frames.periods import parse_dates
 from rocframe.frames.tidy import AnyFrame
 from rocframe.language.phrases import chart_words as say
 from rocframe.language.phrases import heading
@@ -18,11 +11,11 @@ from rocframe.plot import canvas, layout, style
 from rocframe.plot.canvas import chart
 from rocframe.plot.disparities import each_line
 from rocframe.plot.lines import Axis, padded, wants_log
+from rocframe.plot.periods import PeriodAxis
 
 _LIGHTS = {"green": ("#1B7F5C", "circle"), "amber": ("#E69F00", "triangle-up"), "red": ("#C4271D", "square")}
 _UNTESTED = style.Look(style.GUIDE, (1, 0), "diamond")
 _PREDICTED = style.Look(style.INK, (1, 0), "M-0.22,-1.7H0.22V1.7H-0.22Z")
-_DAY = 86_400_000
 _MOST_PRINTED_PERIODS = 18
 _DARKEST_PSI = 0.25
 
@@ -41,66 +34,6 @@ def _lights(rows: pl.DataFrame) -> tuple[pl.Series, dict[str, style.Look]]:
     return names, looks | ({say("untested"): _UNTESTED} if given.null_count() or not looks else {})
 
 
-@dataclass(frozen=True)
-class _Periods:
-    """The horizontal axis. It is one of time if the periods are dates, and otherwise has them in their rows' order."""
-
-    name: str
-    places: dict[str, float]
-    """By each period's text, in milliseconds or in steps."""
-    is_time: bool
-
-    @staticmethod
-    def of(table: layout.Table, before: str) -> "_Periods":
-        """It takes the key of the periods out of the table's keys."""
-        leading = [key for key in table.keys if table.frame.columns.index(key) < table.frame.columns.index(before)]
-        if not leading:
-            raise RocError(
-                f"The frame lacks the column of periods. Keep it just before {before!r}, as the verb gives it."
-            )
-        table.keys.remove(name := leading[-1])
-        texts = list(dict.fromkeys(_texts(table.frame[name])))
-        moments = parse_dates(pl.Series(texts, dtype=pl.String)).dt.epoch("ms")
-        is_time = not table.frame[name].dtype.is_numeric() and moments.null_count() == 0 and moments.is_unique().all()
-        return _Periods(name, dict(zip(texts, moments if is_time else range(len(texts)), strict=True)), is_time)
-
-    @property
-    def step(self) -> float:
-        least = pl.Series(sorted(self.places.values())).diff().min()
-        return float(least or (30 * _DAY if self.is_time else 1))  # type: ignore[arg-type]
-
-    def columns(self, rows: pl.DataFrame) -> dict[str, pl.Series]:
-        texts = _texts(rows[self.name])
-        return {
-            "period": pl.Series(texts, dtype=pl.String),
-            "at": pl.Series([float(self.places[each]) for each in texts], dtype=pl.Float64),
-        }
-
-    def x(self, field: str, width: float, **changes: Any) -> alt.X:
-        places, title = sorted(self.places.values()), style.as_text(self.name).replace('"', "”")
-        span = [places[0] - self.step / 2, places[-1] + self.step / 2]
-        form = (
-            "%Y"
-            if self.step >= 365 * _DAY
-            else "%Y-%m"
-            if self.step >= 28 * _DAY
-            else "%Y-%m-%d" + " %H:%M" * (self.step < _DAY)
-        )
-        longest = 0.6 * (len(form) + 2) if self.is_time else max(map(style.text_width, self.places))
-        ticks = places[:: -(-len(places) // max(int(width / (style.AXIS_TEXT * longest + 24)), 1))]
-        if self.is_time:
-            axis = style.axis(title, values=ticks, format=form, **changes)
-            return alt.X(f"{field}:T", axis=axis, scale=alt.Scale(type="utc", domain=span))
-        names = json.dumps(list(self.places))
-        return style.x(field, title, span, values=ticks, labelExpr=f"{names}[datum.value]", **changes)
-
-
-def _texts(periods: pl.Series) -> list[str]:
-    return [
-        say("missing") if each is None else style.as_text(each.removesuffix(" 00:00:00")) for each in as_texts(periods)
-    ]
-
-
 def _tooltips(**titles: str) -> list[alt.Tooltip]:
     return [alt.Tooltip(f"{field}:N", title=say(code)) for field, code in titles.items()]
 
@@ -109,11 +42,11 @@ def _tooltips(**titles: str) -> list[alt.Tooltip]:
 def stability(result: AnyFrame) -> style.Chart:
     """Draw the result of `roc.stability` as a heat map of columns by periods. Amber and red cells have a mark."""
     table = layout.Table(result, "stability", ["column", "psi"], ["status", "n", "n_reference"])
-    periods = _Periods.of(table, "column")
+    periods = PeriodAxis.of(table, "column")
     return style.arrange([_heat_map(rows, periods, title) for title, rows in each_line(table)], columns=1)
 
 
-def _heat_map(rows: pl.DataFrame, periods: _Periods, title: str) -> style.Chart:
+def _heat_map(rows: pl.DataFrame, periods: PeriodAxis, title: str) -> style.Chart:
     layout.check_count(len(rows), style.MAX_ROWS, "cells", [periods.name, "column"])
     lights, looks = _lights(rows)
     flagged = {name: looks[name] for name in (say("amber"), say("red")) if name in looks}
@@ -182,7 +115,7 @@ def backtest(result: AnyFrame, *, log: bool | None = None) -> style.Chart:
 def _grades(rows: pl.DataFrame, axis: Axis, title: str) -> style.Chart:
     layout.check_count(len(rows), layout.MAX_NAMED_ROWS, "grades", ["grade"])
     lights, looks = _lights(rows)
-    key = style.Key({say("predicted"): _PREDICTED, **looks}, "top")
+    key, unlisted = (style.Key({say("predicted"): _PREDICTED, **looks}, corner) for corner in ("top", None))
     low, high = (rows.get_column(name, default=rows["observed"]) for name in ("ci_low", "ci_high"))
     names = layout.distinct([say("overall") if each is None else style.as_text(str(each)) for each in rows["grade"]])
     data = pl.DataFrame(
@@ -202,11 +135,11 @@ def _grades(rows: pl.DataFrame, axis: Axis, title: str) -> style.Chart:
     base = alt.Chart().encode(
         style.row_names(names), tooltip=_tooltips(row="grade", risk="predicted", figure="observed", series="status")
     )
-    dots = base.mark_point(filled=True, opacity=1, size=110).encode(**key.points())
+    dots = base.mark_point(filled=True, opacity=1, size=110)
     layers = [
         base.mark_rule(strokeWidth=2.5).encode(axis.x("low"), x2="high:Q", color=key.unlisted()),
-        dots.encode(axis.x("predicted")).transform_calculate(series="datum.kind"),
-        dots.encode(axis.x()),
+        dots.encode(axis.x("predicted"), **unlisted.points()).transform_calculate(series="datum.kind"),
+        dots.encode(axis.x(), **key.points()),
     ]
     return style.panel(data, layers, title, height=style.ROW * len(names) + 12)
 
@@ -215,13 +148,13 @@ def _grades(rows: pl.DataFrame, axis: Axis, title: str) -> style.Chart:
 def monitor(result: AnyFrame) -> style.Chart:
     """Draw the result of `roc.monitor`: each metric's trend and status, against the reference and its band."""
     table = layout.Table(result, "monitor", ["metric", "estimate", "estimate_reference"], ["status"])
-    periods = _Periods.of(table, "metric")
+    periods = PeriodAxis.of(table, "metric")
     trends = [_trend(own, periods, title) for title, rows in each_line(table) for own in rows.partition_by("metric")]
     layout.check_count(len(trends), layout.MAX_PANELS, "panels", [*table.keys, "model", "metric"])
     return style.arrange(trends, columns=2)
 
 
-def _trend(rows: pl.DataFrame, periods: _Periods, title: str) -> style.Chart:
+def _trend(rows: pl.DataFrame, periods: PeriodAxis, title: str) -> style.Chart:
     layout.check_count(len(rows), style.MAX_ROWS, "periods", [periods.name])
     metric, width = rows["metric"][0], canvas.current().width or style.PANEL
     rows = rows.filter(pl.col("estimate").cast(float).is_finite())

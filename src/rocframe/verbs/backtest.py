@@ -8,7 +8,7 @@ import numpy as np
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
 from rocframe.core.text import Text
-from rocframe.errors import RocError
+from rocframe.errors import RocError, listed
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, ResultColumn, Rows, concatenate
 from rocframe.frames.variables import Variable, range_texts, read_variable
@@ -95,6 +95,8 @@ class _BacktestPlan:
 
     def run(self, job: Job) -> Result:
         job.cohort.require_probabilities("a back-test")
+        if len(names := [column.name for column in job.cohort.inputs["grade"]]) > 1:
+            raise RocError(f"grade= takes one column, but got {listed(names)}. Pass the others as by=.")
         given = [read_variable(column, None, None) for column in job.cohort.inputs["grade"]]
         job.expect(len(given[0].levels) if given else count_bins(self.bins), "grades")
         return job.each_model(lambda job, model: self.of_model(job, model, given[0] if given else None))
