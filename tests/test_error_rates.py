@@ -31,7 +31,8 @@ def allowance(rate, runs):
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(("metric", "kind"), list(variants()))
 def test_true_nulls_are_rejected_neither_too_often_nor_too_seldom(metric, kind, size):
-    found = {design: setting(size, design).outcomes(metric, kind, with_power=False) for design in DESIGNS}
+    designs = [design for design in DESIGNS if (kind, design) != ("at top", "censoring")]  # which is refused
+    found = {design: setting(size, design).outcomes(metric, kind, with_power=False) for design in designs}
     for design, outcomes in found.items():
         for test, outcome in outcomes.items():
             bar = 1 - COVERAGE_BAR if test == TESTS[-1] else REJECTION_BAR

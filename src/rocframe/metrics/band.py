@@ -146,6 +146,7 @@ class ResampledBand(Contrast):
         plan, stepped = bootstrap.plan(coarse, self.heights), Measured.of(self.heights, InMemory(coarse), trace=False)
         centre, both = stepped.value, (limits, stepped.estimate().limits)
         down, up = np.max([np.abs(np.array(each.at(np.array(2.0))) - each.value) / 2 for each in both], axis=0) + 1e-9
+        up[limits.at(np.array(2.0))[0] == 0] = np.inf  # the band starts at 0 there, however high a replicate is
 
         def of_group(group: slice) -> Replicates:
             own = plan(group)
