@@ -51,6 +51,12 @@ class RandomEffects(Contrast):
         measured = Measured.of(metric, rows, metric.traces_rows(rows.sample))
         return _MetaAnalysis(metric.link, metric.bounds, self.outer).quantities(measured.evidence(), [measured])
 
+    def weights(self, rows: Observations) -> Array:
+        """Each site's share of its group's weight, or NaN for one that has no figure."""
+        metric = self.metric
+        measured = Measured.of(metric, rows, metric.traces_rows(rows.sample))
+        return _MetaAnalysis(metric.link, metric.bounds, self.outer).weights(measured)
+
 
 @dataclass(frozen=True)
 class RandomDifferences(Contrast):
@@ -89,13 +95,7 @@ class _MetaAnalysis:
 
     def quantities(self, evidence: Evidence, measured: Sequence[Measured]) -> Iterator[Quantity]:
         """The sites' figures are those of one model, or the difference of two, which are `measured`."""
-        link, value = self.link, evidence.limits.value
-        counted = cast(Metric, measured[0].statistic).as_count(measured[0]) if len(measured) == 1 else None
-        if counted is not None:  # a site with no events has a logarithm of minus infinity, and still counts
-            value = np.where(counted[0] == 0, -np.inf, value)
-        defined = np.flatnonzero(~np.isnan(value))
-        sites, value = self.outer.select(defined), value[defined]
-        linked, variances, is_thin = self._on_link(evidence, defined, sites, counted)
+        link, (value, defined, sites, linked, variances, is_thin) = self.link, self._sites(evidence, measured)
         pooled, df = _reml(linked, variances, sites), np.where(sites.sizes > 1, sites.sizes - 1, np.nan)
         least, most = (sites.reduce(end, value, np.nan) for end in (np.minimum, np.maximum))
         figure = np.where(np.isinf(most), most, np.clip(link.inverse(pooled.centre), least, most))
@@ -125,6 +125,24 @@ class _MetaAnalysis:
         yield around(variance + tau2, np.where(df > 1, df - 1, np.nan))
         yield Quantity(tau2)
         yield Quantity(tau2 / (tau2 + typical_variance))
+
+    def weights(self, measured: Measured) -> Array:
+        _, defined, sites, linked, variances, _ = self._sites(measured.evidence(), [measured])
+        weights, shares = _reml(linked, variances, sites).weights, np.full(self.outer.length, np.nan)
+        shares[defined] = weights / sites.broadcast(sites.sum(weights))
+        return shares
+
+    def _sites(
+        self, evidence: Evidence, measured: Sequence[Measured]
+    ) -> tuple[Array, Array, Segments, Array, Array, Array]:
+        """The figures of the sites that have one, which those are, and their groups; then what `_on_link` gives."""
+        value = evidence.limits.value
+        counted = cast(Metric, measured[0].statistic).as_count(measured[0]) if len(measured) == 1 else None
+        if counted is not None:  # a site with no events has a logarithm of minus infinity, and still counts
+            value = np.where(counted[0] == 0, -np.inf, value)
+        defined = np.flatnonzero(~np.isnan(value))
+        sites, value = self.outer.select(defined), value[defined]
+        return value, defined, sites, *self._on_link(evidence, defined, sites, counted)
 
     def _on_link(
         self, evidence: Evidence, defined: Array, sites: Segments, counted: tuple[Array, Array] | None

@@ -11,7 +11,7 @@ from rocframe.core.segments import Segments
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows
 from rocframe.frames.tidy import read_result
-from rocframe.inference.site_weights import site_weights
+from rocframe.inference.random_effects import RandomEffects
 from rocframe.options import Arguments, Columns, Data, Inference
 from rocframe.verbs import notes
 from rocframe.verbs.driver import in_batches
@@ -63,7 +63,9 @@ def with_weights(
 
     def weights(job: Job) -> Result:
         metrics, outer = [each.for_scores(job.cohort) for each in choices], job.batch.outer
-        shares = [site_weights(own[model.score.name], outer, model) for model in job.models() for own in metrics]
+        shares = [
+            RandomEffects(own[model.score.name], outer).weights(model) for model in job.models() for own in metrics
+        ]
         by_site = Segments(outer.offsets * len(shares))
         return job.result([Rows(None, {"weight": np.column_stack(shares).ravel()}, by_site)])
 
