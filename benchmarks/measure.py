@@ -35,9 +35,7 @@ def extra_memory(frame: pl.DataFrame, call: Callable) -> float:
 
     It runs in a fresh process, where no freed memory is lying about to hide it.
     """
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["rocframe", "scipy.sparse", "scipy.special"])
-    with tempfile.TemporaryDirectory() as folder, processes.Pool(1) as pool:
+    with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
         path = Path(folder, "frame.arrow")
         frame.write_ipc(path, record_batch_size=frame.height)
         return pool.apply(_extra_memory, (path, call))

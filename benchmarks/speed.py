@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import warnings
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from measure import MEMORY_BOUND, best_time, extra_memory, size_of
 
 import rocframe
 
+USUAL = {"scores": "probabilities", "prevalence": 0.3}
 MEMORY_FLOOR = 16e6
 """Below this many bytes, a fixed working set for each thread outweighs the data."""
 
@@ -65,7 +67,9 @@ def run(job, peer_times: dict, with_memory: bool) -> bool:
             cells += [f"{fastest} {milliseconds(theirs)}", milliseconds(ours)]
     lazy, _ = best_time(lambda: job.call(kinds["polars"].lazy().roc).collect(), budget=0, once_over=0.1)
     cells += [*map(times, ratios), times(job.target), milliseconds(lazy)]
-    return finish(cells, min(ratios) >= job.target, kinds["polars"] if with_memory else None, job.call)
+    # Each measurement takes a fresh process, so the variants of a job go without.
+    is_weighed = with_memory and job.shape.rows >= 100_000 and job.shape == replace(job.shape, **USUAL)
+    return finish(cells, min(ratios) >= job.target, kinds["polars"] if is_weighed else None, job.call)
 
 
 def run_cost(cost: Cost, with_memory: bool) -> bool:

@@ -108,14 +108,26 @@ class Basis:
 class Design:
     """How a sample was drawn: as rows or in clusters, within strata or not, and with its class sizes fixed or not."""
 
-    def __init__(self, sample: Sample, fixes_classes: bool = False, moments: Array | None = None) -> None:
-        """`moments` are each class's summed weights and squared weights, where the caller has them already."""
+    def __init__(
+        self,
+        sample: Sample,
+        fixes_classes: bool = False,
+        moments: Array | None = None,
+        units: tuple[Array, Array] | None = None,
+    ) -> None:
+        """`moments` are each class's summed weights and squared weights, where the caller has them already.
+
+        With `units` it is the design of some of the rows: those are their `cluster_moments` and number of clusters.
+        """
         self._sample, self._clusters = sample, sample.clusters
         self.moments = sample.class_moments() if moments is None else moments
         # Under censoring, who will be a case is not known at the outset.
         self._fixes_classes = fixes_classes and sample.follow_up is None
         self.sizes = effective_size(*self.moments)
-        self.clusters = None if sample.clusters is None else self._effective_clusters(*sample.cluster_moments())
+        self.clusters: Array | None = None
+        if sample.clusters is not None:
+            self._cluster_moments, self._n_clusters = units or (sample.cluster_moments(), sample.clusters.groups.sizes)
+            self.clusters = self._effective_clusters(*self._cluster_moments)
 
     def _effective_clusters(self, present: Array, weights: Array, squared_weights: Array) -> Array:
         """A survey counts as one more than its degrees of freedom, or as the clusters that have any of these rows."""
@@ -142,8 +154,8 @@ class Design:
         if self._clusters is None or self._clusters.strata is not None:  # strata bring their own
             factors = self._row_factors() if corrects_rows and self._clusters is None else np.ones(1)
             return factors, factors
-        overall = bessel(self._clusters.groups.sizes)
-        return overall, bessel(self._sample.cluster_moments()[0]) if self._fixes_classes else overall
+        overall = bessel(self._n_clusters)
+        return overall, bessel(self._cluster_moments[0]) if self._fixes_classes else overall
 
     def covariance(self, products: Products, corrects_rows: bool = True) -> tuple[Array, Array]:
         """The variance or the covariance matrix, and each class's own part of it.

@@ -28,6 +28,7 @@ from rocframe.inference.intervals import Interval
 from rocframe.inference.level_pairs import evidence_at, shared_correlation
 from rocframe.inference.measured import Measured, is_taken_by_fold
 from rocframe.inference.ratio import DIFFERENCE, Scale
+from rocframe.inference.remaining_clusters import RemainingClusters
 from rocframe.inference.remaining_rows import Binned
 from rocframe.inference.resampling import View
 from rocframe.inference.single import quantity_of
@@ -106,6 +107,10 @@ def _measured(metric: Metric, sample: Sample, closed_form: ClosedForm) -> Measur
     return Measured.of(metric, InMemory(sample.rescaled()[0]), closed_form is not None and metric.traces_rows(sample))
 
 
+def _correlation(products: Array) -> Array:
+    return np.asarray(products[0, 1] / np.sqrt(products[0, 0] * products[1, 1])).ravel()
+
+
 @dataclass(frozen=True)
 class _Split:
     metric: Metric
@@ -142,6 +147,8 @@ class _Split:
         levels = _measured(self.metric, self.sample.take(order, groups), self.closed_form)
         if binned and self.factor.reference is None:
             return levels, self._by_subtraction(binned, order, groups)
+        if self.closed_form and self.factor.reference is None and RemainingClusters.serves(self.metric, self.sample):
+            return levels, self._by_cluster(levels, order)
         # For any metric and design, each level has its own copy of the rows that it is compared with.
         batches = self._batches(len(self.codes))
         is_large = [len(self.codes) > 4 * parallel.block()] * len(batches)
@@ -187,6 +194,22 @@ class _Split:
 
         return parallel.each(rivals, self._batches(binned.n_entries))
 
+    def _by_cluster(self, levels: Measured, order: Array) -> list[_Rivals]:
+        sample, clusters, n_named = self.sample, self.sample.clusters, self.factor.n_named
+        assert clusters is not None
+        remaining, contributions = RemainingClusters(self.metric, sample), levels.contributions()
+        offsets = levels.sample.groups.offsets[:: len(sample.groups)]
+        nulls = order[offsets[n_named] :]
+
+        def rivals(level: int) -> _Rivals:
+            span = slice(offsets[level], offsets[level + 1])
+            rows = order[span]
+            rest, totals = remaining.without(np.concatenate([rows, nulls]) if level < n_named else nulls)
+            own = np.bincount(clusters.of_row[rows], sample.repeated(contributions[span], rows), len(totals))
+            return rest.value, rest.evidence(), _correlation(clusters.products(np.array([own, totals])))
+
+        return parallel.each(rivals, range(self.factor.count), at_once=2)  # each holds a value for every row
+
     def _stacked(self, masks: Iterable[Array]) -> tuple[Array, Segments]:
         """The rows of each mask, as groups of their own."""
         groups, rows = self.sample.groups, list(map(parallel.flatnonzero, masks))
@@ -214,7 +237,7 @@ class _Split:
 
         own = totals(order[span], own_groups[which], levels.contributions()[span])
         products = clusters.products(np.array([own, totals(rows, groups, rivals.contributions())]))
-        return rivals.value, evidence, (products[0, 1] / np.sqrt(products[0, 0] * products[1, 1])).ravel()
+        return rivals.value, evidence, _correlation(products)
 
     def _resampled_levels(self, value: Array, resampling: Bootstrap) -> Interval:
         levels = self.sample.take(*self._by_level())

@@ -35,7 +35,7 @@ class Binned:
 
     def __init__(self, metric: Metric, sample: Sample) -> None:
         self._metric, self._sample = metric, sample
-        rows, self._bins = (_narrow_bins if metric.is_smooth else _merged_bins)(metric, sample)
+        rows, self._bins = (_narrow_bins if metric.is_smooth else merged_bins)(metric, sample)
         self._highest, self._lowest = sample.score[rows.starts], sample.score[rows.ends - 1]
         self._cell_of_row = 2 * rows.owners() + ~sample.positive
         self.n_entries = len(rows) * (4 if metric.is_smooth else 1)
@@ -111,7 +111,7 @@ class Binned:
         return Entries(scores[kept], weights * is_positive, weights * ~is_positive, groups, None)
 
 
-def _merged_bins(metric: Metric, sample: Sample) -> tuple[Segments, Segments]:
+def merged_bins(metric: Metric, sample: Sample) -> tuple[Segments, Segments]:
     """The rows of each bin, and the bins of each group."""
     runs, groups = sample.groups.runs(sample.score)
     pos = runs.count(sample.positive)

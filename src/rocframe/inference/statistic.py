@@ -110,6 +110,8 @@ class Metric(Statistic):
     sense = 1
     """1 where higher is better, -1 where lower is, and 0 where neither is."""
     needs_probabilities = False
+    rule_needs_no_rows = False
+    """Whether its interval rule reads the estimate and its variance alone."""
     is_smooth = False
     """Whether it depends on the risks only through sums of functions that are smooth in their logit."""
 
