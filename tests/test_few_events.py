@@ -158,3 +158,9 @@ def test_random_effects_of_the_calibration_intercept_keep_the_sites_without_even
     assert result["n_groups"].min() == 25
     assert result["estimate"].median() == approx(0, abs=0.07)
     assert of_intervals("", result, 0).errors < 0.08
+
+
+def test_light_positives_beside_the_sparse_scores_do_not_pass_for_heavy_ones():
+    truth = calibrated(500_000, -3.6, 1, seed=9, slope=1.7).roc.auc("y", "s")["auc"][0]
+    frame = sparsely_sampled(calibrated(2000, -3.6, 400, 10, slope=1.7), 0, 0.16, seed=11)
+    assert of_intervals("", frame.roc.auc("y", "s", weights="w", by="run"), truth).errors < 0.06

@@ -38,7 +38,10 @@ def widened(estimate: Estimate, statistic: Statistic, tallies: Tallies) -> Estim
         place, heavy = placed_squares[guide] / squares[guide], squares[guide] / tallies.totals[guide]
         # The other class may be lighter throughout, as in a case-control study. Its own heavy rows tell best.
         lighter = np.fmin(tallies.totals[1 - guide] / rows[1 - guide] * near_rows[guide] / near_weight[guide], 1)
-        seen = _weight_around(tallies, guide, place)
+        # Light rows pull `place` toward the middle. Taking out the mean weight errs the other way, so go halfway.
+        even = tallies.totals[guide] ** 2 / rows[guide]
+        inside = np.clip((place + (placed_squares[guide] - even / 2) / (squares[guide] - even)) / 2, 0.01, 0.99)
+        seen = _weight_around(tallies, guide, inside)
         weight = np.where(depends[guide], np.where(seen > 0, np.minimum(seen, heavy), heavy * lighter), 0)
         refitted = statistic.fit(_WithRows(tallies, guide, place, _ADDED_ROWS * weight)).estimate
         jump = np.where(depends[guide], refitted - estimate.value, np.nan) / _ADDED_ROWS
