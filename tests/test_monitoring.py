@@ -150,18 +150,12 @@ def test_psi_has_the_reference_deciles_and_yurdakuls_test():
     assert many == approx(psi(*(np.bincount(np.digitize(each, np.sort(old)[80::80])) for each in (new, old))))
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_psi_equals_optbinnings_on_the_same_bins():
-    optbinning = pytest.importorskip("optbinning")
-    from optbinning.scorecard import ScorecardMonitoring
-    from sklearn.linear_model import LogisticRegression
-
-    old, new = to_pandas(loans(seed=2)), to_pandas(loans(seed=3).with_columns(pl.col("x") + 0.3))
-    card = optbinning.Scorecard(optbinning.BinningProcess(["x"]), LogisticRegression()).fit(old[["x"]], old["y"] * 1)
-    theirs = ScorecardMonitoring(card).fit(new[["x"]], new["y"] * 1, old[["x"]], old["y"] * 1)
-    edges = [-np.inf, *card.binning_process_.get_binned_variable("x").splits, np.inf]
-    ours = new.assign(month=1).roc.stability("x", over="month", reference=old, bins=edges)
-    assert ours["psi"].item() == approx(theirs.psi_variable_table()["PSI"].item(), rel=1e-9)
+    """The edges and the index are those of `ScorecardMonitoring.psi_variable_table` in optbinning 1.0.0."""
+    edges = [-np.inf, -1.36, -0.84, -0.67, -0.47, -0.29, -0.01, 0.33, 0.64, 0.89, 1.21, 1.63, np.inf]
+    new = loans(seed=3).with_columns(pl.col("x") + 0.3, month=1)
+    found = new.roc.stability("x", over="month", reference=loans(seed=2), bins=edges)
+    assert found["psi"].item() == approx(0.08860570290569711, rel=1e-9)
 
 
 @pytest.mark.parametrize(
