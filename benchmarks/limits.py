@@ -46,8 +46,9 @@ def searched(features: int = 20, **options) -> pl.DataFrame:
 
 
 def labels(count: int) -> pl.DataFrame:
-    frame = rows(10_000).with_columns(pl.col("y").shuffle(label).alias(f"y{label}") for label in range(count))
-    return frame.roc.multilabel_auc({f"y{label}": "s" for label in range(count)})
+    scores = {f"y{label}": f"s{label}" for label in range(2, count + 2)}
+    outcomes = [pl.col("y").shuffle(seed).alias(name) for seed, name in enumerate(scores)]
+    return rows(10_000, scores=count + 1).with_columns(outcomes).roc.multilabel_auc(scores)
 
 
 def counted_units(total: int) -> pl.DataFrame:

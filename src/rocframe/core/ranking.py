@@ -26,6 +26,8 @@ class _Block:
     place: slice
     merge: bool
     kept: Entries | None = None
+    are_rows: bool = False
+    """Whether each row is known to be an entry of its own, which spares later passes the search for ties."""
 
     def __len__(self) -> int:
         return len(self.sample.score if self.kept is None else self.kept)
@@ -58,8 +60,10 @@ class _Block:
 
     def _count(self) -> Entries:
         sample = self.sample
-        runs, groups = self.runs()
-        are_rows = len(runs) == runs.length
+        runs = groups = sample.groups
+        if not (are_rows := self.are_rows):
+            runs, groups = self.runs()
+            are_rows = self.are_rows = len(runs) == runs.length
 
         def powers(power: int) -> tuple[Array, Array]:
             pos, neg = sample.by_class(sample.weight_power(power))
