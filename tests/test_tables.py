@@ -137,3 +137,9 @@ def test_every_column_has_a_readable_name(verb, options):
 def test_layouts_that_cannot_be_made(options):
     with pytest.raises(rocframe.RocError, match=f"{next(iter(options))}="):
         rocframe.format_table(cohort(0).roc.auc("y", "s"), **options)
+
+
+def test_a_wide_table_at_its_limit():
+    rows = np.arange(4000)
+    result = pl.DataFrame({"y": rows % 2, "s": rows % 7, "g": rows // 4}).roc.auc("y", "s", by="g")
+    assert rocframe.format_table(result, wide="g").columns[-1000:] == list(map(str, range(1000)))

@@ -118,10 +118,11 @@ def format_table(
         built.columns = pd.Index([table.headings.get(name, keys.get(name, name)) for name in table.columns])
         return built
     kept = result if table.rows is None else result[table.rows]
-    return pl.DataFrame(
+    series = [  # from a generator, polars would take them 1,000 at a time
         kept.get_column(name).alias(shown) if texts is None else pl.Series(shown, texts, pl.String)
         for shown, (name, texts) in zip(names, table.columns.items(), strict=True)
-    )
+    ]
+    return pl.DataFrame(series)
 
 
 @dataclass(frozen=True)
