@@ -45,19 +45,20 @@ class SparkFrame:
         return kept
 
     def parts(self) -> Parts:
-        zone = self._zone()
+        zone, names = self._zone(), list(self.frame.columns)
 
         def frames(batches: Iterator[Any]) -> Iterator[tuple[int, pd.DataFrame]]:
             held, rows = [], 0
             for batch in batches:
                 held.append(batch)
                 if (rows := rows + batch.num_rows) >= _PART_ROWS:
-                    yield 0, _as_pandas(pa.Table.from_batches(held), zone)
+                    yield 0, _as_pandas(pa.Table.from_batches(held).rename_columns(names), zone)
                     held, rows = [], 0
             if held:
-                yield 0, _as_pandas(pa.Table.from_batches(held), zone)
+                yield 0, _as_pandas(pa.Table.from_batches(held).rename_columns(names), zone)
 
-        return _Parts(self.frame, frames)
+        # PySpark would read a dot in a name as the way into a struct.
+        return _Parts(self.frame.toDF(*(f"c{place}" for place in range(len(names)))), frames)
 
     def _zone(self) -> str:
         return str(self.frame.sparkSession.conf.get("spark.sql.session.timeZone"))
