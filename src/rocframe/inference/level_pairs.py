@@ -29,6 +29,9 @@ from rocframe.inference.resampling import View
 from rocframe.inference.single import quantity_of
 from rocframe.inference.statistic import Metric
 
+_GRID = np.geomspace(0.05, 100, 128)
+"""Critical values close enough for interpolation to keep five digits."""
+
 
 @dataclass(frozen=True)
 class LevelPairs(Contrast):
@@ -111,6 +114,8 @@ def _limits_at(limits: Limits, places: Array) -> Limits:
     repeat = np.empty(len(places), int)
     repeat[order] = np.arange(len(places)) - np.searchsorted(places[order], places[order])
     turns = np.split(np.argsort(repeat, kind="stable"), np.bincount(repeat).cumsum()[:-1])
+    if len(turns) > len(_GRID):
+        return _interpolated(limits, places)
 
     def at(z: Array) -> Pair:
         z, (low, high) = np.broadcast_to(z, places.shape), np.empty((2, len(places)))
@@ -121,6 +126,26 @@ def _limits_at(limits: Limits, places: Array) -> Limits:
         return low, high
 
     return Derived(limits.value[places], at)
+
+
+def _interpolated(limits: Limits, places: Array) -> Limits:
+    """The same from a table of the distances to the limits, where a place repeats too often to take turns."""
+    distinct, columns = np.unique(places, return_inverse=True)
+    value = limits.value[places]
+    table = np.array(
+        [(np.array(limits.at(np.full(len(limits.value), z))) - limits.value)[:, distinct] / z for z in _GRID]
+    )
+
+    def at(z: Array) -> Pair:
+        place = np.interp(
+            np.log(np.nan_to_num(np.broadcast_to(z, places.shape), nan=1)), np.log(_GRID), np.arange(len(_GRID))
+        )
+        below = np.minimum(place.astype(int), len(_GRID) - 2)
+        start, end = table[below, :, columns].T, table[below + 1, :, columns].T
+        low, high = value + z * np.where(np.isinf(start + end), end, start + (place - below) * (end - start))
+        return low, high
+
+    return Derived(value, at)
 
 
 def _resampled(
