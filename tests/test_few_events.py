@@ -164,3 +164,9 @@ def test_light_positives_beside_the_sparse_scores_do_not_pass_for_heavy_ones():
     truth = calibrated(500_000, -3.6, 1, seed=9, slope=1.7).roc.auc("y", "s")["auc"][0]
     frame = sparsely_sampled(calibrated(2000, -3.6, 400, 10, slope=1.7), 0, 0.16, seed=11)
     assert of_intervals("", frame.roc.auc("y", "s", weights="w", by="run"), truth).errors < 0.06
+
+
+@pytest.mark.parametrize("score", [pl.col("s"), pl.col("s") > 0.4])
+def test_ordinary_weights_on_tied_scores_are_not_taken_for_heavy_ones(score):
+    frame = Population("five-point", 0.75, 100, 300, weights=0.7).draw(200, seed=12)
+    assert frame.roc.auc("y", score, weights="w", by="run")["ci_method"].str.contains("heavy").mean() < 0.03

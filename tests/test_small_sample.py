@@ -136,4 +136,5 @@ def test_every_rule_is_tried():
         for name, value in vars(small_sample).items()
         if name.isupper() or getattr(value, "__module__", "") == small_sample.__name__
     }
-    assert rules == {each[0] for each in RULES} | {"FEW_TO_RESAMPLE"}
+    in_test_false_alarms = {"AMPLE_BIN", "ks_optimism", "CONDITION_PENALTY"}
+    assert rules == {each[0] for each in RULES} | {"FEW_TO_RESAMPLE"} | in_test_false_alarms

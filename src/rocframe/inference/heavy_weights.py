@@ -67,7 +67,7 @@ def _places(tally: Tally) -> Array:
 def _sums(tally: Tally) -> Array:
     """By class: its rows and squared weights, each also times their place; and its rows and weight among the other."""
     weights, squares, places = np.array([tally.pos, tally.neg]), np.array(tally.power(2)), _places(tally)
-    rows, nearness = weights * (weights / np.maximum(squares, 1e-300)), (places * (1 - places))[::-1]
+    rows, nearness = np.array(tally.power(0)), (places * (1 - places))[::-1]
     terms = (rows, rows * places, squares, squares * places, rows * nearness, weights * nearness)
     return np.array(list(map(tally.groups.sum, terms)))
 

@@ -21,7 +21,7 @@ from rocframe.options import (
 )
 from rocframe.verbs import findings
 from rocframe.verbs.driver import FrameT, Verbs
-from rocframe.verbs.subgroups import by_variable
+from rocframe.verbs.variable_choice import by_variable
 
 
 class CheckVerbs(Verbs[FrameT]):

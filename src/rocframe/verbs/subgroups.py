@@ -43,7 +43,6 @@ from rocframe.verbs.job import Job
 from rocframe.verbs.metric_choice import AnyCi, Comparison, MetricChoice, Metrics, as_asked, data_of, inference_of
 from rocframe.verbs.operating_points import Threshold
 from rocframe.verbs.variable_choice import VariableChoice
-from rocframe.verbs.variable_choice import by_variable as by_variable
 
 
 class SubgroupVerbs(Verbs[FrameT]):
