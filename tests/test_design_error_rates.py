@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from judging import COVERAGE_BAR, REJECTION_BAR
 
-pytestmark = pytest.mark.filterwarnings("ignore::rocframe.RocWarning")
+pytestmark = [pytest.mark.simulation, pytest.mark.filterwarnings("ignore::rocframe.RocWarning")]
 RUNS = 300
 
 

@@ -9,7 +9,7 @@ from judging import COVERAGE_BAR, LEAST_REJECTION, REJECTION_BAR
 from populations import Population
 from table import DESIGNS, TESTS, Setting, variants
 
-pytestmark = pytest.mark.filterwarnings("ignore::rocframe.RocWarning")
+pytestmark = [pytest.mark.simulation, pytest.mark.filterwarnings("ignore::rocframe.RocWarning")]
 SIZES = {
     "few events": (Population("exponential", 0.72, 20, 45), 5),
     "ample": (Population("binormal", 0.74, 130, 130), 3),

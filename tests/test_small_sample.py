@@ -8,7 +8,7 @@ from populations import Population, calibrated, sparsely_sampled
 
 from rocframe.inference import small_sample
 
-pytestmark = pytest.mark.filterwarnings("ignore::rocframe.RocWarning")
+pytestmark = [pytest.mark.simulation, pytest.mark.filterwarnings("ignore::rocframe.RocWarning")]
 MISSES = 1 - COVERAGE_BAR
 
 
