@@ -8,6 +8,8 @@ from judging import COVERAGE_BAR, REJECTION_BAR
 
 from rocframe.inference import small_sample
 
+pytestmark = pytest.mark.simulation
+
 PERIODS = {"over": "level", "reference": 0, "by": "run"}
 DESIGNS = {"plain": (0, {}), "weights": (0, {"weights": "w"}), "clusters": (25, {"cluster": "unit"})}
 

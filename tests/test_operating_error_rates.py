@@ -5,6 +5,8 @@ import pytest
 from judging import COVERAGE_BAR, REJECTION_BAR, of_intervals
 from populations import Population
 
+pytestmark = pytest.mark.simulation
+
 RUNS = 500
 ALLOWANCE = 2 * np.sqrt(0.08 * 0.92 / RUNS)
 
