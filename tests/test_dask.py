@@ -264,7 +264,13 @@ def test_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
 
     with (
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={
+                "dashboard_address": "127.0.0.1:0"
+            },  # it serves a page even so, on a port that may be taken
         ) as cluster,
         distributed.Client(cluster),
     ):

@@ -170,7 +170,7 @@ def test_a_score_with_more_rows_than_a_range_holds(monkeypatch, name):
     monkeypatch.setattr(ranges, "unpack", measured)
     for design in DESIGNS:
         assert_as_in_memory(roc, name, design)
-    assert max(sizes) <= 200
+    assert max(sizes) <= 2 * (100 + 1)  # a tie that holds one boundary stays whole, and boundaries are rounded
 
 
 def assert_same_report(roc, score, **options):

@@ -98,7 +98,7 @@ def test_results_past_the_limit_are_refused(verb, options):
 def test_too_many_replicated_figures_and_too_many_pairs_are_refused():
     frame = cohort(0)
     with pytest.raises(rocframe.RocError, match="over the limit of 200,000,000"):
-        frame.roc.curve_band("y", "s", fpr=np.linspace(0, 1, 201), n_boot=1_000_000)
+        frame.roc.curve_band("y", "s", fpr=np.linspace(0, 1, 201), ci="bootstrap", n_boot=1_000_000)
     wide = frame.with_columns(pl.col("s").alias(f"m{number}") for number in range(1001))
     with pytest.raises(rocframe.RocError, match=r"limit is 1,000\. Name one"):
         wide.roc.compare("y", pl.selectors.starts_with("m"))

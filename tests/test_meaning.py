@@ -135,7 +135,7 @@ def test_charts_and_reports_name_a_grade_beside_a_number():
     assert any(text.startswith(f"{grade}: sens") for text in Picture(chart).texts)
     report = GRADED.roc.report("y", ["s", "grade"])
     assert rocframe.format_table(report.tables["cutoff"])["threshold"][1] == grade
-    assert report.tables["metrics"]["tp"][0] == GRADED.roc.cutoff("y", "s")["tp"][0]
+    assert report.tables["metrics"]["tp"][0] == GRADED.roc.cutoff("y", "s", min_specificity=0.9)["tp"][0]
 
 
 def test_a_date_beside_a_number_is_shown_as_a_date(roc):
@@ -171,7 +171,8 @@ def test_a_key_is_shown_in_its_own_zone(tmp_path, zone, dtype):
     result = frame.assign(day=days if dtype is None else days.astype(dtype)).roc.auc("y", "s", by="day")
     shown = str(result["day"][0])
     assert shown.startswith("2024-01-01 00:00:00+")
-    assert any(shown in text for text in Picture(rocframe.plot.auc(result)).texts)
+    assert {"2024-01", "2024-02"} <= set(Picture(rocframe.plot.auc(result)).texts)
+    assert any(shown in text for text in Picture(rocframe.plot.auc(result[:1])).texts)
     rocframe.Report(tables={"auc": result}).save(tmp_path / "report.md")
     assert shown in (tmp_path / "report.md").read_text().replace("\\", "")
 

@@ -66,7 +66,7 @@ def test_arrays_of_no_dimension(roc):
         (lambda: FRAME.roc.report("y", "s", subgroup="g"), r"^report\(\).*Did you mean subgroups="),
         (lambda: pl.col("s").roc.ks("y", sample_weight="w"), r"^ks\(\).*Did you mean weights="),
         (lambda: FRAME.roc.gains("y", "s", time="time"), r"^gains\(\).*Its arguments are 'truth', 'score', 'bins'"),
-        (lambda: FRAME.roc.metrics("y", "s"), r"fit metrics\(\): missing.*'threshold'"),
+        (lambda: FRAME.roc.pooled("y", "s"), r"fit pooled\(\): missing.*'over'"),
         (lambda: FRAME.roc.auc("y", "s", "g"), r"fit auc\(\): too many.*takes truth, score, and then options by name"),
     ],
 )

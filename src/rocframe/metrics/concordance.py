@@ -58,20 +58,24 @@ class Concordance(Metric):
         )
         censoring = sample.censoring if self._is_uno else None
 
-        def weighing(members: Array, power: int) -> Array:
-            """The weights of some rows. Uno's are divided by a power of G, the chance of not being censored."""
-            if censoring is None or power == 0:
+        def weighing(members: Array | None, power: int) -> Array:
+            """The weights of some rows, or of all. Uno's are divided by a power of G, the chance of not being censored."""
+            if members is None:
+                return weights
+            if censoring is None:
                 return np.asarray(weights * members)
             return groups.fill(
                 lambda at: weights[at.rows] * members[at.rows] * censoring.inverse_survival(at.rows) ** power
             )
 
-        def pairing(others: Array, powers: tuple[int, int], *, backwards: bool, last_at_a_tie: Array) -> _Pairing:
+        def pairing(
+            others: Array | None, powers: tuple[int, int], *, backwards: bool, last_at_a_tie: Array
+        ) -> _Pairing:
             """The events up to tau, each with the `others` that follow it in time, or that precede it."""
             first, second = partial(weighing, sample.positive, powers[0]), partial(weighing, others, powers[1])
             return _Pairing(Pairs(sample, backwards, last_at_a_tie, first, second, is_traced), powers)
 
-        is_event, everyone = follow_up.status == EVENT, np.broadcast_to(True, groups.length)
+        is_event, everyone = follow_up.status == EVENT, None
         pairings = [pairing(everyone, powers=(2, 0), backwards=False, last_at_a_tie=~is_event)]
         if (competing := (follow_up.status == COMPETING) & follow_up.competing_are_controls).any():
             # Going backwards, the event comes last at a shared time, since that pair was counted above.
