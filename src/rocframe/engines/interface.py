@@ -144,6 +144,8 @@ class Cohort(ABC):
 
     def __init__(self, inputs: Inputs, data: Data) -> None:
         self.inputs, self._timing = inputs, data.timing
+        self.distinct: dict[str, pl.Series] = {}
+        """The values of the text columns whose levels have been read, which spares looking for them again."""
         names = [column.name for column in self.inputs["score"]]
         ways = for_each_score("direction", data.direction, names, "higher")
         self.scores = [Score.read(each, way == "lower") for each, way in zip(self.inputs["score"], ways, strict=True)]

@@ -1,8 +1,7 @@
 """Arrow tables, DuckDB relations and Ibis tables. Each selects the columns itself, and streams them as Arrow."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import narwhals.stable.v2 as nw
 import polars as pl
 import polars.selectors as cs
 
@@ -10,9 +9,14 @@ from rocframe.frames.given import Named, is_array
 from rocframe.frames.polars_source import EagerSource, arguments_of
 from rocframe.frames.source import Extension, Inputs, Roles, no_such_column
 
+if TYPE_CHECKING:
+    import narwhals.stable.v2 as nw
+
 
 class TableSource(EagerSource):
     def __init__(self, table: Any) -> None:
+        import narwhals.stable.v2 as nw  # it is slow to import
+
         wrapped = nw.from_native(table, pass_through=True)
         # A bare stream cannot select, and may be read only once.
         self._table = (
@@ -54,6 +58,8 @@ class TableSource(EagerSource):
 
 def _fetched(table: "nw.DataFrame[Any] | nw.LazyFrame[Any]") -> pl.DataFrame:
     """polars would read ordered levels as unordered ones, so their order is put back."""
+    import narwhals.stable.v2 as nw
+
     frame = pl.DataFrame(table.to_native())
     for place, (name, dtype) in enumerate(table.collect_schema().items()):
         levels = list(dtype.categories) if isinstance(dtype, nw.Enum) else None

@@ -59,7 +59,7 @@ class Concordance(Metric):
         censoring = sample.censoring if self._is_uno else None
 
         def weighing(members: Array | None, power: int) -> Array:
-            """The weights of some rows, or of all. Uno's are divided by a power of G, the chance of not being censored."""
+            """The weights of some rows, or of all. Uno's are divided by a power of G."""
             if members is None:
                 return weights
             if censoring is None:

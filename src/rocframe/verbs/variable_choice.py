@@ -12,6 +12,7 @@ from rocframe.core import parallel
 from rocframe.engines.interface import Cohort, Engine
 from rocframe.errors import RocError, listed
 from rocframe.frames.given import is_array
+from rocframe.frames.values import is_text
 from rocframe.frames.variables import TIMES, Variable, intersection, read_variable
 from rocframe.options import Bins, Columns, check_bins
 
@@ -60,6 +61,9 @@ class VariableChoice:
             lambda column: read_variable(column, bins.get(column.name), mass, cohort.n_rows),
             cohort.inputs["variables"],
         )
+        for column, variable in zip(cohort.inputs["variables"], variables, strict=True):
+            if is_text(column) and column.name not in bins:
+                cohort.distinct[column.name] = pl.Series(column.name, variable.levels, pl.String)
         if self.members is None:
             return variables
         return [intersection([variables[place] for place in own]) for own in self.members]

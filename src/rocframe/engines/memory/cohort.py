@@ -125,7 +125,11 @@ class MemoryCohort(Cohort):
 
     def describe_lookalikes(self) -> str | None:
         keys = [key for role in ("by", "over") for key in self.inputs.get(role, ()) if is_text(key)]
-        others = [key for role in ("variables", "split", "keys") for key in self.inputs.get(role, ())]
+        others = [
+            self.distinct.get(key.name, key)
+            for role in ("variables", "split", "keys")
+            for key in self.inputs.get(role, ())
+        ]
         return describe_lookalikes([*(gather(key, self._firsts) for key in keys), *others])
 
     def allow(self, task: Literal["resampling", "functions", "whole curves"]) -> None:
