@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -54,9 +54,11 @@ def read_design(inputs: Inputs) -> DesignColumns:
         masks = [mask for key in keys if (mask := gaps[key.name]) is not None]
         return _Reader(inputs, given, np.flatnonzero(~reduce(np.logical_or, masks)) if masks else slice(None))
 
-    design = reader([key for keys in given.values() for key in keys]).read(gaps)
+    complete = reader([key for keys in given.values() for key in keys])
+    design = complete.read(gaps)
     if stacking := [key for role in STACKING for key in given.get(role, ())]:
-        return replace(design, has_several_studies=reader(stacking).has_several_studies())
+        counted = complete if isinstance(complete.known, slice) else reader(stacking)
+        return replace(design, has_several_studies=counted.has_several_studies())
     return design
 
 
@@ -66,6 +68,7 @@ class _Reader:
     given: Inputs
     known: Array | slice
     """The rows that have all the design's values."""
+    _coded: dict[tuple[str, ...], Array] = field(default_factory=dict)
 
     def _keys(self, *roles: str) -> list[pl.Series]:
         keys = [key for role in roles for key in self.inputs.get(role, ())]
@@ -73,8 +76,10 @@ class _Reader:
 
     def _codes(self, *roles: str) -> Array:
         """For the known rows, numbers from 0 with none left out."""
-        keys = self._keys(*roles)
-        return packed(key_codes(keys)) if keys else np.zeros(len(self._keys("truth")[0]), np.uint8)
+        if (present := tuple(role for role in roles if self.inputs.get(role))) not in self._coded:
+            keys = self._keys(*present)
+            self._coded[present] = packed(key_codes(keys)) if keys else np.zeros(len(self._keys("truth")[0]), np.uint8)
+        return self._coded[present]
 
     def _in_all_rows(self, codes: Array) -> Array:
         if isinstance(self.known, slice):
