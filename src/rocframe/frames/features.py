@@ -136,6 +136,8 @@ class Feature:
                 return (text := str(date(1970, 1, 1) + timedelta(number))), f"DATE '{text}'"
             text = repr(int(number) if number % 1 == 0 and abs(number) < 2**53 else number)
             # DuckDB reads a long plain literal as a decimal, and may round it otherwise.
+            if "e" in text and "." not in text:  # older polars would take it for a whole number
+                return text, text.replace("e", ".0e")
             return text, text + "e0" * (len(text) > 15 and "." in text and "e" not in text)
 
         def write(low: int, high: int) -> tuple[str, str]:
