@@ -17,7 +17,7 @@ _SCORES = ("threshold", "threshold_low", "threshold_high", "score_min", "score_m
 def read_result(result: AnyFrame, verb: str, needed: Sequence[str]) -> pl.DataFrame:
     if isinstance(result, pd.DataFrame):
         frame = to_polars(with_index_as_columns(result))
-        frame = frame.with_columns(pl.col("^note$").cast(pl.String))  # in pandas 2, a column of nulls has no type
+        frame = frame.with_columns(pl.col("^note$").cast(pl.String))  # from pandas, nulls alone may come as floats
     elif isinstance(result, pl.DataFrame | pl.LazyFrame):
         frame = result.lazy().collect()
     else:
