@@ -48,12 +48,7 @@ class Stacking:
         if DATA_SET not in sample.columns:
             return [sample]
         (sample, (codes,)), count = sample.without([DATA_SET]), len(sample.groups)
-        total = self.imputations.length * count
-        cells = sample.groups.fill(
-            lambda block: codes[block.rows] * np.int64(count) + block.broadcast(np.arange(count)),
-            np.min_scalar_type(total),
-        )
-        stacked = sample.regrouped(cells, total)
+        stacked = sample.by_level(codes, self.imputations.length)
         return [stacked[slice(place * count, (place + 1) * count)] for place in range(self.imputations.length)]
 
     def combined(self, parts: Sequence[Quantity], sizes: Array, textbook: bool) -> Quantity:

@@ -38,8 +38,6 @@ from rocframe.verbs.over import (
     refuse_dependent_groups,
 )
 
-__all__ = ["Pooling", "PoolingVerbs"]
-
 
 class PoolingVerbs(Verbs[FrameT]):
     def pooled(

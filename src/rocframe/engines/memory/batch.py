@@ -140,13 +140,11 @@ class MemoryBatch(Batch):
             )
             n_missing += np.bincount(cells, self._rows.weight_power(0, rows), len(n_missing)).astype(np.int64)
         if sample is None:
-            cells = self.values_in(model, codes).astype(np.int64) * len(self) + model.sample.groups.owners()
-            sample = model.sample.regrouped(cells, count * len(self))
+            sample = model.sample.by_level(self.values_in(model, codes), count)
         counted = sample
         if model.kept is not None and sample.groups.length + (0 if missing is None else len(rows)) < self.height:
             complete = self._complete(model.score, [model.score], model.horizon)  # rows with no part still count
-            cells = self.values_in(complete, codes).astype(np.int64) * len(self) + complete.sample.groups.owners()
-            counted = complete.sample.regrouped(cells, count * len(self))
+            counted = complete.sample.by_level(self.values_in(complete, codes), count)
         too_short = None if model.too_short is None else np.tile(model.too_short, count)
         own = replace(
             _counted(model.score, model.horizon, counted, n_missing, None), sample=sample, too_short=too_short
