@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rocframe.core import arranging, parallel
 from rocframe.core.arrays import Array, ByRows
-from rocframe.core.segments import Segments
+from rocframe.core.segments import Block, Segments
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Clusters:
         self.strata = strata
         self._rows = rows
         self._numbered: tuple[Array, Segments] | None = None
+        self._by_stratum: tuple[Segments, Segments, Array] | None = None
 
     def mapped(self, change: Callable[[Array], Array], rows: Segments) -> Clusters:
         """Those of some of the rows, in groups that lie within these. Close-packed numbers spare them a sort."""
@@ -73,18 +74,35 @@ class Clusters:
     def by_stratum(self) -> tuple[Segments, Segments, Array]:
         """The clusters of each stratum here, the strata of each group, and each one's size in the whole survey."""
         assert self.strata is not None
-        of_cluster = np.empty(self.groups.length, self.strata.of_row.dtype)
-        of_cluster[self.of_row] = self.strata.of_row
-        members, strata = self.groups.runs(of_cluster)
-        return members, strata, self.strata.sizes[of_cluster[members.starts]]
+        if self._by_stratum is None:
+            of_cluster = np.empty(self.groups.length, self.strata.of_row.dtype)
+            of_cluster[self.of_row] = self.strata.of_row
+            members, strata = self.groups.runs(of_cluster)
+            self._by_stratum = members, strata, self.strata.sizes[of_cluster[members.starts]]
+        return self._by_stratum
+
+    def products_of(self, values: ByRows) -> Array:
+        """The `products` of the `totals` of several sets of values."""
+        return self.products(self.totals(values))
 
     def products(self, totals: Array) -> Array:
         """For each pair of several sets of cluster totals, the sum of their products in each group.
 
         In a stratum of c clusters it is c / (c - 1) times that of their deviations from the stratum's mean.
         """
+        return self.products_in_parts(lambda some: totals[..., some], [slice(0, self.groups.length)])
+
+    def products_in_parts(self, totals_of: ByRows, parts: Sequence[slice]) -> Array:
+        """The same where the totals are worked out for some clusters at a time."""
         if self.strata is None:
-            return self.groups.gram(totals)
-        members, strata, c = self.by_stratum()
-        scaled = totals * members.broadcast(np.sqrt(c / (c - 1)))
-        return np.asarray(self.groups.gram(scaled) - strata.gram(members.sum(totals) / np.sqrt(c - 1)))
+            return self.groups.sum_parts(lambda block: block.groups.gram(totals_of(block.rows)), parts)
+        (members, strata, c), of_strata = self.by_stratum(), {}
+
+        def partial(block: Block) -> Array:
+            totals, own = totals_of(block.rows), members.block(block.rows)
+            of_strata[block.rows.start] = own.groups.sum(totals)
+            return block.groups.gram(totals * own.broadcast(np.sqrt(c / (c - 1))))
+
+        products = self.groups.sum_parts(partial, parts)
+        sums = members.sum_parts(lambda block: of_strata[block.rows.start], parts)
+        return np.asarray(products - strata.gram(sums / np.sqrt(c - 1)))

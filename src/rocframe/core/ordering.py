@@ -1,4 +1,4 @@
-"""Sorting scores from high to low. Every bit trick of the library is in this file.
+"""Sorting scores from high to low.
 
 NumPy sorts integers several times faster than it argsorts. So scores become order-keeping unsigned
 integers, and what must travel with a score (its label, or its row) is packed into the low bits.
@@ -14,12 +14,15 @@ from rocframe.core.arrays import Array, index_type
 from rocframe.core.segments import Segments
 
 _INTEGERS = {size: (np.dtype(f"i{size}"), np.dtype(f"u{size}")) for size in (1, 2, 4, 8)}
+_KEY_BITS = 62
+_AS_FLOAT = 1 << 61
+"""Added to a key of up to `_KEY_BITS`, it gives the bits of an ordinary float. Without AVX-512, those sort faster."""
 
 
 class _Depths:
     """Maps scores to their distance below the highest one, in representable steps, and back.
 
-    A float's bits order like its magnitude. Scores of both signs would need all those bits, so the
+    A float's bits order like its magnitude. Scores that reach zero would need all those bits, so the
     unused magnitudes between zero and the smallest one present (`gap`) are closed up.
     With `rising`, the distance is that above the lowest.
     """
@@ -32,9 +35,8 @@ class _Depths:
             *parallel.over_blocks(lambda part: self._survey(scores[part]), len(scores)), strict=True
         )
         ends = np.array([max(highs), min(lows)], self.dtype)
-        self.has_negative_floats = self.dtype.kind == "f" and ends[1] < 0
-        if self.has_negative_floats:
-            self.gap = min(gaps)
+        self.has_gap, self.gap = self.dtype.kind == "f" and ends[1] <= 0, min(gaps)
+        self.has_negatives = self.has_gap and ends[1] < 0
         self.top, self.bottom = self._steps(ends).tolist()
         self.bits = ((self.top - self.bottom) % (1 << 8 * scores.itemsize)).bit_length()
 
@@ -55,10 +57,11 @@ class _Depths:
         if self.dtype.kind != "f":
             return bits.copy()
         steps: Array = bits & self.magnitude_bits  # -0.0 becomes 0.0
-        if self.has_negative_floats:
+        if self.has_gap:
             steps -= self.gap
             if steps.min(initial=0) < 0:  # there are zeros
                 np.maximum(steps, 0, out=steps)
+        if self.has_negatives:
             sign = bits >> (8 * self.signed.itemsize - 1)
             steps ^= sign
             steps -= sign
@@ -77,7 +80,7 @@ class _Depths:
             steps += self.bottom
         else:
             np.subtract(self.top, steps, out=steps)
-        if self.has_negative_floats:
+        if self.has_gap:
             sign = steps & ~self.magnitude_bits
             zeros = np.flatnonzero(steps == 0)
             np.abs(steps, out=steps)
@@ -96,7 +99,7 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
     if len(scores) == 0:
         return scores, positive
     depths = _Depths(scores)
-    if depths.bits == 8 * scores.itemsize:
+    if depths.bits >= min(8 * scores.itemsize, _KEY_BITS):
         order, ordered = argsort(scores, Segments.whole(len(scores)))
         return ordered, parallel.take(positive, order)
     keys = np.empty(len(scores), depths.unsigned)
@@ -114,7 +117,7 @@ def sort_labelled(scores: Array, positive: Array) -> tuple[Array, Array]:
         depths.decode_in_place(own)
 
     parallel.over_blocks(pack, len(keys))
-    _sort(keys)
+    sort(keys)
     parallel.over_blocks(unpack, len(keys))
     return keys.view(scores.dtype), labels
 
@@ -151,10 +154,10 @@ def argsort(
     depths = _Depths(scores, rising)
     row_bits, group_bits = (len(scores) - 1).bit_length(), (len(groups) - 1).bit_length()
     low_bits = row_bits + (late is not None)
-    score_bits = min(depths.bits, 64 - low_bits - group_bits)
+    score_bits = min(depths.bits, _KEY_BITS - low_bits - group_bits)
     lost_bits = depths.bits - score_bits
     width: Any = np.uint32 if group_bits + score_bits + low_bits <= 32 else np.uint64
-    keys = np.empty(len(scores), width)
+    keys, last_key = np.empty(len(scores), width), (1 << group_bits + score_bits + low_bits) - 1
 
     def pack(part: slice) -> None:
         key = depths.encode(scores[part]).astype(width, copy=False)
@@ -170,10 +173,10 @@ def argsort(
         if late is not None:
             key |= late[part].astype(width) << row_bits
         if among is not None:
-            key |= among[part].astype(width) - 1  # the others get the last key of all
+            key |= (among[part].astype(width) - 1) & last_key  # it goes to the others
 
     parallel.over_blocks(pack, len(keys))
-    _sort(keys)
+    sort(keys)
     if among is not None:
         groups = Segments.of_sizes(groups.count(among))
         keys = keys[: groups.length].copy()
@@ -227,10 +230,19 @@ def _repair(order: Array, ordered: Array, groups: Segments, depths: _Depths, los
     ordered[places] = ordered[sources]
 
 
-def _sort(keys: Array) -> None:
-    """Sort in place: split about the median until each thread has a piece."""
+def sort(keys: Array) -> None:
+    """Sort unsigned keys of up to `_KEY_BITS` in place: split about the median until each thread has a piece."""
+
+    def sort_piece(piece: Array) -> None:
+        if piece.itemsize < 8:
+            piece.sort()
+            return
+        piece += _AS_FLOAT
+        piece.view(float).sort()
+        piece -= _AS_FLOAT
+
     pieces = [keys]
     while len(pieces[0]) > parallel.block() and len(pieces) < parallel.threads():
         parallel.each(lambda piece: piece.partition(len(piece) // 2), pieces)
         pieces = [half for piece in pieces for half in np.split(piece, [len(piece) // 2])]
-    parallel.each(np.ndarray.sort, pieces)
+    parallel.each(sort_piece, pieces)

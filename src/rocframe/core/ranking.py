@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rocframe.core import ordering, parallel
-from rocframe.core.arrays import Array, index_type
+from rocframe.core import ordering, parallel, stand_in_ranks
+from rocframe.core.arrays import Array, count_type, index_type
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
 from rocframe.core.tally import Entries, LocalTallies, Tally
+
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+"""The multiplier of Fibonacci hashing (Knuth, TAOCP 6.4)."""
 
 
 @dataclass
@@ -44,36 +47,44 @@ class _Block:
         if self.kept is not None:
             return self.kept
         entries = self._count()
-        if len(entries.scores) <= parallel.block() // 8:
+        if len(entries.scores) <= parallel.block() // 8 or entries.pos.itemsize < 4:  # they take little room
             self.kept = entries
         return entries
 
-    def runs(self) -> tuple[Segments, Segments]:
-        """The rows of each entry, and the entries of each group."""
-        groups = self.sample.groups
+    def runs(self) -> tuple[Segments, Segments, bool]:
+        """The rows of each entry, the entries of each group, and whether each is known to have one class."""
+        groups, is_pure = self.sample.groups, False
         boundary = groups.changes(self.sample.score)
         if self.merge and self.sample.is_plain:  # summing the weights of short runs costs more than it saves
             needed = groups.changes(self.sample.positive)
-            needed[1:-1] |= ~(boundary[:-2] & boundary[2:])  # a tie may hold both classes, so it stands alone
-            boundary &= needed
-        return groups.split(boundary)
+            if is_pure := not (needed > boundary).any():
+                boundary = needed
+            else:
+                needed[1:-1] |= ~(boundary[:-2] & boundary[2:])  # a tie may hold both classes, so it stands alone
+                boundary &= needed
+        return *groups.split(boundary), is_pure
 
     def _count(self) -> Entries:
-        sample = self.sample
+        sample, is_pure = self.sample, False
         runs = groups = sample.groups
         if not (are_rows := self.are_rows):
-            runs, groups = self.runs()
+            runs, groups, is_pure = self.runs()
             are_rows = self.are_rows = len(runs) == runs.length
 
         def powers(power: int) -> tuple[Array, Array]:
             pos, neg = sample.by_class(sample.weight_power(power))
             return (pos, neg) if are_rows else (runs.sum(pos), runs.sum(neg))
 
-        if sample.is_plain:
-            pos = sample.positive.astype(np.int64) if are_rows else runs.count(sample.positive)
-            neg = (1 if are_rows else runs.sizes) - pos
-        else:
+        if not sample.is_plain:
             pos, neg = powers(1)
+        elif are_rows:
+            pos, neg = sample.positive.view(np.int8), (~sample.positive).view(np.int8)
+        else:
+            sizes = runs.sizes
+            if is_pure:
+                sizes = sizes.astype(count_type(sizes.max()))
+            pos = sizes * sample.positive.take(runs.starts) if is_pure else runs.count(sample.positive)
+            neg = sizes - pos
         scores = sample.score if are_rows else sample.score.take(runs.starts)
         return Entries(scores, pos, neg, groups, None if sample.weights is None else powers)
 
@@ -82,7 +93,8 @@ class Ranking(LocalTallies):
     """The tally of a sample.
 
     With `trace`, values of its entries can be carried back to the rows. With `merge`, neighbouring scores
-    of one class may share an entry, which shortens the tally and keeps the shape of the ROC curve.
+    of one class may share an entry, which shortens the tally and keeps the shape of the ROC curve. Ranks may then
+    stand in for the scores.
     """
 
     def __init__(self, sample: Sample, *, trace: bool = False, merge: bool = False) -> None:
@@ -100,7 +112,7 @@ class Ranking(LocalTallies):
                     len(part.score),
                 )
                 part, among = replace(part, weights=weights), censoring.is_weighed[span]
-            part, rows = sorted_rows(part, trace, among)
+            part, rows = sorted_rows(part, trace, among, merge)
             if rows is not None and span.start:
                 rows = rows + index_type(span.stop)(span.start)
             if len(part.groups) != 1 or len(part.score) <= size:
@@ -112,7 +124,7 @@ class Ranking(LocalTallies):
                 for each in ranges
             ]
 
-        batches = ranked.groups.batches(parallel.block() // 2)
+        batches = ranked.groups.batches(size)
         spans = map(ranked.groups.span, batches)
         is_large = [rows.stop - rows.start > 4 * parallel.block() for rows in spans]
         self._blocks = [block for some in parallel.each_by_size(blocks, batches, is_large) for block in some]
@@ -148,42 +160,63 @@ class Unranked(LocalTallies):
         super().__init__([Entries(np.zeros(count), pos, neg, Segments.equal(count, 1), None)])
 
 
-def sorted_rows(part: Sample, trace: bool, among: Array | None = None) -> tuple[Sample, Array | None]:
+def sorted_rows(
+    part: Sample, trace: bool, among: Array | None = None, needs_no_scores: bool = False
+) -> tuple[Sample, Array | None]:
     """Each group (or its rows `among`) from high scores to low; and with `trace`, where each row came from."""
     if among is None and ordering.is_sorted(part.score, part.groups):
         return part, np.arange(len(part.score), dtype=index_type(len(part.score))) if trace else None
-    if part.is_plain and len(part.groups) == 1 and not trace:
-        if not _has_few_scores(part.score):
-            return Sample(*ordering.sort_labelled(part.score, part.positive), part.groups), None
-        part = _condensed(part)
+    if part.is_plain and not trace:
+        is_alone = len(part.groups) == 1
+        needs_no_scores &= not (is_alone and part.score.itemsize <= 4)  # those are short keys already
+        if needs_no_scores and (found := stand_in_ranks.sort_labels(part.score, part.positive, part.groups)):
+            return Sample(*found, part.groups), None
+        if is_alone:
+            if (condensed := _condensed(part)) is None:
+                return Sample(*ordering.sort_labelled(part.score, part.positive), part.groups), None
+            part = condensed
     order, score = ordering.argsort(part.score, part.groups, among=among)
     groups = part.groups if among is None else Segments.of_sizes(part.groups.count(among))
     weights, counts = (None if each is None else parallel.take(each, order) for each in (part.weights, part.counts))
     return Sample(score, parallel.take(part.positive, order), groups, weights, counts), order if trace else None
 
 
-def _has_few_scores(scores: Array) -> bool:
+def _condensed(group: Sample) -> Sample | None:
+    """The same rows as counts, if a sample shows that there are few scores. Those are counted in a hash table."""
+    scores, bits = group.score, (parallel.block() // 4).bit_length() - 1
+    as_bits = f"u{scores.itemsize}"
     if len(scores) <= 4 * parallel.block():
-        return False
-    sample = scores[:: 16 * len(scores) // parallel.block()]
-    return len(np.unique(sample)) < len(sample) // 4
+        return None
+    some = scores[:: 16 * len(scores) // parallel.block()]
+    if len(common := np.unique(some)) >= len(some) // 4:
+        return None
 
+    def slots_of(values: Array) -> Array:
+        slots: Array = np.multiply(values.view(as_bits), _GOLDEN_RATIO, dtype=np.uint64)
+        slots >>= 64 - bits
+        return slots.view(np.int64)
 
-def _condensed(group: Sample) -> Sample:
-    """The same rows as counts, tallied block by block: with few distinct scores, nothing leaves the cache."""
+    table = np.full(1 << bits, common[0])
+    table[slots_of(common)] = common
 
-    def tallied(rows: slice) -> Entries:
-        block = Sample(group.score[rows], group.positive[rows], Segments.whole(rows.stop - rows.start))
-        return _Block(*sorted_rows(block, trace=False), slice(0, 1), merge=False).entries()
+    def counted(rows: slice) -> tuple[Array, Array]:
+        """The rows by slot and class; and the strays, whose score is not their slot's."""
+        cells = slots_of(scores[rows])
+        strays = (table.take(cells).view(as_bits) != scores[rows].view(as_bits)).nonzero()[0]
+        cells += cells
+        cells += group.positive[rows]
+        cells[strays] = 2 * len(table)
+        return np.bincount(cells, minlength=2 * len(table) + 1).take(taken), strays + rows.start
 
-    return _as_counts(parallel.over_blocks(tallied, len(group.score)))
-
-
-def _as_counts(parts: Sequence[Entries]) -> Sample:
-    scores = np.tile(np.concatenate([part.scores for part in parts]), 2)
-    counts = np.concatenate([part.pos for part in parts] + [part.neg for part in parts])
-    positive = np.arange(len(scores)) < len(scores) // 2
-    return Sample(scores, positive, Segments.whole(len(scores)), counts=counts).filter(counts > 0)
+    taken = (2 * np.unique(slots_of(common))[:, None] + [0, 1]).ravel()
+    counts, strays = zip(*parallel.over_blocks(counted, len(scores)), strict=True)
+    rest = np.concatenate(strays)
+    return Sample(
+        np.concatenate([table[taken // 2], scores.take(rest)]),
+        np.concatenate([taken % 2 == 1, group.positive.take(rest)]),
+        Segments.whole(len(taken) + len(rest)),
+        counts=(times := np.concatenate([sum(counts), np.ones(len(rest), np.int64)])),
+    ).filter(times > 0)
 
 
 def _score_ranges(descending: Array, size: int) -> Segments:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -132,7 +132,11 @@ class Segments:
         """Sums for each segment, from partial sums for the segments of each block, on the last axis."""
         if self.length <= (size or parallel.block()):
             return partial(self.block(slice(0, self.length)))
-        parts = parallel.over_blocks(lambda rows: ((own := self.block(rows)).which, partial(own)), self.length, size)
+        return self.sum_parts(partial, parallel.blocks(self.length, size))
+
+    def sum_parts(self, partial: Callable[[Block], Array], spans: Sequence[slice]) -> Array:
+        """The same for blocks that are given, and that cover the elements."""
+        parts = parallel.each(lambda rows: ((own := self.block(rows)).which, partial(own)), spans)
         total = np.zeros((*parts[0][1].shape[:-1], len(self)), parts[0][1].dtype)
         for which, sums in parts:
             total[..., which] += sums

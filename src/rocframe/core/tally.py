@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.sample import Sample
-from rocframe.core.segments import Segments
+from rocframe.core.segments import Block, Segments
 
 R = TypeVar("R")
 
@@ -45,6 +45,14 @@ class Entries:
     def power(self, power: int) -> tuple[Array, Array]:
         """Each class's rows (for 0), or its summed squared weights (for 2)."""
         return (self.pos, self.neg) if self.powers is None else self.powers(power)
+
+    def within(self, block: Block) -> Entries:
+        def powers(power: int) -> tuple[Array, Array]:
+            pos, neg = self.power(power)
+            return pos[block.rows], neg[block.rows]
+
+        scores, pos, neg = (each[block.rows] for each in (self.scores, self.pos, self.neg))
+        return Entries(scores, pos, neg, block.groups, self.powers and powers)
 
     def merge(self, keys: Array) -> Entries:
         """Join neighbours that share a key into one entry, which keeps their highest score and no powers."""
@@ -79,6 +87,11 @@ class Tally(Entries):
     def fp(self) -> Array:
         """The weight of the negatives at or above each score."""
         return self.running(self.neg, self.above[1])
+
+    def places(self) -> Array:
+        """For each class and entry, the share of the class's weight above its middle."""
+        above = np.array([self.tp() - self.pos / 2, self.fp() - self.neg / 2])
+        return np.asarray(above / self.groups.broadcast(self.totals))
 
     def broadcast(self, of_all_groups: Array) -> Array:
         """A value for each of all groups, in a shape that broadcasts against these entries."""
@@ -130,6 +143,10 @@ class Tallies(ABC):
     is_traced = False
     """Whether the rows' contributions will be asked for."""
 
+    condensed: Tallies | None = None
+    """What `quadrature.condensed` has made of it."""
+    is_condensed = False
+
     def __init__(self, places: Sequence[slice], class_weights: Sequence[Array], n_entries: int) -> None:
         """For each part, the groups that it covers and each class's weight in them. `n_entries` may be too high."""
         self.places, self.n_entries = places, n_entries
@@ -177,6 +194,15 @@ class LocalTallies(Tallies):
         """Without `places`, the parts are score ranges that each list all groups."""
         self.parts, weights = parts, parallel.each(lambda part: part.class_weights(), parts)
         super().__init__(places or [slice(0, each.shape[1]) for each in weights], weights, sum(map(len, parts)))
+
+    @staticmethod
+    def of(entries: Entries) -> LocalTallies:
+        """In parts that stay in cache."""
+        spans = parallel.blocks(len(entries), parallel.block() // 2) or [slice(0, 0)]
+        blocks, last = list(map(entries.groups.block, spans)), len(entries.groups)
+        if blocks[-1].which.stop < last:  # empty groups at the end belong to no block
+            blocks.append(Block(slice(0, 0), slice(last - 1, last), Segments.equal(1, 0)))
+        return LocalTallies(list(map(entries.within, blocks)), [block.which for block in blocks])
 
     def map(self, work: Callable[[Tally], R]) -> list[R]:
         def on_part(number: int) -> R:

@@ -12,7 +12,7 @@ import polars as pl
 from rocframe.core.arrays import Array
 from rocframe.core.censoring import CENSORED, COMPETING, EVENT
 from rocframe.errors import RocError, listed
-from rocframe.frames.values import is_text
+from rocframe.frames.values import as_mask, is_text
 from rocframe.options import Labels, as_list
 
 _MAX_SPELLINGS = 1000
@@ -72,7 +72,7 @@ class _Labels:
             rows = self._column.is_in(self._distinct.filter(chosen).implode())
         else:
             rows = self._column.is_not_null() if all(chosen) else self._few[self._values[chosen.index(True)]]
-        return (rows.fill_null(False) if rows.null_count() else rows).to_numpy()
+        return as_mask(rows.fill_null(False) if rows.null_count() else rows)
 
     def codes(self, meanings: Sequence[Hashable]) -> Array:
         """Each row's place among these meanings; 0 where it has none."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.errors import RocError, listed
 
@@ -24,6 +25,13 @@ class Values:
 def gather(column: pl.Series, rows: Array) -> pl.Series:
     """`Series.gather` runs a query, which takes three times as long and reads a name such as "^a$" as a pattern."""
     return column[rows]
+
+
+def as_mask(column: pl.Series) -> Array:
+    """Booleans with no null. Unpacking their bits takes a while, and a cast can do that on threads."""
+    if len(column) <= 4 * parallel.block():
+        return column.to_numpy()
+    return parallel.fill(lambda rows: column[rows].cast(pl.UInt8).to_numpy().view(bool), len(column), bool)
 
 
 def is_text(column: pl.Series) -> bool:
@@ -66,7 +74,10 @@ def to_values(column: pl.Series) -> Values:
     """A column of floats, integers or Booleans. Null and NaN are missing."""
     if column.dtype.is_float():
         array = column.to_numpy()
-        return Values(array, np.isnan(array) if len(array) and math.isnan(array.min()) else None)
+        has_nan = any(
+            parallel.over_blocks(lambda rows: math.isnan(array[rows].min()), len(array), 4 * parallel.block())
+        )
+        return Values(array, np.isnan(array) if has_nan else None)
     if column.dtype in (pl.Int128, pl.UInt128):
         narrow = column.cast(pl.Int64, strict=False)
         if narrow.null_count() > column.null_count():

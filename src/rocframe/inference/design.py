@@ -108,17 +108,8 @@ class Basis:
 class Design:
     """How a sample was drawn: as rows or in clusters, within strata or not, and with its class sizes fixed or not."""
 
-    def __init__(
-        self,
-        sample: Sample,
-        fixes_classes: bool = False,
-        moments: Array | None = None,
-        units: tuple[Array, Array] | None = None,
-    ) -> None:
-        """`moments` are each class's summed weights and squared weights, where the caller has them already.
-
-        With `units` it is the design of some of the rows: those are their `cluster_moments` and number of clusters.
-        """
+    def __init__(self, sample: Sample, fixes_classes: bool = False, moments: Array | None = None) -> None:
+        """`moments` are each class's summed weights and squared weights, where the caller has them already."""
         self._sample, self._clusters = sample, sample.clusters
         self.moments = sample.class_moments() if moments is None else moments
         # Under censoring, who will be a case is not known at the outset.
@@ -126,7 +117,7 @@ class Design:
         self.sizes = effective_size(*self.moments)
         self.clusters: Array | None = None
         if sample.clusters is not None:
-            self._cluster_moments, self._n_clusters = units or (sample.cluster_moments(), sample.clusters.groups.sizes)
+            self._cluster_moments, self._n_clusters = sample.cluster_moments(), sample.clusters.groups.sizes
             self.clusters = self._effective_clusters(*self._cluster_moments)
 
     def _effective_clusters(self, present: Array, weights: Array, squared_weights: Array) -> Array:
@@ -216,8 +207,7 @@ class Design:
         """The same with the classes together, which serves where their sizes are not fixed."""
         sample, clusters = self._sample, self._clusters
         if clusters is not None:
-            totals = clusters.totals(lambda rows: sample.repeated(contributions(rows), rows))
-            return Products(clusters.products(totals)[None])
+            return Products(clusters.products_of(lambda rows: sample.repeated(contributions(rows), rows))[None])
 
         def partial(block: Block) -> Array:
             own = contributions(block.rows).astype(float, copy=False)

@@ -28,8 +28,11 @@ _ADDED_ROWS = 4
 """About as many as a sample with none can have missed. Adding that many keeps the limit within reach of the data."""
 
 
-def widened(estimate: Estimate, statistic: Statistic, tallies: Tallies) -> Estimate:
-    """The estimate as it is, except in the groups whose weights clearly depend on the score."""
+def widened(estimate: Estimate, statistic: Statistic, tallies: Tallies, fitted: Array) -> Estimate:
+    """The estimate as it is, except in the groups whose weights clearly depend on the score.
+
+    `fitted` is the statistic of the tally, which differs from the estimate if the tally is a coarse one.
+    """
     rows, placed_rows, squares, placed_squares, near_rows, near_weight = tallies.sum(_sums)
     # If weights do not depend on the score, the average row is halfway down its class's weight.
     excess = np.maximum(squares / tallies.totals**2 - 1 / rows, 1e-12)
@@ -44,7 +47,7 @@ def widened(estimate: Estimate, statistic: Statistic, tallies: Tallies) -> Estim
         seen = _weight_around(tallies, guide, inside)
         weight = np.where(depends[guide], np.where(seen > 0, np.minimum(seen, heavy), heavy * lighter), 0)
         refitted = statistic.fit(_WithRows(tallies, guide, place, _ADDED_ROWS * weight)).estimate
-        jump = np.where(depends[guide], refitted - estimate.value, np.nan) / _ADDED_ROWS
+        jump = np.where(depends[guide], refitted - fitted, np.nan) / _ADDED_ROWS
         jump[np.abs(jump) < 1e-12 * np.abs(estimate.value)] = 0  # rounding must not choose the side that is widened
         evidence = estimate.evidence and replace(
             estimate.evidence,
@@ -58,15 +61,9 @@ def widened(estimate: Estimate, statistic: Statistic, tallies: Tallies) -> Estim
     return replace(estimate, method=Text(method.codes + len(method.labels) * depends.any(axis=0), labels))
 
 
-def _places(tally: Tally) -> Array:
-    """For each class and entry, the share of the class's weight above its middle."""
-    above = np.array([tally.tp() - tally.pos / 2, tally.fp() - tally.neg / 2])
-    return np.asarray(above / tally.groups.broadcast(tally.totals))
-
-
 def _sums(tally: Tally) -> Array:
     """By class: its rows and squared weights, each also times their place; and its rows and weight among the other."""
-    weights, squares, places = np.array([tally.pos, tally.neg]), np.array(tally.power(2)), _places(tally)
+    weights, squares, places = np.array([tally.pos, tally.neg]), np.array(tally.power(2)), tally.places()
     rows, nearness = np.array(tally.power(0)), (places * (1 - places))[::-1]
     terms = (rows, rows * places, squares, squares * places, rows * nearness, weights * nearness)
     return np.array(list(map(tally.groups.sum, terms)))
@@ -77,7 +74,7 @@ def _weight_around(tallies: Tallies, guide: int, place: Array) -> Array:
 
     def partial(tally: Tally) -> Array:
         middle = tally.broadcast(place)
-        is_inside = np.abs(_places(tally)[guide] - middle) < 0.8 * np.minimum(middle, 1 - middle)
+        is_inside = np.abs(tally.places()[guide] - middle) < 0.8 * np.minimum(middle, 1 - middle)
         return tally.groups.sum(np.array([tally.power(2)[1 - guide], (tally.pos, tally.neg)[1 - guide]]) * is_inside)
 
     return np.asarray(np.divide(*tallies.sum(partial)))

@@ -28,8 +28,7 @@ from rocframe.inference.intervals import Interval
 from rocframe.inference.level_pairs import evidence_at, shared_correlation
 from rocframe.inference.measured import Measured, is_taken_by_fold
 from rocframe.inference.ratio import DIFFERENCE, Scale
-from rocframe.inference.remaining_clusters import RemainingClusters
-from rocframe.inference.remaining_rows import Binned
+from rocframe.inference.remaining_rows import Remaining, Whole
 from rocframe.inference.resampling import View
 from rocframe.inference.single import quantity_of
 from rocframe.inference.statistic import Metric
@@ -86,12 +85,12 @@ class Levels(Contrast):
         yield quantity_of(overall, closed_form, work=work)
         n_levels = sum(each.count for each in self.factors if each.reference is None)
         is_binned = sample.is_at_hand and not kernel and not is_taken_by_fold(self.metric, sample)
-        binned = Binned.of(overall, n_levels) if is_binned else None
+        whole = Whole.of(overall, n_levels, closed_form is not None) if is_binned else None
         del overall
 
         def of_variable(place: int) -> list[Quantity]:
             split = _Split(self.metric, sample, codes[place][order], self.factors[place], closed_form, self.scale)
-            return [replace(each, work=work) for each in split.quantities(kernel, binned)]
+            return [replace(each, work=work) for each in split.quantities(kernel, whole)]
 
         # Without a kernel, one variable keeps all the threads busy.
         for some in parallel.blocks(len(codes), parallel.threads() if kernel else 1):
@@ -120,13 +119,13 @@ class _Split:
     closed_form: ClosedForm
     scale: Scale
 
-    def quantities(self, kernel: LevelKernel | None, binned: Binned | None) -> list[Quantity]:
+    def quantities(self, kernel: LevelKernel | None, whole: Whole | None) -> list[Quantity]:
         closed_form, estimate, correlation, most_df = self.closed_form, None, None, None
         if kernel:
             levels, rest = kernel.split(self.codes, self.factor)
             others, rivals = rest.value, closed_form and rest.evidence()
         else:
-            levels, found = self._at_hand(binned) if self.sample.is_at_hand else self._elsewhere()
+            levels, found = self._at_hand(whole) if self.sample.is_at_hand else self._elsewhere()
             values, evidence, correlations = zip(*found, strict=True)
             others, rivals = np.concatenate(values), closed_form and Evidence.joined(evidence)
             if closed_form and (df := Design(self.sample).df) is not None:
@@ -142,13 +141,11 @@ class _Split:
             Quantity(scale.of(sides), estimate, resample, scale.link, scale.bounds, scale.null),
         ]
 
-    def _at_hand(self, binned: Binned | None) -> tuple[Measured, list[_Rivals]]:
+    def _at_hand(self, whole: Whole | None) -> tuple[Measured, list[_Rivals]]:
         order, groups = self._by_level()
         levels = _measured(self.metric, self.sample.take(order, groups), self.closed_form)
-        if binned and self.factor.reference is None:
-            return levels, self._by_subtraction(binned, order, groups)
-        if self.closed_form and self.factor.reference is None and RemainingClusters.serves(self.metric, self.sample):
-            return levels, self._by_cluster(levels, order)
+        if whole and self.factor.reference is None:
+            return levels, self._by_subtraction(whole, levels, order)
         # For any metric and design, each level has its own copy of the rows that it is compared with.
         batches = self._batches(len(self.codes))
         is_large = [len(self.codes) > 4 * parallel.block()] * len(batches)
@@ -183,32 +180,17 @@ class _Split:
     def _batches(self, size_of_each: int) -> list[slice]:
         return parallel.blocks(self.factor.count, max(1, parallel.block() // max(size_of_each, 1)))
 
-    def _by_subtraction(self, binned: Binned, order: Array, groups: Segments) -> list[_Rivals]:
-        levels, n_named = Segments(groups.offsets[:: len(self.sample.groups)]), self.factor.n_named
-        named = binned.whole - binned.sums(order[levels.offsets[n_named] :])
+    def _by_subtraction(self, whole: Whole, levels: Measured, order: Array) -> list[_Rivals]:
+        remaining, size = Remaining(whole, self.codes, self.factor, levels, order), parallel.block()
 
         def rivals(batch: slice) -> _Rivals:
-            is_named = (np.arange(batch.start, batch.stop) < n_named)[:, None, None]
-            rest = binned.measured(named[:, None] - is_named * binned.sums(order[levels.span(batch)], levels[batch]))
-            return rest.value, rest.evidence() if self.closed_form else None, None
+            if not remaining.serves[batch.start]:
+                return self._rivals(levels, order, batch)
+            rest, correlation = remaining.without(batch)
+            return rest.value, rest.evidence() if self.closed_form else None, correlation
 
-        return parallel.each(rivals, self._batches(binned.n_entries))
-
-    def _by_cluster(self, levels: Measured, order: Array) -> list[_Rivals]:
-        sample, clusters, n_named = self.sample, self.sample.clusters, self.factor.n_named
-        assert clusters is not None
-        remaining, contributions = RemainingClusters(self.metric, sample), levels.contributions()
-        offsets = levels.sample.groups.offsets[:: len(sample.groups)]
-        nulls = order[offsets[n_named] :]
-
-        def rivals(level: int) -> _Rivals:
-            span = slice(offsets[level], offsets[level + 1])
-            rows = order[span]
-            rest, totals = remaining.without(np.concatenate([rows, nulls]) if level < n_named else nulls)
-            own = np.bincount(clusters.of_row[rows], sample.repeated(contributions[span], rows), len(totals))
-            return rest.value, rest.evidence(), _correlation(clusters.products(np.array([own, totals])))
-
-        return parallel.each(rivals, range(self.factor.count), at_once=2)  # each holds a value for every row
+        work = Segments.of_sizes(np.where(remaining.serves, whole.bins.n_entries, size + 1))
+        return parallel.each(rivals, work.batches(size), at_once=2 if whole.bins.n_entries > size else None)
 
     def _stacked(self, masks: Iterable[Array]) -> tuple[Array, Segments]:
         """The rows of each mask, as groups of their own."""

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from rocframe.core import parallel
+from rocframe.core import parallel, quadrature
 from rocframe.core.arrays import Array
 from rocframe.core.observations import InMemory, Observations
 from rocframe.core.ranking import Unranked
@@ -35,7 +35,7 @@ class Measured:
     ) -> None:
         """`squares` is another way to `tallied_squares`, for a fit that has no influence values of its own."""
         self.statistic, self.sample, self.tallies, self.fit = statistic, sample, tallies, fit
-        self._squares = squares
+        self._squares, self._fitted = squares, fit.estimate
         self._variance: Variance | None = None
         self._contributions: Array | None = None
 
@@ -94,9 +94,12 @@ class Measured:
             sums = [tally.groups.sum(each * each * own) for each, own in zip(influence(tally), weights, strict=True)]
             return np.array([sums, [tally.groups.sum(own) for own in weights]])
 
-        squares, squared_weights = self.tallies.sum(partial)
+        squares, squared_weights = self._tallies_for(self.fit).sum(partial)
         moments = np.array([self.tallies.totals, squared_weights])
         return Products(squares), Design(self.sample, self.statistic.fixes_classes, moments)
+
+    def _tallies_for(self, fit: Fit) -> Tallies:
+        return quadrature.condensed(self.tallies) if fit.is_smooth else self.tallies
 
     def estimate(self, textbook: bool = False) -> Estimate:
         """By the statistic's own rule; or by Wald's with a normal reference, as textbooks and pROC have it."""
@@ -106,7 +109,7 @@ class Measured:
             return replace(estimate, limits=Wald(self.value, estimate.variance), df=None, method=method)
         if self.sample.weights is None or self.statistic.reads_rows or self.fit.contributions:
             return estimate
-        return heavy_weights.widened(estimate, self.statistic, self.tallies)
+        return heavy_weights.widened(estimate, self.statistic, self.tallies, self._fitted)
 
     def evidence(self) -> Evidence:
         evidence = self.estimate().evidence
@@ -116,16 +119,16 @@ class Measured:
     def covariance_of(self, coefficients: Fit) -> tuple[Array, Design]:
         """The covariance matrix of a regression's coefficients, and the design that gave it."""
         assert coefficients.influence is not None
-        sample, influence = self.sample, coefficients.influence()
+        sample, influence, tallies = self.sample, coefficients.influence(), self._tallies_for(coefficients)
         if sample.has_independent_rows:
 
             def partial(tally: Tally) -> Array:
                 sides = zip(influence(tally), tally.power(2), strict=True)
                 return np.array([[tally.groups.sum(each * (one * own)) for one in each] for each, own in sides])
 
-            squared_weights = self.tallies.sum(lambda tally: np.array(list(map(tally.groups.sum, tally.power(2)))))
+            squared_weights = tallies.sum(lambda tally: np.array(list(map(tally.groups.sum, tally.power(2)))))
             design = Design(sample, False, np.array([self.tallies.totals, squared_weights]))
-            return design.covariance(Products(self.tallies.sum(partial)))[0], design
+            return design.covariance(Products(tallies.sum(partial)))[0], design
 
         design = Design(sample)
         return design.covariance(sample.summed_by_unit(lambda rows: _regression_products(rows, influence)))[0], design

@@ -1,140 +1,182 @@
-"""The tally of the rows that remain without each level, as the whole less the level.
+"""The rows that remain without each level, as the whole less the level.
 
-All the rows are put in bins once. A bin's sums add up over levels, so those of the remaining rows take a subtraction
-and no pass over the rows. Most statistics name neighbours that they cannot tell apart, and those make the bins. A
-smooth function of the risks gets narrow bins instead, and each class's rows in a bin are replaced by two points with
-the same first three moments (Gaussian quadrature), which keeps about nine digits.
-
-It serves independent rows without weights. The rule for heavy weights needs every score.
+All the rows are put in bins once (`score_bins.py`). A bin's sums add up over levels, so those of the remaining rows
+take a subtraction and no pass over the rows. They make a tally, and any metric is then fitted to that.
 """
 
 from __future__ import annotations
 
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rocframe.core import parallel
 from rocframe.core.arrays import Array
+from rocframe.core.observations import InMemory
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.core.tally import Entries, LocalTallies
+from rocframe.core.tally import LocalTallies, Tally
+from rocframe.inference.design import Design, Products
 from rocframe.inference.measured import Measured
+from rocframe.inference.remaining_clusters import ByCluster, RemainingClusters
+from rocframe.inference.score_bins import ScoreBins
 from rocframe.inference.statistic import Metric
 
-_QUANTILE_BINS = 256
-_BITS_WITHIN_BIN = 52 - 4
-"""Of a risk's mantissa. Sixteen bins to each doubling of its distance from 0 or 1 are narrow on the logit scale."""
+if TYPE_CHECKING:
+    from rocframe.inference.levels import Factor
+
+_LEAST_SHARE = 1e-3
+"""Where less of a class's weight remains, a subtraction leaves too few digits."""
+_MUCH_WORK = 16
+"""Blocks of rows, times levels, from which intervals may rest on bins that keep only four digits of their width."""
 
 
-class Binned:
-    """A sample whose groups are in order of score, with its rows in bins."""
+@dataclass(frozen=True)
+class Whole:
+    """All the rows, in bins. Several variables share it."""
 
-    whole: Array
-    """The sums of all the rows."""
-
-    def __init__(self, metric: Metric, sample: Sample) -> None:
-        self._metric, self._sample = metric, sample
-        rows, self._bins = (_narrow_bins if metric.is_smooth else merged_bins)(metric, sample)
-        self._highest, self._lowest = sample.score[rows.starts], sample.score[rows.ends - 1]
-        self._cell_of_row = 2 * rows.owners() + ~sample.positive
-        self.n_entries = len(rows) * (4 if metric.is_smooth else 1)
+    bins: ScoreBins
+    by_cluster: ByCluster | None
+    value: Array
+    contributions: Array | None = None
+    """Of the rows, where the bins are coarse."""
 
     @staticmethod
-    def of(whole: Measured, n_levels: int) -> Binned | None:
-        """The bins, if they will save work and give what the rows do."""
-        metric, sample = whole.statistic, whole.sample
-        if not isinstance(metric, Metric) or metric.traces_rows(sample):
+    def of(measured: Measured, n_levels: int, has_intervals: bool) -> Whole | None:
+        """Of a sample in order of score; or None, unless bins will save work and give what the rows do."""
+        metric, sample = measured.statistic, measured.sample
+        assert isinstance(metric, Metric)
+        if metric.reads_rows or sample.follow_up is not None or n_levels < 3 or len(sample.score) == 0:
             return None
-        if sample.weights is not None or not sample.has_independent_rows or n_levels < 3 or len(sample.score) == 0:
+        is_long = len(sample.score) * n_levels > _MUCH_WORK * parallel.block()
+        if not is_long and (sample.weights is not None or sample.clusters is not None):
             return None
-        if metric.is_smooth and len(sample.score) < 16 * _QUANTILE_BINS * len(sample.groups):
-            return None
-        binned = Binned(metric, sample)
-        if binned.n_entries > 0.75 * len(sample.score):
-            return None
-        binned.whole = binned.sums(slice(None))
-        if metric.is_smooth:  # risks that all but separate the classes need finer bins than these
-            own = binned.measured(binned.whole[:, None])
-            is_close = partial(np.allclose, atol=0, equal_nan=True)
-            if not is_close(own.value, whole.value, rtol=1e-7, atol=1e-10):
-                return None
-            if not is_close(own.variance.total, whole.variance.total, rtol=1e-5):  # a regression's is no more exact
-                return None
-        return binned
+        is_traced = has_intervals and sample.clusters is not None
+        for is_coarse in (True, False) if metric.is_pairwise and is_long else (False,):
+            if (bins := ScoreBins.of(metric, sample, is_coarse)) is None:
+                continue
+            whole = Whole(bins, ByCluster.of(bins) if is_traced else None, measured.value)
+            if is_coarse:
+                traced = measured if is_traced else Measured.of(metric, InMemory(sample), trace=True)
+                whole = replace(whole, contributions=traced.contributions())
+            if not (is_coarse or metric.is_smooth) or whole._agrees_with(measured, has_intervals):
+                return whole
+        return None
 
-    def sums(self, rows: Array | slice, levels: Segments | None = None) -> Array:
-        """For some rows, by power: the sums of their distances below their bin's top, by level, bin and class."""
-        cells, size = self._cell_of_row[rows], 2 * self._bins.length
-        terms = [None if self._sample.counts is None else self._sample.counts[rows]]
-        if self._metric.is_smooth:
-            depths = np.subtract(self._highest.take(cells >> 1), self._sample.score[rows], dtype=float)
-            for _ in range(3):
-                terms.append(depths if terms[-1] is None else terms[-1] * depths)
-        if levels is None:
-            return np.array([np.bincount(cells, each, size) for each in terms]).reshape(len(terms), -1, 2)
-        cells = cells + levels.broadcast(size * np.arange(len(levels)))
-        sums = [np.bincount(cells, each, size * len(levels)) for each in terms]
-        return np.array(sums).reshape(len(terms), len(levels), -1, 2)
+    def _agrees_with(self, exact: Measured, has_intervals: bool) -> bool:
+        """Whether the bins serve for all the rows. They do not where the scores all but separate the classes."""
+        own, sample = _measured(self.bins, self.bins.whole[:, None], self.by_cluster, slice(0, 1))[0], exact.sample
+        if not (self.bins.is_coarse or np.allclose(own.value, exact.value, 1e-7, 1e-10, equal_nan=True)):
+            return False
+        # A regression's own variance has no more than five digits.
+        tolerance = 1e-5 if sample.weights is None and sample.clusters is None else 1e-4
+        return not has_intervals or np.allclose(own.variance.total, exact.variance.total, tolerance, 0, equal_nan=True)
 
-    def measured(self, sums: Array) -> Measured:
-        """The metric of sets of rows, from their sums. Each set has all the groups."""
-        count = sums.shape[1]
-        groups = Segments.of_sizes(np.tile(self._bins.sizes, count))
-        if self._metric.is_smooth:
-            entries = self._quadrature(sums, groups)
-        else:
-            pos, neg = sums[0].reshape(-1, 2).T
-            entries = Entries(np.tile(self._highest, count), pos.copy(), neg.copy(), groups, None)
-        tallies = LocalTallies(*_in_parts(entries))
-        no_rows = Sample(entries.scores[:0], np.empty(0, bool), Segments.equal(len(groups), 0))
-        return Measured(self._metric, no_rows, tallies, self._metric.fit(tallies))
 
-    def _quadrature(self, sums: Array, groups: Segments) -> Entries:
-        rows, (mean, second, third) = sums[0], sums[1:] / sums[0]
-        width = np.subtract(self._highest, self._lowest, dtype=float)[:, None]
-        variance = second - mean * mean
-        varies = variance > 1e-9 * width**2  # but for the rounding of the subtraction
-        lean = np.where(varies, (third - mean * (3 * variance + mean * mean)) / (2 * variance), 0)
-        reach = np.where(varies, np.sqrt(variance + lean * lean), 0)
-        share = np.where(varies, (reach + lean) / (2 * reach), 1)
-        depths = np.concatenate([mean + lean - reach, mean + lean + reach], axis=-1)
-        scores = self._highest[:, None] - np.clip(np.nan_to_num(depths), 0, width)
-        order = np.argsort(-scores, axis=-1)
-        scores, weights = (
-            np.take_along_axis(each, order, -1).ravel()
-            for each in (scores, np.concatenate([rows * share, rows * (1 - share)], axis=-1))
+class Remaining:
+    """For one variable. The rows of null levels are part of no remainder."""
+
+    def __init__(self, whole: Whole, codes: Array, factor: Factor, levels: Measured, order: Array) -> None:
+        """`levels` has the sample's rows in the `order` of the levels."""
+        self._whole, self._order, self._levels, bins = whole, order, levels, whole.bins
+        self._rows = Segments(levels.sample.groups.offsets[:: len(bins.sample.groups)])
+        self._has_name = has_name = np.arange(factor.count) < factor.n_named
+        is_named = codes < factor.n_named if self._rows.offsets[factor.n_named] < len(order) else None
+        self._named = bins.whole if is_named is None else bins.sums(parallel.flatnonzero(is_named))
+        self._by_cluster = whole.by_cluster and whole.by_cluster.with_levels(codes, is_named, has_name, levels, order)
+        sums = np.array([*levels.sample.class_moments(), levels.sample.class_rows()])
+        own = sums.reshape(3, 2, factor.count, -1) * has_name[:, None]
+        rest = own.sum(axis=2, keepdims=True) - own
+        is_lost = (rest[:2] < _LEAST_SHARE * own[:2]) & (rest[2] > 0)
+        self.serves = ~(is_lost.any(axis=(0, 1, 3)) & (bins.is_coarse or bins.sample.weights is not None))
+        """For each level, whether its remainder can be had in this way."""
+        self._values = self._pairwise(is_named, own[0], rest[0]) if bins.is_coarse else None
+
+    def _pairwise(self, is_named: Array | None, own: Array, rest: Array) -> Array:
+        """The exact mean over the remaining pairs: all pairs, less those of a level's rows, plus those within it."""
+        bins, levels, value, contributions = (
+            self._whole.bins,
+            self._levels,
+            self._whole.value,
+            self._whole.contributions,
         )
-        kept = np.flatnonzero(weights > 0)
-        weights, is_positive = weights[kept], order.ravel()[kept] % 2 == 0
-        groups = Segments(4 * groups.offsets).select(kept)
-        return Entries(scores[kept], weights * is_positive, weights * ~is_positive, groups, None)
+        if is_named is not None:
+            named = Measured.of(bins.metric, InMemory(bins.sample.filter(is_named)), trace=True)
+            value, contributions = named.value, np.zeros(len(is_named))
+            contributions[is_named] = named.contributions()
+        assert contributions is not None
+        taken = levels.sample.groups.sum_blocks(
+            lambda at: at.groups.sum(levels.sample.repeated(contributions.take(self._order[at.rows]), at.rows))
+        )
+        within = np.nan_to_num((levels.value.reshape(own[0].shape) - value) * own[0] * own[1])
+        change = (within - (own + rest).prod(axis=0) * taken.reshape(own[0].shape)) / rest.prod(axis=0)
+        values = value + change
+        return np.asarray(
+            np.select([np.abs(values - end) < 1e-11 for end in bins.metric.bounds], bins.metric.bounds, values)
+        )
+
+    def without(self, batch: slice) -> tuple[Measured, Array | None]:
+        """The metric without each of some levels; and under clusters, its correlation with the level's own."""
+        bins, rows = self._whole.bins, self._order[self._rows.span(batch)]
+        sums = bins.sums(rows, self._rows[batch])
+        sums[:, ~self._has_name[batch]] = 0
+        rest, correlation = _measured(bins, np.subtract(self._named[:, None], sums, out=sums), self._by_cluster, batch)
+        if self._values is not None:
+            rest.fit = replace(rest.fit, estimate=np.where(np.isnan(rest.value), np.nan, self._values[batch].ravel()))
+        return rest, correlation
 
 
-def merged_bins(metric: Metric, sample: Sample) -> tuple[Segments, Segments]:
-    """The rows of each bin, and the bins of each group."""
-    runs, groups = sample.groups.runs(sample.score)
-    pos = runs.count(sample.positive)
-    merged, bins = groups.runs(
-        metric.merge_keys(Entries(sample.score[runs.starts], pos, runs.sizes - pos, groups, None))
+@dataclass(frozen=True, kw_only=True)
+class _Summed(Sample):
+    """Stands in for rows of which only sums are known. Under clusters it has a row for each bin and class."""
+
+    sums: Array
+    """By class and group: the rows, their weights, and their squared weights."""
+
+    def class_rows(self) -> Array:
+        return np.asarray(self.sums[0])
+
+    def class_moments(self) -> Array:
+        return self.sums[1:]
+
+    def cluster_moments(self) -> Array:
+        assert isinstance(self.clusters, RemainingClusters)
+        return self.clusters.moments
+
+
+def _measured(
+    bins: ScoreBins, sums: Array, by_cluster: ByCluster | None, batch: slice
+) -> tuple[Measured, Array | None]:
+    """The metric of sets of rows, from their sums. Each set has all the groups."""
+    metric, entries, count = bins.metric, bins.entries(sums), sums.shape[1]
+    tallies = LocalTallies.of(entries)
+    moments, tallies.is_condensed = np.array([tallies.totals] * 3), True
+    if entries.powers is not None:
+        moments[::2] = entries.groups.sum(np.array([entries.powers(0), entries.powers(2)]))
+    n_rows = 0 if by_cluster is None or metric.is_smooth else 2
+    scores, groups = entries.scores.repeat(n_rows), Segments(n_rows * entries.groups.offsets)
+    weights = None if entries.powers is None else np.broadcast_to(1.0, len(scores))
+    sample = _Summed(scores, np.tile([True, False], len(scores) // 2), groups, weights, sums=moments)
+    of_rows = Measured(metric, sample, tallies, metric.fit(tallies))
+    if by_cluster is None:
+        return of_rows, None
+    assert of_rows.fit.influence is not None
+    influence = of_rows.fit.influence()
+
+    def at_entries(tally: Tally) -> Array:
+        return np.stack(influence(tally), axis=-1)
+
+    has_rows = np.stack([entries.pos > 0, entries.neg > 0], axis=-1)  # elsewhere a subtraction would leave rounding
+    values = np.where(has_rows, np.concatenate(tallies.map(at_entries)), 0)
+    clusters = RemainingClusters(by_cluster, batch)
+    matrix = clusters.by_slot(bins.lines(entries, values, count))
+    correlation = matrix[2, :2].sum(axis=0) / np.sqrt(matrix[2, 2] * matrix[:2, :2].sum(axis=(0, 1)))
+    row_squares = entries.groups.sum(values.T * values.T * entries.power(2))
+    squares, sample = (
+        Products(matrix[[0, 1], [0, 1]], 2 * matrix[0, 1], row_squares),
+        replace(sample, clusters=clusters, counts=has_rows[: len(scores)].ravel()),
     )
-    return Segments(runs.offsets[merged.offsets]), bins
-
-
-def _narrow_bins(metric: Metric, sample: Sample) -> tuple[Segments, Segments]:
-    risks, groups = sample.score.astype(float, copy=False), sample.groups
-    boundary = groups.changes(np.minimum(risks, 1 - risks).view(np.int64) >> _BITS_WITHIN_BIN, risks > 0.5)
-    boundary[(groups.starts + groups.sizes * np.arange(_QUANTILE_BINS)[:, None] // _QUANTILE_BINS).ravel()] = True
-    return groups.split(boundary)
-
-
-def _in_parts(entries: Entries) -> tuple[list[Entries], list[slice]]:
-    """Parts that stay in cache, and the groups that each covers."""
-    blocks = list(map(entries.groups.block, parallel.blocks(len(entries), parallel.block() // 2) or [slice(0, 0)]))
-    parts = [
-        Entries(entries.scores[at.rows], entries.pos[at.rows], entries.neg[at.rows], at.groups, None) for at in blocks
-    ]
-    places = [at.which for at in blocks]
-    # Empty groups at the end belong to no block.
-    nothing = Entries(entries.scores[:0], entries.pos[:0], entries.neg[:0], Segments.equal(1, 0), None)
-    return [*parts, nothing], [*places, slice(len(entries.groups) - 1, len(entries.groups))]
+    return Measured(
+        metric, sample, tallies, of_rows.fit, lambda: (squares, Design(sample, metric.fixes_classes))
+    ), correlation

@@ -172,7 +172,7 @@ def _merged_entries(sample: Sample, statistic: Statistic) -> Entries:
     def stored(weights: Array) -> Array:
         return weights if sample.weights is not None else weights.astype(count_type(weights.max(initial=0)))
 
-    ranking = Ranking(sample, merge=statistic.merges_runs)
+    ranking = Ranking(sample)
     parts = ranking.map(merged)
     del ranking
     for place in range(1, len(parts)):  # a run may go on from one part into the next

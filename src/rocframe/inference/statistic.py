@@ -42,6 +42,8 @@ class Fit:
     """Figures that are shown beside the estimate and need no interval, such as the cells of a table."""
     workings: Any = None
     """Whatever the statistic's own interval rule needs from the fit."""
+    is_smooth: bool = False
+    """Whether the condensed tally serves for sums of the influence values."""
 
     def mapped(self, linear: Callable[[Array], Array]) -> Fit:
         """The fit of a linear function of the estimate, such as one of its elements or a multiple."""
@@ -110,8 +112,8 @@ class Metric(Statistic):
     sense = 1
     """1 where higher is better, -1 where lower is, and 0 where neither is."""
     needs_probabilities = False
-    rule_needs_no_rows = False
-    """Whether its interval rule reads the estimate and its variance alone."""
+    is_pairwise = False
+    """Whether it is a mean over the pairs of a positive and a negative."""
     is_smooth = False
     """Whether it depends on the risks only through sums of functions that are smooth in their logit."""
 

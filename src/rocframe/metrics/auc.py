@@ -24,7 +24,7 @@ CHANCE = 0.5
 class Auc(Metric):
     """The chance that a positive outscores a negative, a tie counting one half. It is stretched to `bounds`."""
 
-    fixes_classes = merges_runs = rule_needs_no_rows = True
+    fixes_classes = merges_runs = is_pairwise = True
     bounds = (0, 1)
     link = links.LOGIT
 

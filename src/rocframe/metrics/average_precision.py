@@ -10,7 +10,7 @@ from rocframe.inference import links, rules, small_sample
 from rocframe.inference.estimate import Estimate
 from rocframe.inference.limits import Derived, Pair
 from rocframe.inference.measured import Measured
-from rocframe.inference.statistic import Fit, Influence, Metric, runs_of_negatives
+from rocframe.inference.statistic import Fit, Influence, Metric
 from rocframe.metrics.changed_tallies import ChangedTallies
 
 
@@ -45,7 +45,9 @@ class AveragePrecision(Metric):
         return Fit(average, prepared, details=lambda: positives / tallies.totals.sum(axis=0))
 
     def merge_keys(self, entries: Entries) -> Array:
-        return runs_of_negatives(entries)
+        """Negatives count the same if they are tied with the next positive below them."""
+        has_pos = entries.pos > 0
+        return np.asarray(has_pos.cumsum() - has_pos)
 
     def estimate(self, measured: Measured) -> Estimate:
         """Wald's limits on the logit scale, always widened to contain Wilson's on the positives."""

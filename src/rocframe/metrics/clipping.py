@@ -38,7 +38,7 @@ class Clipped(Metric):
             own = fit.influence()
             return lambda tally: own(change(tally))
 
-        return replace(fit, influence=fit.influence and prepared)
+        return replace(fit, influence=fit.influence and prepared, is_smooth=False)
 
     def estimate(self, measured: Measured) -> Estimate:
         return self._metric.estimate(measured)

@@ -1,21 +1,20 @@
 """Logistic regression of the outcome on functions of the score, for all groups at once, by Newton's method."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 import numpy as np
 
+from rocframe.core import quadrature
 from rocframe.core.arrays import Array
-from rocframe.core.tally import Entries, LocalTallies, Tallies, Tally
+from rocframe.core.tally import Tallies, Tally
 from rocframe.inference.statistic import Fit
 
 _MAX_STEPS = 100
-_COARSE = 32
-"""Entries merged into one, for a first fit of a long tally."""
-_MOST_COARSE = 2**20
-"""More are merged to leave about this many, since a cluster's workers send them all to one process."""
+_GENTLE = 4
+"""With no larger coefficients on the logit of a risk, a condensed tally gives the fit to eight digits or more."""
 
 Predictors: TypeAlias = Callable[[Tally], tuple[Array, Array | float]]
 """At each entry, the features (on the first axis) and the offset."""
@@ -29,16 +28,24 @@ class Regression:
 
 
 def regress(
-    tallies: Tallies, predictors: Predictors, start: Array, wanted: Array, ridge: Array | float = 0
+    tallies: Tallies,
+    predictors: Predictors,
+    start: Array,
+    wanted: Array,
+    ridge: Array | float = 0,
+    of_risks: bool = True,
 ) -> Regression:
     """The coefficients are NaN outside the `wanted` groups. `ridge` pulls them to `start`, per unit of weight."""
     size, weight = len(start), tallies.totals.sum(axis=0)
     pairs = list(combinations_with_replacement(range(size), 2))
     origin = np.broadcast_to(start, (size, tallies.n_groups))
     accepted, step = origin.copy(), np.zeros(origin.shape)
-    if (coarse := _coarse(tallies)) is not None:  # so close a start leaves two steps to take on the whole
-        close = regress(coarse, predictors, start, wanted, ridge).fit.estimate
-        accepted = np.where(np.abs(close).max(axis=0) < 20, close, origin)
+    if (few := quadrature.condensed(tallies)) is not tallies:
+        close = regress(few, predictors, start, wanted, ridge)
+        steepest = np.abs(close.fit.estimate).max(axis=0)
+        if of_risks and (steepest[wanted] < _GENTLE).all():
+            return replace(close, fit=replace(close.fit, is_smooth=True))
+        accepted = np.where(steepest < 20, close.fit.estimate, origin)
     best, inverse = np.full(tallies.n_groups, -np.inf), np.full((tallies.n_groups, size, size), np.nan)
     active, penalty = wanted.copy(), np.broadcast_to(ridge, len(wanted))
 
@@ -94,23 +101,6 @@ def regress(
         return leverage * (1 - risk), -leverage * risk
 
     return Regression(Fit(coefficients, lambda: influence), inverse_information)
-
-
-def _coarse(tallies: Tallies) -> Tallies | None:
-    """Neighbouring entries merged, where groups are long enough to leave each a good many."""
-    if tallies.n_entries <= 200 * _COARSE * tallies.n_groups:
-        return None
-    step = max(_COARSE, min(tallies.n_entries // _MOST_COARSE, tallies.n_entries // (200 * tallies.n_groups)))
-
-    def merged(tally: Tally) -> Entries:
-        boundary = np.zeros(len(tally.pos) + 1, bool)
-        boundary[::step] = boundary[tally.groups.offsets] = True
-        runs, groups = tally.groups.split(boundary)
-        return Entries(
-            tally.scores[(runs.starts + runs.ends) // 2], runs.sum(tally.pos), runs.sum(tally.neg), groups, None
-        )
-
-    return LocalTallies(tallies.map(merged), tallies.places)
 
 
 def class_extremes(tallies: Tallies) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from rocframe.core import quadrature
 from rocframe.core.arrays import Array
 from rocframe.core.tally import Tallies, Tally
 from rocframe.inference import links, rules, small_sample
@@ -107,8 +108,9 @@ class LogLoss(ProbabilityMetric):
     bounds = (0, np.inf)
 
     def fit(self, tallies: Tallies) -> Fit:
-        fit = mean_loss(tallies, lambda tally: (-np.log(risks(tally)), -np.log1p(-risks(tally))))
-        return replace(fit, remarks={"infinite_log_loss": np.isinf(fit.estimate)})
+        few = quadrature.condensed(tallies)
+        fit = mean_loss(few, lambda tally: (-np.log(risks(tally)), -np.log1p(-risks(tally))))
+        return replace(fit, remarks={"infinite_log_loss": np.isinf(fit.estimate)}, is_smooth=True)
 
 
 class ObservedToExpected(ProbabilityMetric):

@@ -40,7 +40,7 @@ def platt(transform: Callable[[Array], Array], sample: Sample) -> Calibrator:
     ridge = np.where(overlap, 0, 0.01 / sample.class_rows().sum(axis=0))
     coefficients, is_open = np.full((2, len(both)), np.nan), both
     while is_open.any():
-        fitted = logistic.regress(ranking, predictors, np.zeros((2, 1)), is_open, ridge).fit.estimate
+        fitted = logistic.regress(ranking, predictors, np.zeros((2, 1)), is_open, ridge, of_risks=False).fit.estimate
         intercept, slope = coefficients = np.where(is_open, fitted, coefficients)
         above, below = highest - centre > _REACH * scale, centre - lowest > _REACH * scale
         disagrees = np.where(slope > 0, above[1] | below[0], above[0] | below[1])

@@ -1,0 +1,92 @@
+"""The quicker routes for long samples, against the general ones."""
+
+import numpy as np
+import polars as pl
+import pytest
+from oracles import assert_same
+from scipy.special import expit
+from scipy.stats import rankdata
+
+from rocframe.core import parallel, quadrature, ranking, stand_in_ranks
+from rocframe.core.segments import Segments
+
+N = 3000
+
+
+def auc_by_ranks(y, s):
+    m = y.sum()
+    return (rankdata(s)[y].sum() - m * (m + 1) / 2) / (m * (len(y) - m))
+
+
+def scores_of(kind, rng):
+    normal = rng.normal(size=N)
+    some = rng.choice(N, 120, replace=False)
+    if kind == "neighbours":  # they share a slot, and only their last bit tells them apart
+        normal[some[:60]] = np.nextafter(normal[some[60:]], rng.choice([-9, 9], 60))
+    if kind == "ties":
+        normal[some[:60]] = normal[some[60:]]
+    if kind == "outliers":
+        normal[some[:8]] = [np.inf, np.inf, -np.inf, 1e308, -1e308, 1e9, 0.0, -0.0]
+    return (normal * 2**60).astype(np.int64) >> 1 if kind == "integers" else normal
+
+
+@pytest.mark.parametrize("size", [256, 4096])
+@pytest.mark.parametrize("offsets", [[0, N], [0, 0, 700, 1900, 1900, N]])
+@pytest.mark.parametrize("kind", ["plain", "neighbours", "ties", "outliers", "integers"])
+def test_stand_in_ranks_keep_every_pair(monkeypatch, kind, offsets, size):
+    monkeypatch.setattr(parallel, "BLOCK", size)
+    groups, n_used = Segments(np.array(offsets)), 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        s, y = scores_of(kind, rng), rng.random(N) < 0.4
+        if (found := stand_in_ranks.sort_labels(s, y, groups)) is None:
+            continue
+        n_used += 1
+        for rows in map(slice, groups.starts[groups.sizes > 0], groups.ends[groups.sizes > 0]):
+            assert (np.diff(found[0][rows]) <= 0).all()
+            assert auc_by_ranks(found[1][rows], found[0][rows]) == auc_by_ranks(y[rows], s[rows])
+    assert n_used >= 3
+
+
+@pytest.mark.parametrize(
+    "scores", [np.arange(N) % 50, np.ones(N), np.full(N, np.inf), np.linspace(-1.7, 1.7, N) * 1e308]
+)
+def test_crowded_or_endless_scores_get_no_stand_ins(monkeypatch, scores):
+    monkeypatch.setattr(parallel, "BLOCK", 256)
+    assert stand_in_ranks.sort_labels(scores, np.arange(N) % 3 == 0, Segments.whole(N)) is None
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+def test_few_scores_are_counted_with_their_strays(monkeypatch, dtype):
+    rng, n = np.random.default_rng(0), 40_000
+    s = np.where(rng.random(n) < 0.02, rng.normal(size=n) * 900, rng.integers(0, 9, n) * rng.choice([1.0, -1.0], n))
+    frame = pl.DataFrame({"y": rng.random(n) < 0.3, "s": np.where(s == 0, s, abs(s)).astype(dtype)})
+    expected, used, condensed = frame.roc.curve("y", "s"), [], ranking._condensed
+    monkeypatch.setattr(parallel, "BLOCK", 4096)
+    monkeypatch.setattr(ranking, "_condensed", lambda group: used.append(condensed(group)) or used[-1])
+    assert_same(frame.roc.curve("y", "s"), expected, 0)
+    assert len(used[0].score) < n / 10
+
+
+@pytest.mark.parametrize("kind", ["plain", "rare", "steep", "narrow", "separated", "certain"])
+@pytest.mark.parametrize(
+    "options", [{}, {"weights": "w"}, {"by": "g"}, {"cluster": "unit"}, {"prevalence": 0.05}, {"clip": 0.1}], ids=str
+)
+def test_a_condensed_tally_keeps_eight_digits(monkeypatch, kind, options):
+    rng, n = np.random.default_rng(0), 20_000
+    x = rng.normal(size=n) - 4 * (kind == "rare")
+    y = x + rng.logistic(size=n) / {"steep": 3.5, "separated": 300}.get(kind, 1) > 0
+    risk = np.where(abs(x) > 3, x > 0, expit(x)) if kind == "certain" else expit(x / (1e3 if kind == "narrow" else 1))
+    frame = pl.DataFrame(
+        {"y": y, "s": risk, "w": rng.lognormal(size=n), "g": np.arange(n) % 2, "unit": np.arange(n) // 4}
+    )
+
+    def results():
+        return frame.roc.summary("y", "s", **options), frame.roc.calibration("y", "s", **options)
+
+    fast = results()
+    monkeypatch.setattr(quadrature, "LONG", n)
+    for own, exact in zip(fast, results(), strict=True):
+        estimates = pl.selectors.by_name("estimate", "observed", require_all=False)
+        assert_same(own.select(estimates), exact.select(estimates), 1e-8 if "estimate" in own.columns else 1e-7)
+        assert_same(own, exact, 1e-5)
