@@ -7,6 +7,7 @@ from pytest import approx
 from scipy import stats
 
 from rocframe.inference.draws import _Stratum
+from rocframe.inference.poisson_counts import PoissonTable
 
 
 def test_replicates_differ(roc):
@@ -54,6 +55,27 @@ def test_draws_are_multinomial(blocks, scale):
     assert (drawn.sum(axis=1) == sizes.sum()).all()
     assert drawn.mean(axis=0) == approx(sizes, rel=0.05)
     assert drawn.var(axis=0) == approx(sizes * (1 - sizes / sizes.sum()), rel=0.1)
+
+
+@pytest.mark.parametrize("sizes", [[1, 2], [1, 0, 3, 31, 32, 70, *[1, 0, 2] * 40], [1] * 3000], ids=len)
+def test_each_unit_is_drawn_a_binomial_number_of_times(sizes):
+    sizes, replicates = np.array(sizes), 3_000_000 // len(sizes)
+    drawn = _Stratum(sizes).draw(np.random.default_rng(0), replicates)
+    assert (drawn.sum(axis=1) == sizes.sum()).all()
+    for size in np.unique(sizes[sizes > 0]):
+        counts = np.bincount(drawn[:, sizes == size].ravel())
+        expected = counts.sum() * stats.binom.pmf(np.arange(len(counts)), sizes.sum(), size / sizes.sum())
+        assert np.abs((counts - expected) / np.sqrt(expected))[expected > 5].max() < 4
+    half = drawn[:, : len(sizes) // 2].sum(axis=1)  # its variance shows how the counts depend on each other
+    share = sizes[: len(sizes) // 2].sum() / sizes.sum()
+    assert half.var() == approx(sizes.sum() * share * (1 - share), rel=4 * np.sqrt(2 / replicates))
+
+
+def test_poisson_counts_reach_tails_finer_than_their_table():
+    counts = PoissonTable(1.0).draw(np.random.default_rng(0), PoissonTable.places(np.ones(1000, int)), 10_000)
+    for least in (6, 7, 8):
+        expected = counts.size * stats.poisson.sf(least - 1, 1)
+        assert np.count_nonzero(counts >= least) == approx(expected, abs=4 * np.sqrt(expected))
 
 
 def test_the_seed_decides_the_draws():

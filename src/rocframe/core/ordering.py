@@ -234,7 +234,7 @@ def sort(keys: Array) -> None:
     """Sort unsigned keys of up to `_KEY_BITS` in place: split about the median until each thread has a piece."""
 
     def sort_piece(piece: Array) -> None:
-        if piece.itemsize < 8:
+        if piece.itemsize < 8 or len(piece) < 2048:
             piece.sort()
             return
         piece += _AS_FLOAT

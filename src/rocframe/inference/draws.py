@@ -1,5 +1,6 @@
 """Drawing with replacement, in cache-sized blocks of replicates."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
 
@@ -8,11 +9,17 @@ import numpy as np
 from rocframe.core import parallel
 from rocframe.core.arrays import Array, count_type, index_type
 from rocframe.core.segments import Segments
+from rocframe.inference.poisson_counts import MOST_ROWS, PoissonTable
 
 R = TypeVar("R")
 
 _ROWS_PER_BINOMIAL = 16
-"""Drawing a unit's count outright costs about as much as drawing this many rows."""
+"""Where units are larger on average, their counts are drawn outright."""
+_BINOMIAL_COST = 3
+_FEW_ROWS = 128
+"""Fewer are all drawn one by one."""
+_SHORTFALL = 2.5
+"""Standard deviations. About one replicate in 200 has too many rows even so, and is drawn again."""
 _BLOCKS_AT_ONCE = 16
 """Long replicates share this much room, or else go two at a time, so that further threads take no further memory."""
 
@@ -22,56 +29,57 @@ def most_drawn(rows: int) -> int:
     return 4 * rows + 100
 
 
-def _picks(rng: np.random.Generator, among: int, shape: int | tuple[int, int]) -> Array:
-    """Like `rng.integers`, in about two thirds of the time."""
-    uniform = rng.random(shape)
-    uniform *= among
-    return uniform.astype(np.intp)
-
-
 class _Stratum:
-    """Units from which as many rows are drawn, with replacement, as they hold."""
+    """Units from which as many rows are drawn, with replacement, as they hold.
+
+    Poisson counts with a given total are multinomial. So small units get Poisson counts whose total falls a little
+    short, and only the rest is drawn row by row. The distribution is exactly that of drawing every row.
+    """
 
     def __init__(self, sizes: Array) -> None:
-        self.sizes = sizes
-        self.rows = int(sizes.sum())
+        self.sizes, self.rows = sizes, int(sizes.sum())
         self._width = count_type(most_drawn(int(sizes.max(initial=0))))
         filled = int(np.count_nonzero(sizes))
-        self.by_row = 0 < self.rows <= _ROWS_PER_BINOMIAL * filled
-        self.cost = self.rows if self.by_row else _ROWS_PER_BINOMIAL * filled
-        if self.by_row:
-            self.unit_of_row = np.empty(self.rows, index_type(len(sizes)) if parallel.block() < self.rows else np.intp)
-            start = 0
-            for units in parallel.blocks(len(sizes)):
-                own = np.arange(units.start, units.stop).repeat(sizes[units])
-                self.unit_of_row[start : (start := start + len(own))] = own
-        else:
-            self.filled = np.flatnonzero(sizes)
+        self._is_tabled = 0 < self.rows <= _ROWS_PER_BINOMIAL * filled
+        self.cost = len(sizes) // 4 + (min(self.rows, _FEW_ROWS) if self._is_tabled else _BINOMIAL_COST * filled)
+        """The room that a replicate takes, in floats."""
+        if not self._is_tabled:
+            self._filled = np.flatnonzero(sizes)
+            return
+        self._unit_of_row, start = np.empty(self.rows, index_type(len(sizes))), 0
+        for units in parallel.blocks(len(sizes)):
+            own = np.arange(units.start, units.stop).repeat(sizes[units])
+            self._unit_of_row[start : (start := start + len(own))] = own
+        # In steps, so that strata of about one size share a table.
+        self._rate = max(1 - 2 ** (math.ceil(4 * math.log2(_SHORTFALL / math.sqrt(self.rows))) / 4), 0)
+        self._places, self._large = PoissonTable.places(sizes), np.flatnonzero(sizes > MOST_ROWS)
 
     def draw(self, rng: np.random.Generator, replicates: int) -> Array:
         """How many rows each replicate draws from each unit."""
-        width = len(self.sizes)
-        if self.by_row and self.rows <= parallel.block():
-            units = self.unit_of_row.take(_picks(rng, self.rows, (replicates, self.rows)))
-            units += np.arange(0, replicates * width, width)[:, None]
-            drawn = np.zeros((replicates, width), np.int64)
-            np.add.at(drawn.ravel(), units.ravel(), 1)
+        if not self._is_tabled:
+            drawn = np.zeros((replicates, len(self.sizes)), self._width)
+            if self.rows:
+                shares = self.sizes[self._filled] / float(self.rows)
+                drawn[:, self._filled] = rng.multinomial(self.rows, shares, replicates)
             return drawn
-        drawn = np.zeros((replicates, width), self._width)
-        if self.by_row:
-            for replicate in drawn:
-                self._draw_in_pieces(rng, replicate)
-        elif self.rows:
-            drawn[:, self.filled] = rng.multinomial(self.rows, self.sizes[self.filled] / float(self.rows), replicates)
+        drawn, lacking = self._poisson(rng, replicates)
+        while len(too_many := (lacking < 0).nonzero()[0]):
+            drawn[too_many], lacking[too_many] = self._poisson(rng, len(too_many))
+        firsts = np.arange(0, drawn.size, len(self.sizes)).repeat(lacking)
+        firsts += self._unit_of_row.take((rng.random(len(firsts)) * self.rows).astype(np.intp))
+        np.add.at(drawn.ravel(), firsts, self._width(1))
         return drawn
 
-    def _draw_in_pieces(self, rng: np.random.Generator, drawn: Array) -> None:
-        """Share the draws among cache-sized pieces first, which leaves their distribution as it is."""
-        pieces = np.array_split(self.unit_of_row, -(-self.rows // parallel.block()))
-        shares = rng.multinomial(self.rows, [len(piece) / self.rows for piece in pieces])
-        for piece, share in zip(pieces, shares, strict=True):
-            counts = np.bincount(np.subtract(piece, piece[0], dtype=np.intp).take(_picks(rng, len(piece), share)))
-            drawn[piece[0] : piece[0] + len(counts)] += counts
+    def _poisson(self, rng: np.random.Generator, replicates: int) -> tuple[Array, Array]:
+        """The counts, and how many rows each replicate lacks."""
+        if self.rows < _FEW_ROWS:
+            return np.zeros((replicates, len(self.sizes)), self._width), np.full(replicates, self.rows)
+        drawn, table = np.empty((replicates, len(self.sizes)), self._width), PoissonTable.at(self._rate)
+        for units in parallel.blocks(len(self.sizes)):
+            drawn[:, units] = table.draw(rng, self._places[units], replicates)
+        if len(self._large):
+            drawn[:, self._large] = rng.poisson(self._rate * self.sizes[self._large], (replicates, len(self._large)))
+        return drawn, self.rows - drawn.sum(axis=1, dtype=index_type(2 * self.rows))
 
 
 class RaoWu:
@@ -81,7 +89,7 @@ class RaoWu:
         """`members` are each stratum's clusters that have rows here, and `in_survey` is how many it has in all."""
         self.sizes, self.cost = (
             np.ones(members.length, np.int64),
-            2 * members.length + _ROWS_PER_BINOMIAL * len(members),
+            2 * members.length + _BINOMIAL_COST * len(members),
         )
         self._members, self._in_survey = members, in_survey
 
@@ -100,8 +108,8 @@ class Draws:
 
     def __init__(self, strata: Sequence[Array | RaoWu]) -> None:
         self._strata = [each if isinstance(each, RaoWu) else _Stratum(each) for each in strata]
-        self._cost = max(1, self.n_units, sum(stratum.cost for stratum in self._strata))
-        self._elements = 1
+        self._cost = max(1, sum(stratum.cost for stratum in self._strata))
+        self._elements = max(self.n_units, 1)
 
     @property
     def n_units(self) -> int:
@@ -114,7 +122,7 @@ class Draws:
 
     def with_replicate_size(self, elements: int) -> Self:
         """Allow for a replicate's taking this many array elements, if that is more than its draws do."""
-        self._cost = max(self._cost, elements)
+        self._cost = self._elements = max(self._cost, elements)
         return self
 
     def evaluated_on(self, elements: int) -> Self:

@@ -66,6 +66,8 @@ class _Reweighting:
         if sample.weights is None and sample.clusters is None and len(views) == 1 and views[0].members is None:
             cells = [self._entries[0].pos, self._entries[0].neg]  # the units are the tally's own cells
             self.draws = Draws(cells if statistics[0].fixes_classes else [np.concatenate(cells)])
+            # The shape of the curve takes few temporaries, so longer portions serve it.
+            self.draws.evaluated_on(self.draws.n_units // (4 if statistics[0].merges_runs else 1))
         else:
             self._link_units(sample, views)
 
