@@ -8,6 +8,9 @@ for heavy weights see where those lie.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import accumulate
+
 import numpy as np
 
 from rocframe.core import parallel, quadrature
@@ -80,19 +83,33 @@ class ScoreBins:
         sample, size = self.sample, 2 * self.groups.length
         sets = levels or Segments.whole(len(sample.score) if rows is None else len(rows))
         is_smooth, is_weighted = self.metric.is_smooth, sample.weights is not None
-        sums = np.zeros((1 + 3 * is_smooth + (2 + is_smooth) * is_weighted, len(sets) * size))
-        for part in parallel.blocks(sets.length):
-            own = part if rows is None else rows[part].astype(np.intp)
-            cells = self.cell_of_row[own] + sets.block(part).broadcast(size * np.arange(len(sets)))
-            terms, depths = [sample.weight_power(1, own)], self.depths(own) if is_smooth else None
-            for _ in range(3 * is_smooth):
-                terms.append(terms[-1] * depths)
-            if is_weighted:
-                terms += [sample.weight_power(0, own), sample.weight_power(2, own)]
-                terms += [terms[-1] * depths] if is_smooth else []
-            for total, term in zip(sums, terms, strict=True):
-                np.add.at(total, cells, term.astype(float, copy=False))
-        return sums.reshape(len(sums), *[len(sets)] * (levels is not None), -1, 2)
+        shape = 1 + 3 * is_smooth + (2 + is_smooth) * is_weighted, len(sets) * size
+
+        def of_rows(span: slice) -> Array:
+            sums = np.zeros(shape)
+            for start in range(span.start, span.stop, step := parallel.block() // 2):
+                part = slice(start, min(start + step, span.stop))
+                own = part if rows is None else rows[part].astype(np.intp)
+                cells = self.cell_of_row[own] + sets.block(part).broadcast(size * np.arange(len(sets)))
+                for total, term in zip(sums, self._terms(own), strict=False):
+                    np.add.at(total, cells, term.astype(float, copy=False))
+            return sums
+
+        # A short table is worth a copy for each thread's share of the rows.
+        first, *others = parallel.over_blocks(of_rows, sets.length, max(parallel.block(), 8 * shape[0] * shape[1])) or [
+            np.zeros(shape)
+        ]
+        return sum(others, first).reshape(shape[0], *[len(sets)] * (levels is not None), -1, 2)
+
+    def _terms(self, rows: Array | slice) -> Iterator[Array]:
+        sample = self.sample
+        yield (term := sample.weight_power(1, rows))
+        if self.metric.is_smooth:
+            depths = self.depths(rows)
+            yield from accumulate([term * depths, depths, depths], np.multiply)
+        yield sample.weight_power(0, rows)
+        yield (squares := sample.weight_power(2, rows))
+        yield squares * depths
 
     def entries(self, sums: Array) -> Entries:
         """The tally of sets of rows, from their sums. Each set has all the groups."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import wraps
@@ -10,6 +10,7 @@ from inspect import Parameter, Signature, cleandoc, signature
 from typing import Any, TypeAlias, TypeVar
 
 import altair as alt
+from altair.utils.schemapi import debug_mode
 
 from rocframe.arguments import public
 from rocframe.errors import RocError, listed
@@ -100,9 +101,9 @@ def chart(draw: Callable[..., R]) -> Callable[..., R]:
 
     @wraps(draw)
     def drawn(*args: Any, **kwargs: Any) -> R:
-        if not (options := {name: kwargs.pop(name) for name in OPTIONS if name in kwargs}):
-            return draw(*args, **kwargs)
-        with _drawing_on(Canvas(**options)):
+        options = {name: kwargs.pop(name) for name in OPTIONS if name in kwargs}
+        # Altair checks the whole chart when it is shown. Checking each part as it is made would double the time.
+        with debug_mode(False), _drawing_on(Canvas(**options)) if options else nullcontext():
             return draw(*args, **kwargs)
 
     summary, _, rest = cleandoc(draw.__doc__ or "").partition("\n\n")

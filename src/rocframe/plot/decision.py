@@ -85,7 +85,7 @@ def dca_range(result: AnyFrame, *, log: bool | None = None) -> style.Chart:
         .encode(
             risk.x(),
             style.row_names(names),
-            x2="threshold_high:Q",
+            x2=alt.X2("threshold_high"),
             tooltip=[
                 alt.Tooltip(f"threshold_{end}:Q", title=say(title), format="~%")
                 for end, title in (("low", "from"), ("high", "to"))

@@ -101,8 +101,12 @@ def _by_size_and_harm(rows: pl.DataFrame, metric: str, title: str, alpha: float)
     y = style.y("difference", y_title, harm.span)
     layers = [
         alt.Chart(pl.DataFrame({"difference": [0.0]})).encode(y).mark_rule(color=style.GUIDE, strokeDash=[4, 4]),
-        base.mark_rule(strokeWidth=2).encode(style.y("low", y_title, harm.span), y2="high:Q", color=key.unlisted()),
+        base.mark_rule(strokeWidth=2).encode(
+            style.y("low", y_title, harm.span), y2=alt.Y2("high"), color=key.unlisted()
+        ),
         base.mark_point(filled=True, opacity=1, size=120).encode(y, **key.points()),
-        base.mark_text(align="left", dx=9, fontSize=style.LEGEND_TEXT, color=style.INK).encode(y, text="number:N"),
+        base.mark_text(align="left", dx=9, fontSize=style.LEGEND_TEXT, color=style.INK).encode(
+            y, text=alt.Text("number:N")
+        ),
     ]
     return style.panel(data, layers, title, height=280)

@@ -77,7 +77,7 @@ class Forest:
         )
         whiskers = base.mark_rule(strokeWidth=2.5 if is_named else 0.5)
         layers = [
-            whiskers.encode(style.x("ci_low", self.title, span), x2="ci_high:Q", color=key.unlisted()),
+            whiskers.encode(style.x("ci_low", self.title, span), x2=alt.X2("ci_high"), color=key.unlisted()),
             dots.encode(x, **key.points()).transform_filter("!datum.overall"),
         ]
         if is_overall is not None:
@@ -127,10 +127,10 @@ def _text_columns(base: alt.Chart, data: pl.DataFrame, headings: dict[str, str])
         right += 24 + style.LEGEND_TEXT * max(map(style.text_width, [heading, *data[name]]))
         look = {"align": "right", "fontSize": style.LEGEND_TEXT, "color": style.INK, "x": "width", "dx": round(right)}
         layers += [
-            base.mark_text(**look).encode(text=f"{name}:N"),  # type: ignore[arg-type]
+            base.mark_text(**look).encode(text=alt.Text(f"{name}:N")),  # type: ignore[arg-type]
             alt.Chart(pl.DataFrame({"heading": [heading]}))
             .mark_text(y=-10, fontWeight="bold", **look)  # type: ignore[arg-type]
-            .encode(text="heading:N"),
+            .encode(text=alt.Text("heading:N")),
         ]
     return layers
 

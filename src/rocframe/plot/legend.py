@@ -34,7 +34,10 @@ class Placement:
                 if isinstance(legend, alt.Legend) and legend.description == style.OWN_LEGEND:
                     chart.layer[place] = changed = chart.layer[place].copy(deep=["encoding"])
                     changed.encoding[name] = channel.copy(deep=False)
-                    plain: dict[str, Any] = legend.to_dict() | {"labelExpr": alt.Undefined, "clipHeight": 18}
+                    plain: dict[str, Any] = legend.to_dict(validate=False) | {
+                        "labelExpr": alt.Undefined,
+                        "clipHeight": 18,
+                    }
                     changed.encoding[name]["legend"] = alt.Legend(**plain | look)
         return self.lines
 

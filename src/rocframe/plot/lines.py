@@ -109,7 +109,10 @@ class Lines:
         clips = any(not data[axis.field].is_between(axis.span[0], axis.span[1]).all() for axis in (self.x, self.y))
         line = base.mark_line(strokeWidth=2.5, strokeJoin="round", interpolate=self.interpolate, clip=clips)
         dots = base.mark_circle(opacity=int(is_dotted), size=60 if is_dotted else 120, clip=clips, aria=False)
-        layers = [line.encode(order="step:Q", **key.lines()), dots.encode(tooltip=tooltip, color=key.unlisted())]
+        layers = [
+            line.encode(order=alt.Order("step:Q"), **key.lines()),
+            dots.encode(tooltip=tooltip, color=key.unlisted()),
+        ]
         if self.guide:
             guide = alt.Chart(self._guide()).mark_line(color=style.GUIDE, strokeWidth=1.2, strokeDash=[4, 4], clip=True)
             layers.insert(0, guide.encode(self.x.x(), self.y.y()))
@@ -141,7 +144,7 @@ class Lines:
         if not limits:
             return []
         chart = alt.Chart(pl.concat(limits)).encode(
-            self.x.x(), self.y.y("ci_low"), y2="ci_high:Q", color=key.unlisted()
+            self.x.x(), self.y.y("ci_low"), y2=alt.Y2("ci_high"), color=key.unlisted()
         )
         if self.shows_points:
             return [chart.mark_rule(strokeWidth=1.5, opacity=0.7, clip=True)]

@@ -86,11 +86,13 @@ def _heat_map(rows: pl.DataFrame, periods: PeriodAxis, title: str) -> style.Char
             titleFontWeight="normal",
         ),
     )
-    cells = base.mark_rect(stroke="white").encode(periods.x("start", width, grid=False), x2="end:Q", fill=shade)
+    cells = base.mark_rect(stroke="white").encode(periods.x("start", width, grid=False), x2=alt.X2("end"), fill=shade)
     marks = base.mark_point(filled=True, opacity=1, size=110, xOffset=-19 * is_printed).encode(x, **key.points())
     layers = [cells, marks.transform_filter("datum.is_flagged")]
     if is_printed:
-        layers.append(base.mark_text(fontSize=style.LEGEND_TEXT, color=style.INK, dx=6).encode(x, text="figure:N"))
+        layers.append(
+            base.mark_text(fontSize=style.LEGEND_TEXT, color=style.INK, dx=6).encode(x, text=alt.Text("figure:N"))
+        )
     drawn = style.panel(data, layers, title, width=int(width), height=(style.ROW + 2) * len(names))
     drawn.resolve.scale["fill"] = "independent"
     return drawn
@@ -137,7 +139,7 @@ def _grades(rows: pl.DataFrame, axis: Axis, title: str) -> style.Chart:
     )
     dots = base.mark_point(filled=True, opacity=1, size=110)
     layers = [
-        base.mark_rule(strokeWidth=2.5).encode(axis.x("low"), x2="high:Q", color=key.unlisted()),
+        base.mark_rule(strokeWidth=2.5).encode(axis.x("low"), x2=alt.X2("high"), color=key.unlisted()),
         dots.encode(axis.x("predicted"), **unlisted.points()).transform_calculate(series="datum.kind"),
         dots.encode(axis.x(), **key.points()),
     ]
@@ -193,11 +195,11 @@ def _trend(rows: pl.DataFrame, periods: PeriodAxis, title: str) -> style.Chart:
     )
     label = {"align": "left", "x": "width", "dx": 5, "fontSize": style.LEGEND_TEXT, "color": style.GUIDE}
     layers = [
-        band.mark_rect(color=style.GUIDE, opacity=0.18).encode(y("low"), y2="high:Q"),
+        band.mark_rect(color=style.GUIDE, opacity=0.18).encode(y("low"), y2=alt.Y2("high")),
         band.mark_rule(color=style.GUIDE, strokeWidth=1.5, strokeDash=[4, 4]).encode(y("estimate")),
         band.mark_text(text=say("baseline"), **label).encode(y("estimate")),  # type: ignore[arg-type]
         base.mark_line(color=style.GUIDE, strokeWidth=1.2).encode(y("estimate")),
-        base.mark_rule(strokeWidth=1.5).encode(y("low"), y2="high:Q", color=key.unlisted()),
+        base.mark_rule(strokeWidth=1.5).encode(y("low"), y2=alt.Y2("high"), color=key.unlisted()),
         base.mark_point(filled=True, opacity=1, size=90 if len(rows) <= 40 else 30).encode(
             y("estimate"), **key.points()
         ),

@@ -114,7 +114,7 @@ def over_time(panel: layout.Panel, periods: PeriodAxis, forest: Forest) -> style
     y = style.y("estimate", forest.short_name, span)
     layers = [
         base.mark_area(opacity=min(0.18, 0.5 / len(names)), clip=True).encode(
-            style.y("low", forest.short_name, span), y2="high:Q", color=key.unlisted()
+            style.y("low", forest.short_name, span), y2=alt.Y2("high"), color=key.unlisted()
         ),
         base.mark_line(strokeWidth=2.5).encode(y, **key.lines()),
         base.mark_circle(opacity=int(len(periods.places) <= 60), size=50).encode(

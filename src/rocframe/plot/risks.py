@@ -81,7 +81,7 @@ def _panel(panel: layout.Panel, counts: layout.Table, figures: layout.Table | No
         )
         look: dict[str, Any] = {"interpolate": "step-after", "color": line.look.colour}
         drawn.layer += [
-            bars.mark_area(opacity=min(0.25, 0.6 / len(shares)), **look).encode(y2="base:Q"),
+            bars.mark_area(opacity=min(0.25, 0.6 / len(shares)), **look).encode(y2=alt.Y2("base")),
             bars.mark_line(strokeWidth=1.2, strokeDash=list(line.look.dash), **look),
         ]
     return drawn
@@ -171,7 +171,7 @@ def _histograms(rows: pl.DataFrame, classes: dict[str, style.Look], title: str, 
         style.Key(classes, "top"),
     )
     layers = [
-        base.mark_area(interpolate="step-after", opacity=0.25).encode(y2=alt.datum(0), color=key.unlisted()),
+        base.mark_area(interpolate="step-after", opacity=0.25).encode(y2=alt.Y2Datum(0), color=key.unlisted()),
         base.mark_line(interpolate="step-after", strokeWidth=2).encode(**key.lines()),
     ]
     return style.panel(data, layers, title, height=260).fitted_by(legend.Placement("top", list(classes), None))

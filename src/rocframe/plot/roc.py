@@ -113,7 +113,7 @@ def _faint(folds: layout.Table, line: layout.Line, lines: Lines) -> Any:
     ] or [rows.select("fpr", "tpr", fold=0)]
     faint = alt.Chart(pl.concat(points).with_columns(lines.x.drawable()).with_row_index("step"))
     return faint.mark_line(strokeWidth=0.8, opacity=0.3, color=line.look.colour, clip=True).encode(
-        lines.x.x(), lines.y.y(), detail="fold:N", order="step:Q"
+        lines.x.x(), lines.y.y(), detail=alt.Detail("fold:N"), order=alt.Order("step:Q")
     )
 
 
@@ -190,12 +190,12 @@ def _mark(drawn: Panel, marked: Sequence[layout.Line], lines: Lines) -> Panel:
     base, own_colour = alt.Chart(points.with_columns(middle=0)), alt.Color("colour:N", scale=None)
     dots, labels = (
         base.encode(lines.x.x(), lines.y.y()),
-        base.encode(lines.x.x("left"), lines.y.y("middle"), text="label:N"),
+        base.encode(lines.x.x("left"), lines.y.y("middle"), text=alt.Text("label:N")),
     )
     assert isinstance(drawn.data, pl.DataFrame)
     curves = lines.obstacles(drawn.data.partition_by("series") or [drawn.data])
     drawn.layer += [
-        dots.mark_rule().encode(x2="left:Q", y2="middle:Q", color=own_colour),
+        dots.mark_rule().encode(x2=alt.X2("left"), y2=alt.Y2("middle"), color=own_colour),
         dots.mark_circle(size=130, opacity=1, stroke="white").encode(
             color=own_colour, tooltip=alt.Tooltip("label:N", title=say("cutoff"))
         ),

@@ -108,7 +108,7 @@ class Key:
         )
 
     def _channel(self, values: list[Any], **symbol: Any) -> dict[str, Any]:
-        legend = self._legend and alt.Legend(**self._legend.to_dict(), **symbol)
+        legend = self._legend and alt.Legend(**self._legend.to_dict(validate=False), **symbol)
         return {
             "shorthand": "series:N",
             "scale": alt.Scale(domain=list(self._series), range=values),

@@ -48,6 +48,7 @@ class Analysis:
         self.thresholds: dict[tuple[str, str], str] = {}
         """From a model and a threshold in full, to the shorter one that is printed for it."""
         self._edges: dict[str, list[float]] = {}
+        self._by_level: dict[object, pl.DataFrame] = {}
         self._count()
 
     def options(self, names: Iterable[str], **more: Any) -> dict[str, Any]:
@@ -62,6 +63,15 @@ class Analysis:
                 are_numbers = all(each["threshold"].dtype.is_numeric() for each in parts)
                 parts = parts if are_numbers else [each.with_columns(_in_full(each["threshold"])) for each in parts]
             self.tables[table] = pl.concat(parts, how="diagonal_relaxed")
+
+    def by_level(self, metric: str, variables: list[pl.Series], resamples: bool = False) -> pl.DataFrame:
+        """`subgroups` of the models that have this metric, for some of the study's columns. Each is made only once."""
+        if (key := (metric, resamples, *map(id, variables))) not in self._by_level:
+            interval = self.interval if resamples else {"level": self.request.inference.level}
+            options = self.options(self.names if metric == "auc" else self.risks, **interval)
+            roc = self.study.verbs(by_level=True, variables=variables)
+            self._by_level[key] = roc.subgroups(variables=True, metric=metric, **options)
+        return self._by_level[key]
 
     def _count(self) -> None:
         roc, names = self.roc, self.names

@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rocframe.core.arrays import Array
+from rocframe.core import ordering, parallel
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.segments import Segments
 
 UNKNOWN_OUTCOME = 2.0**-26
 """The size of a row that was censored too soon: it needs hiding, but hides no other. Sums of it are exact."""
@@ -15,7 +17,11 @@ UNKNOWN_OUTCOME = 2.0**-26
 
 def crosstab(first: Array, second: Array, size: Array, n_first: int = 0) -> Array:
     height, width = max(int(first.max()) + 1, n_first), int(second.max()) + 1
-    return np.bincount(first.astype(np.int64) * width + second, size, height * width).reshape(height, width)
+    cuts = parallel.blocks(len(size), max(parallel.block(), 8 * height * width))
+    tables = parallel.each(
+        lambda at: np.bincount(first[at] * np.intp(width) + second[at], size[at], height * width), cuts
+    )
+    return np.asarray(np.sum(tables, axis=0).reshape(height, width))
 
 
 def is_few(size: Array, min_rows: int) -> Array:
@@ -50,11 +56,14 @@ class Scale:
     """
 
     def __init__(self, scores: Array, size: Array) -> None:
-        used = size > 0
-        self.values, ranks = np.unique(scores[used], return_inverse=True)
-        self._ranks = np.zeros(len(scores), np.min_scalar_type(len(self.values)))
-        self._ranks[used] = ranks + 1
-        self._below = np.append(0, np.bincount(ranks, size[used]).cumsum())
+        used = parallel.flatnonzero(size > 0)
+        order, ordered = ordering.argsort(parallel.take(scores, used), Segments.whole(len(used)), rising=True)
+        order = parallel.take(used, order)
+        is_new = Segments.whole(len(order)).changes(ordered)
+        self.values = ordered if is_new.all() else ordered.compress(is_new[:-1])
+        self._ranks = np.zeros(len(scores), index_type(len(scores) + 1))
+        self._ranks[order] = is_new[:-1].cumsum(dtype=self._ranks.dtype)
+        self._below = np.append(0, parallel.take(size, order).cumsum()).compress(is_new)
         self._start(len(self.values))
 
     def _start(self, count: int) -> None:
@@ -82,7 +91,8 @@ class Scale:
     def cells(self, places: Sequence[int] | None = None) -> Array:
         """Each row's part, counted from 1 by rising score. It is 0 for rows that the model does not use."""
         ends = sorted(self._places) if places is None else places
-        return np.searchsorted(ends, np.arange(len(self.values) + 1)).astype(np.int32)[self._ranks]
+        of_ranks = np.arange(len(ends), dtype=np.min_scalar_type(len(ends))).repeat(np.diff(ends, prepend=-1))
+        return parallel.take(of_ranks, self._ranks)
 
     def bulk(self, min_rows: int) -> Array:
         """The range of the scores without the few at either end."""

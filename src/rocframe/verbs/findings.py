@@ -4,7 +4,7 @@ Those that rest on a test use a strict level, so that together they seldom troub
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -34,31 +34,19 @@ from rocframe.metrics import cutoffs
 from rocframe.metrics.auc import Auc
 from rocframe.metrics.registry import SUMMARY
 from rocframe.options import Inference
+from rocframe.verbs import level_findings
 from rocframe.verbs.job import Job
+from rocframe.verbs.level_findings import Finding
 from rocframe.verbs.metric_choice import MetricChoice
 from rocframe.verbs.subgroups import SubgroupPlan
 
 MAX_GROUPS = 10_000
 _SEVERITIES = ("error", "warning", "info")
 _USUAL, _STRICT = Inference("auto", 0.95, 2, 0), Inference("auto", 0.998, 2, 0)
-_SUBGROUP_ALPHA = 0.02
 _APPARENT = 0.02
 """Standard errors from 1. New rows put both O:E and the slope that close in about 1 sample in 4,000."""
-_LEVELS_ALPHA = 0.005
-_LEVELS_APART = 1.2
-"""The least ratio of the highest level's figure to the lowest one's that matters."""
 _MOST_UNBINNED = 12
 _MOST_CATEGORIES = 1000
-
-
-@dataclass(frozen=True)
-class Finding:
-    group: int
-    check: str
-    severity: str
-    value: float
-    words: Mapping[str, object]
-    phrase: str | None = None
 
 
 def automatic_bins(
@@ -83,9 +71,15 @@ def run(bins: Mapping[str, int | list[float]], say: Language, job: Job) -> Resul
     sites = [read_variable(each, None, None) for each in cohort.inputs["sites"] if each.name not in named]
     job.expect(sum(len(each.levels) for each in (*variables, *sites)) or 1, "levels")
     for model in job.models():
-        findings = [*_of_ranking(job, model, say), *_of_calibration(job, model), *_of_missing(model)]
-        findings += _of_subgroups(job, model, plan, variables, say)
-        findings += _of_calibration_by_level(job, model, plan, variables + sites, say)
+        tallies = model.tallies(trace=not model.sample.has_independent_rows)
+        findings = [*_of_ranking(job, model, tallies, say), *_of_calibration(job, model, tallies), *_of_missing(model)]
+        has_risks = _has_risks(tallies)
+        del tallies
+        findings += [
+            each
+            for each in _of_levels(job, model, plan, variables, sites, say)
+            if each.check == "weak_subgroup" or has_risks[each.group]
+        ]
         parts.append(model.placed(_rows(model.score.name, findings, len(cohort), say)))
     first = cohort.scores[0]
     everyone = next(job.batch.models(first, [], cohort.horizons[first.name]))
@@ -103,7 +97,7 @@ def _rows(model: str | None, findings: list[Finding], n_groups: int, say: Langua
         "check": text(each.check for each in findings),
         "severity": text(each.severity for each in findings),
         "value": np.array([each.value for each in findings], float),
-        "message": text(say(each.phrase or each.check, **each.words) for each in findings),
+        "message": text(each.message(say) for each in findings),
     }
     return Rows(model, columns, Segments.of_sizes(np.bincount([each.group for each in findings], minlength=n_groups)))
 
@@ -125,8 +119,7 @@ def _figure(values: Array, form: str = ".3f", **more: object) -> Callable[[int],
     return lambda group: {"value": format(values[group], form), **more}
 
 
-def _of_ranking(job: Job, model: Model, say: Language) -> Iterator[Finding]:
-    tallies = model.tallies(trace=not model.sample.has_independent_rows)
+def _of_ranking(job: Job, model: Model, tallies: Tallies, say: Language) -> Iterator[Finding]:
     (found,) = job.infer(Each([Auc()]), Tallied(model.sample, tallies), _USUAL)
     assert found.interval is not None
     auc, low, high, defined = found.value, found.interval.low, found.interval.high, tallies.has_both
@@ -163,13 +156,12 @@ def _of_ranking(job: Job, model: Model, say: Language) -> Iterator[Finding]:
         )
 
 
-def _of_calibration(job: Job, model: Model) -> Iterator[Finding]:
+def _of_calibration(job: Job, model: Model, tallies: Tallies) -> Iterator[Finding]:
     if job.cohort.why_no_risk(model.score):
         nothing = np.full(len(job.cohort), np.nan)
         yield from _found("not_probabilities", nothing, {"info": np.isnan(nothing)}, lambda group: {})
         return
-    tallies, is_off = model.tallies(trace=not model.sample.has_independent_rows), np.zeros(len(job.cohort), bool)
-    has_risks = _has_risks(tallies)
+    is_off, has_risks = np.zeros(len(job.cohort), bool), _has_risks(tallies)
     metrics = Each([SUMMARY["oe_ratio"], SUMMARY["calibration_slope"]])
     ratio, slope = job.infer(metrics, Tallied(model.sample, tallies), _STRICT)
     for found in (ratio, slope):
@@ -206,28 +198,15 @@ def _has_risks(tallies: Tallies) -> Array:
     return np.asarray(tallies.sum(lambda tally: tally.groups.count((tally.scores > 0) & (tally.scores < 1))) > 0)
 
 
-def _of_calibration_by_level(
-    job: Job, model: Model, plan: SubgroupPlan, variables: list[Variable], say: Language
+def _of_levels(
+    job: Job, model: Model, plan: SubgroupPlan, variables: list[Variable], sites: list[Variable], say: Language
 ) -> Iterator[Finding]:
-    if not variables or job.cohort.why_no_risk(model.score):
-        return
-    has_risks, found = _has_risks(model.tallies()), set()
-    alpha = _LEVELS_ALPHA / len(variables) / sum(map(len, job.cohort.horizons.values()))
-    for metric in ("oe_ratio", "calibration_slope"):
-        levels = _levels(job, model, plan, SUMMARY[metric], variables).drop_nulls(["level", "estimate"])
-        differing = levels.filter(pl.col("p_heterogeneity") < alpha).sort("estimate", maintain_order=True)
-        for (group, name), rows in differing.partition_by("group", "variable", as_dict=True).items():
-            lowest, highest = rows.row(0, named=True), rows.row(-1, named=True)
-            if (
-                has_risks[group]
-                and (group, name) not in found
-                and highest["estimate"] > _LEVELS_APART * lowest["estimate"]
-            ):
-                found.add((group, name))
-                words = {"name": say.named(name), "metric": say(metric), "p": say.p(lowest["p_heterogeneity"])}
-                words |= {"low": number(lowest["estimate"], 2), "lowest": say.named(lowest["level"])}
-                words |= {"high": number(highest["estimate"], 2), "highest": say.named(highest["level"])}
-                yield Finding(group, "calibration_differs", "warning", lowest["p_heterogeneity"], words)
+    n_models = sum(map(len, job.cohort.horizons.values()))
+    if variables:
+        yield from level_findings.weak(_levels(job, model, plan, Auc(), variables), n_models, say)
+    if (variables := variables + sites) and not job.cohort.why_no_risk(model.score):
+        tables = {name: _levels(job, model, plan, SUMMARY[name], variables) for name in level_findings.CALIBRATION}
+        yield from level_findings.differing_calibration(tables, len(variables) * n_models, say)
 
 
 def _levels(job: Job, model: Model, plan: SubgroupPlan, metric: Metric, variables: list[Variable]) -> pl.DataFrame:
@@ -241,25 +220,6 @@ def _of_missing(model: Model) -> Iterator[Finding]:
     used = model.class_rows.sum(axis=0) + (0 if model.n_censored is None else model.n_censored)
     share = model.n_missing / (model.n_missing + used)
     yield from _found("missing_data", share, {"warning": share > 0.1, "info": share > 0.02}, _figure(share, ".1%"))
-
-
-def _of_subgroups(
-    job: Job, model: Model, plan: SubgroupPlan, variables: list[Variable], say: Language
-) -> Iterator[Finding]:
-    if not variables:
-        return
-    table = _levels(job, model, plan, Auc(), variables)
-    alpha = _SUBGROUP_ALPHA / sum(map(len, job.cohort.horizons.values()))
-    for row in table.filter(pl.col("p_adjusted") < 0.05, pl.col("difference") < 0).iter_rows(named=True):
-        words = {
-            "value": number(row["estimate"], 3),
-            "name": say.named(row["variable"]),
-            "level": say("missing level") if row["level"] is None else say.named(row["level"]),
-            "gap": number(-row["difference"], 3),
-            "p": say.p(row["p_adjusted"]),
-        }
-        is_clear = row["p_adjusted"] < alpha and row["difference"] < -0.03
-        yield Finding(row["group"], "weak_subgroup", "warning" if is_clear else "info", row["estimate"], words)
 
 
 def _of_features(job: Job, model: Model) -> Iterator[Finding]:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from rocframe.core import ordering, parallel
 from rocframe.core.arrays import Array
+from rocframe.core.segments import Segments
 from rocframe.core.text import Text
 from rocframe.engines.memory.cohort import MemoryCohort
 from rocframe.errors import RocError
@@ -20,13 +22,13 @@ from rocframe.frames.keys import key_codes, read_levels
 from rocframe.frames.periods import period_keys
 from rocframe.frames.polars_source import build
 from rocframe.frames.result import Result, Thresholds
-from rocframe.frames.roles import roles_of
+from rocframe.frames.roles import check_arity, roles_of
 from rocframe.frames.scores import Score
-from rocframe.frames.source import Loaded, Roles
+from rocframe.frames.source import Inputs, Loaded, Roles
 from rocframe.frames.values import gather, is_text, read_counts
 from rocframe.frames.variables import Variable, read_variable
 from rocframe.language.phrases import Language
-from rocframe.options import Data, Inference
+from rocframe.options import Data, Inference, for_each_score
 from rocframe.verbs import decisions, disclosure, findings
 from rocframe.verbs.findings import automatic_bins
 
@@ -53,6 +55,8 @@ class Study:
     ) -> None:
         self._roc, self._say = roc, say
         self._loaded = roc._engine.source("report").load({**roles_of(data), **roles})
+        if data.timing is None:  # censored rows are put in order of time
+            _sort_by_first_score(self._loaded.inputs, data)
         if every is not None:
             self._loaded.inputs["over"] = [period_keys(each, every) for each in self._loaded.inputs["over"]]
         self._cohort = cohort = MemoryCohort(
@@ -244,11 +248,10 @@ class Study:
         value = self.scales[name].values[[0 if score.lower else -1]]
         return score.thresholds(score.orient(value), np.zeros(0, np.intp)).item()
 
-    def check(self, options: Mapping[str, Any], roles: Roles, by_level: bool = False) -> pl.DataFrame:
+    def check(self, options: Mapping[str, Any], roles: Roles) -> pl.DataFrame:
         """As `check`, in the report's own words."""
-        roc = self.verbs(by_level=by_level)
         given = dict.fromkeys(("variables", "sites", "features", "split", "date")) | dict(roles)
-        return roc._run("check", Data.of(options), False, partial(findings.run, {}, self._say), given)
+        return self.verbs()._run("check", Data.of(options), False, partial(findings.run, {}, self._say), given)
 
     def grant_cutoffs(self, name: str, thresholds: pl.Series) -> list[bool]:
         """Whether each of some thresholds may be shown: numbers, or scores that a verb found. None always may."""
@@ -310,6 +313,17 @@ class _LowerLimits(decisions._Plan):
     def _benefits(self, *arguments: Any) -> Any:
         *benefits, remarks = super()._benefits(*arguments)
         return *(replace(each, estimate=each.limits[0]) for each in benefits), remarks
+
+
+def _sort_by_first_score(inputs: Inputs, data: Data) -> None:
+    """One sort, which spares each figure of that model its own."""
+    check_arity(inputs)
+    names = [each.name for each in inputs["score"]]
+    score = Score.read(inputs["score"][0], for_each_score("direction", data.direction, names, "higher")[0] == "lower")
+    values = score.array if score.missing is None else np.where(score.missing, 0, score.array)
+    order = ordering.argsort(score.orient(values), Segments.whole(len(values)))[0]
+    for role, columns in inputs.items():
+        inputs[role] = parallel.each(lambda column: gather(column, order), columns)
 
 
 def _count_flagged(score: Score, values: Array, thresholds: Sequence[float]) -> Array:

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocframe.core import ordering
-from rocframe.core.arrays import Array
-from rocframe.core.ranking import Ranking
+from rocframe.core.arrays import Array, index_type
+from rocframe.core.ranking import Ranking, Unranked
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.core.tally import Tally
+from rocframe.core.tally import Tallies, Tally
 from rocframe.inference.design import Design, Products
 from rocframe.inference.levels import Factor
 from rocframe.inference.measured import Measured
@@ -47,30 +47,43 @@ def _placements(tally: Tally) -> tuple[Array, Array]:
 
 
 class AucOfLevels:
-    """It holds the tally of all the rows, and each row's entry in that."""
+    """It holds the placements at each entry of the tally of all the rows, and each row's entry."""
 
     def __init__(self, metric: Metric, sample: Sample) -> None:
         self._metric, self._sample = metric, sample
-        self._ranking = ranking = Ranking(sample, trace=True, merge=True)
-        parts = ranking.map(lambda tally: (*_placements(tally), tally.groups.sizes))
-        firsts = np.cumsum([0, *(weights.shape[1] for weights, _, _ in parts)])
+        ranking = Ranking(sample, trace=True, merge=True)
 
-        def numbers(tally: Tally) -> tuple[Array, Array]:
-            own = np.arange(firsts[tally.number], firsts[tally.number + 1], dtype=width)
-            return own, own
+        def outline(tally: Tally) -> Array:
+            weights, placements = _placements(tally)
+            ties, sum_of = tally.groups.count((tally.pos > 0) & (tally.neg > 0)), tally.groups.sum
+            placed = np.multiply(weights, placements, out=weights)
+            return np.array(
+                [*sum_of(placed), *sum_of(np.multiply(placed, placements, out=placed)), tally.groups.sizes, ties]
+            )
 
-        width = np.int32 if firsts[-1] < 2**31 else np.int64
-        self._entry_of_row = ranking.at_rows(numbers, width)
-        self._entries = entries = Segments.of_sizes(ranking.fold([part[2] for part in parts], np.add, 0)[1].astype(int))
-        weights, self._placements = (np.hstack([part[column] for part in parts]) for column in (0, 1))
-        placed = weights * self._placements
-        self._sums = entries.sum(placed), entries.sum(placed * self._placements)
-        # Each class's weighted placements, summed from the middle of each entry down.
-        self._below = entries.broadcast(self._sums[0]) - [entries.running(each) for each in placed] + placed / 2
-        self._tied_weights = weights if (weights[0] * weights[1]).any() else None
+        above, sums = ranking.fold(outlines := ranking.map(outline), np.add, 0)
+        self._sums, self._entries = (sums[:2], sums[2:4]), Segments.of_sizes(sums[4].astype(np.int64))
+        firsts, count = np.cumsum([0, *(int(each[4].sum()) for each in outlines)]), self._entries.length
+        self._placements, self._below = np.empty((2, count)), np.empty((2, count))
+        """The latter has each class's weighted placements, summed from the middle of each entry down."""
+        self._tied_weights = np.empty((2, count)) if sums[5].any() else None
+
+        def filled(tally: Tally) -> tuple[Array, Array]:
+            own, (weights, placements) = slice(*firsts[tally.number : tally.number + 2]), _placements(tally)
+            self._placements[:, own] = placements
+            if self._tied_weights is not None:
+                self._tied_weights[:, own] = weights
+            for side, placed in enumerate(np.multiply(weights, placements, out=weights)):
+                passed = tally.running(placed, above[tally.number][side]) - placed / 2
+                self._below[side, own] = tally.broadcast(sums[side]) - passed
+            numbers = np.arange(own.start, own.stop, dtype=index_type(count))
+            return numbers, numbers
+
+        self._entry_of_row = ranking.at_rows(filled, index_type(count))
+        self._tallies = Unranked(sample, False)
 
     def overall(self) -> Measured:
-        return self._measured(self._ranking, self._overall())
+        return self._measured(self._tallies, self._overall())
 
     def split(self, codes: Array, factor: Factor) -> tuple[Measured, Measured]:
         levels = self._levels(codes, factor.count)
@@ -99,9 +112,9 @@ class AucOfLevels:
         return self._measured(levels, own), self._measured(levels, rivals)
 
     def _overall(self) -> _Sums:
-        return _Sums(self._ranking.totals, *self._sums, self._sums[1])
+        return _Sums(self._tallies.totals, *self._sums, self._sums[1])
 
-    def _measured(self, ranking: Ranking, sums: _Sums) -> Measured:
+    def _measured(self, ranking: Tallies, sums: _Sums) -> Measured:
         pairs, centred = sums.rows[0] * sums.rows[1], sums.squared - sums.placed**2 / sums.rows
         centred[centred < 1e-14 * sums.rounding] = 0
         least, width = self._metric.bounds[0], self._metric.bounds[1] - self._metric.bounds[0]
@@ -130,7 +143,7 @@ class AucOfLevels:
     def _own_and_remaining(self, levels: Ranking) -> tuple[_Sums, _Sums]:
         """For each group of `levels`, its own sums and those of the other rows of its group."""
         n_levels = levels.n_groups // max(len(self._entries), 1)
-        totals, all_placed, all_squared = (np.tile(each, n_levels) for each in (self._ranking.totals, *self._sums))
+        totals, all_placed, all_squared = (np.tile(each, n_levels) for each in (self._tallies.totals, *self._sums))
 
         def partial(tally: Tally) -> Array:
             entries, (own, local), sums = np.negative(tally.scores, dtype=np.intp), _placements(tally), []

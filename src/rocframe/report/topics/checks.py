@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from rocframe.report.topic import Printed, Topic
+from rocframe.report.topic import Printed, Row, Topic
+from rocframe.verbs import level_findings
 
 _SEVERITIES = ("error", "warning", "info")
 _UNDERMINING = ("apparent_performance", "auc_too_high", "feature_leakage", "date_overlap", "few_events", "missing_data")
@@ -20,15 +21,9 @@ class Checks(Topic):
         found = study.check(
             options, {role: bool(study.columns[role]) or None for role in ("features", "split", "date")}
         )
-        roles = {"variables": bool(study.columns["variables"]) or None, "sites": study.names_sites or None}
-        if any(roles.values()):
-            of_levels = study.check(options, roles, by_level=True)
-            found = pl.concat(
-                [found, of_levels.filter(pl.col("check").is_in(["weak_subgroup", "calibration_differs"]))]
-            )
         if self.request.prevalences[0]:  # these rest on the sample's own
-            found = found.filter(~pl.col("check").is_in(["miscalibration", "calibration_differs", "rare_positives"]))
-        rows = found.to_dicts()
+            found = found.filter(~pl.col("check").is_in(["miscalibration", "rare_positives"]))
+        rows = [*found.to_dicts(), *(each for model in self.rows("auc") for each in self._of_levels(model))]
         for row in rows:
             if row["check"] == "rare_positives":  # it quotes the false alarms at a cutoff of its own
                 at = analysis.roc.cutoff(**analysis.options([row["model"]]), min_sensitivity=0.8)["threshold"]
@@ -37,6 +32,33 @@ class Checks(Topic):
         models = [*analysis.names, None]
         rows.sort(key=lambda row: (models.index(row["model"]), row.get("horizon"), _SEVERITIES.index(row["severity"])))
         analysis.add("checks", [pl.DataFrame(rows, found.schema)])
+
+    def _of_levels(self, model: Row) -> Iterator[Row]:
+        """What `check` finds under `subgroups=` and `over=`, from the tables that other sections show."""
+        analysis, study, n_models = self.analysis, self.study, len(self.tables["auc"])
+        key, variables = (
+            {name: model[name] for name in ("model", "horizon") if name in model},
+            study.levels("variables"),
+        )
+        sites = [
+            each for each in study.levels("over") if study.names_sites and each.name not in study.columns["variables"]
+        ]
+
+        def own(metric: str, *columns: list[pl.Series]) -> pl.DataFrame:
+            tables = (analysis.by_level(metric, each) for each in columns if each)
+            return pl.concat(tables).filter(**key).with_columns(group=0)
+
+        found = list(level_findings.weak(own("auc", variables), n_models, self.say)) if variables else []
+        if (variables or sites) and model["model"] in analysis.risks and not self.request.prevalences[0]:
+            tables = {metric: own(metric, variables, sites) for metric in level_findings.CALIBRATION}
+            found += level_findings.differing_calibration(tables, len(variables + sites) * n_models, self.say)
+        for each in found:
+            yield key | {
+                "check": each.check,
+                "severity": each.severity,
+                "value": each.value,
+                "message": each.message(self.say),
+            }
 
     def findings(self) -> Iterator[str]:
         leading, said = [None, *(row["model"] for row in self.leading())], set()

@@ -12,13 +12,13 @@ from rocframe.plot import style
 from rocframe.report.analysis import ROWS
 from rocframe.report.topic import FOREST_WIDTH, Drawn, Printed, Row, Topic, count
 from rocframe.verbs import members
+from rocframe.verbs.level_findings import CALIBRATION
 from rocframe.verbs.metric_choice import MetricChoice
 
 _MOST_NAMED_LEVELS = 5
 _MOST_FINDINGS = 2
 _STRICTER = 10
 """How much smaller the p value of a difference in calibration must be for it to be a main finding."""
-_CALIBRATION = ("oe_ratio", "calibration_slope")
 
 
 class _OfLevels(Topic):
@@ -35,9 +35,7 @@ class _OfLevels(Topic):
     def _add_calibration(self, variables: list[pl.Series]) -> None:
         analysis = self.analysis
         if self._risks() and variables:
-            roc = self.study.verbs(by_level=True, variables=variables)
-            options = analysis.options(analysis.risks, level=self.level, variables=True)
-            parts = (roc.subgroups(metric=each, **options) for each in _CALIBRATION)
+            parts = (analysis.by_level(each, variables) for each in CALIBRATION)
             analysis.add(
                 self.calibration_table, (each.drop_nulls("variable").filter(self._has_rows()) for each in parts)
             )
@@ -74,8 +72,7 @@ class Subgroups(_OfLevels):
     def compute(self) -> None:
         analysis = self.analysis
         if self.study.columns["variables"] and analysis.with_rows:
-            options = analysis.options(analysis.names, **analysis.interval)
-            levels = self.study.verbs(by_level=True).subgroups(variables=True, **options)
+            levels = analysis.by_level("auc", self.study.levels("variables"), not self.is_analytic)
             analysis.add("subgroups", [levels.filter(self._has_rows())])
             # The sites' calibration is in their own section.
             sites = self.study.columns["over"] if self.study.names_sites and self._has_sites() else []
@@ -144,7 +141,7 @@ class Heterogeneity(_OfLevels):
         if not (study.columns["over"] and analysis.with_rows):
             return
         roc = study.verbs(by_level=True)
-        wanted = [("auc", analysis.names), *((each, self._risks()) for each in _CALIBRATION)]
+        wanted = [("auc", analysis.names), *((each, self._risks()) for each in CALIBRATION)]
         pooling = {"over": True, "method": "random_effects", "level": self.level}
         analysis.add(
             "pooled", (roc.pooled(metric=each, **analysis.options(names, **pooling)) for each, names in wanted if names)
@@ -224,7 +221,7 @@ def _side_by_side(frame: pl.DataFrame) -> pl.DataFrame:
     texts = [
         formatting.joined(*formatting.figures(row, 2)) for row in frame.select("estimate", "ci_low", "ci_high").rows()
     ]
-    figures = (pl.col("text").filter(pl.col("metric") == each).first().alias(each) for each in _CALIBRATION)
+    figures = (pl.col("text").filter(pl.col("metric") == each).first().alias(each) for each in CALIBRATION)
     frame = frame.with_columns(
         pl.col("level").fill_null(chart_words("missing")), text=pl.Series(texts, dtype=pl.String)
     )
