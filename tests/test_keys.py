@@ -38,7 +38,10 @@ def assert_grouped_as_polars_does(keys):
     frame = pl.DataFrame({str(place): key for place, key in enumerate(keys)})
     expected = frame.with_row_index().group_by(frame.columns).agg("index").sort(frame.columns, nulls_last=True)
     grouping = group_rows(keys, N)
-    assert [rows.tolist() for rows in np.split(grouping.rows, grouping.groups.ends[:-1])] == expected["index"].to_list()
+    assert [
+        rows.tolist()
+        for rows in np.split(grouping.input_rows(np.arange(grouping.groups.length)), grouping.groups.ends[:-1])
+    ] == expected["index"].to_list()
 
 
 @pytest.mark.parametrize("kind", KEYS)

@@ -34,12 +34,22 @@ def ties_of(is_new: Array) -> tuple[Array, Segments]:
     return tied, Segments(np.append(is_new[tied], True).nonzero()[0])
 
 
+def is_rising(codes: Array) -> bool:
+    """Shuffled ones show among the first few."""
+    return all((some[1:] >= some[:-1]).all() for some in (codes[:256], codes))
+
+
 def regroup(cells: Array, count: int) -> tuple[Array, Segments]:
     """The order that makes `count` groups contiguous, given each row's; and those groups."""
     order, ordered = argsort(cells, Segments.whole(len(cells)), rising=True)
-    runs, sizes = Segments.whole(len(cells)).runs(ordered)[0], np.zeros(count, np.int64)
-    sizes[ordered[runs.starts]] = runs.sizes
-    return order, Segments.of_sizes(sizes)
+    return order, groups_of(ordered, count)
+
+
+def groups_of(rising: Array, count: int) -> Segments:
+    """`count` groups, given each row's."""
+    runs, sizes = Segments.whole(len(rising)).runs(rising)[0], np.zeros(count, np.int64)
+    sizes[rising[runs.starts]] = runs.sizes
+    return Segments.of_sizes(sizes)
 
 
 def number_distinct(values: Array, groups: Segments) -> tuple[Array, Segments]:

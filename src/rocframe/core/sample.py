@@ -138,7 +138,13 @@ class Sample:
 
     def regrouped(self, cells: Array, count: int) -> Sample:
         """The same rows in `count` new groups, given each row's."""
-        return self.derived(lambda rows, own: rows.take(*arranging.regroup(own, count)), cells)
+
+        def in_order(rows: Sample, own: Array) -> Sample:
+            if arranging.is_rising(own):
+                return rows._mapped(lambda values: values, arranging.groups_of(own, count))
+            return rows.take(*arranging.regroup(own, count))
+
+        return self.derived(in_order, cells)
 
     def by_level(self, codes: Array, count: int) -> Sample:
         """The same rows with all groups for one of `count` levels, and then for the next."""
@@ -146,7 +152,8 @@ class Sample:
 
     def cells(self, codes: Array, count: int) -> Array:
         """Each row's group in `by_level`."""
-        n_groups = len(self.groups)
+        if (n_groups := len(self.groups)) == 1 and codes.dtype.kind == "u":
+            return codes
         return self.groups.fill(
             lambda block: codes[block.rows] * np.int64(n_groups) + block.broadcast(np.arange(n_groups)),
             np.min_scalar_type(count * n_groups),

@@ -55,7 +55,9 @@ class Grouping:
 def group_rows(keys: list[pl.Series], height: int) -> Grouping:
     if not keys:
         return Grouping.in_place(Segments(np.array([0, height] if height else [0])))
-    rows, ordered = ordering.argsort(key_codes(keys), Segments.whole(height), rising=True)
+    if arranging.is_rising(codes := key_codes(keys)):
+        return Grouping.in_place(Segments.whole(height).runs(codes)[0])
+    rows, ordered = ordering.argsort(codes, Segments.whole(height), rising=True)
     return Grouping(rows, Segments.whole(height).runs(ordered)[0])
 
 

@@ -92,6 +92,11 @@ def _span(codes: Array) -> int:
 
 def packed(codes: Array) -> Array:
     """In the same order, with no number left out."""
+    if (span := _span(codes)) <= len(codes) // 8:
+        is_present = np.zeros(span, bool)
+        parallel.over_blocks(lambda rows: is_present.__setitem__(codes[rows].astype(np.intp), True), len(codes))
+        if is_present.all():
+            return codes
     falling, numbers = arranging.number_distinct(codes, Segments.whole(len(codes)))
     return np.subtract(numbers.length - 1, falling, out=falling).view(f"u{falling.itemsize}")
 

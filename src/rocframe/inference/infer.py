@@ -13,10 +13,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.observations import InMemory, Observations
 from rocframe.core.sample import Sample
+from rocframe.inference import data_sets
 from rocframe.inference.bootstrap import Bootstrap
 from rocframe.inference.estimate import Estimate
 from rocframe.inference.intervals import Alternative, Interval
@@ -54,6 +54,10 @@ class Quantity:
 class Contrast(ABC):
     tests_jointly = False
     """Whether it has a joint test, which needs closed forms beside a bootstrap too."""
+
+    def suits_any_groups(self) -> bool:
+        """Whether it knows nothing of the groups beforehand, and its arrays have all of them for each level."""
+        return False
 
     @abstractmethod
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]: ...
@@ -97,8 +101,12 @@ def infer(
     if stacking is None:
         return map(by_itself, contrast.quantities(rows, closed_form))
     refuse(inference.ci == "bca", "stacked bca")
-    data_sets = stacking.data_sets(rows.sample)
-    sizes = np.array([each.groups.sizes for each in data_sets])
+    found, sizes = data_sets.of_each(
+        rows.sample,
+        stacking.imputations.length,
+        lambda some: contrast.quantities(InMemory(some), closed_form),
+        contrast.suits_any_groups() and not resamples,
+    )
 
     def combined(parts: Sequence[Quantity]) -> Quantity:
         quantity = stacking.combined(parts, sizes, inference.ci == "delong")
@@ -108,10 +116,6 @@ def infer(
         resampled = [_by_standard_error(each, interval_of(each, 1 / len(parts))) for each in parts]
         return settled(quantity, _closed_form(stacking.combined(resampled, sizes, False), inference.level))
 
-    is_large = [each.groups.length > 4 * parallel.block() for each in data_sets]
-    found = parallel.each_by_size(
-        lambda each: list(contrast.quantities(InMemory(each), closed_form)), data_sets, is_large
-    )
     return map(combined, zip(*found, strict=True))
 
 

@@ -45,6 +45,9 @@ class LevelPairs(Contrast):
     pairs: Array = field(default_factory=lambda: np.zeros((2, 0), int))
     scales: Sequence[Scale] = (DIFFERENCE,)
 
+    def suits_any_groups(self) -> bool:
+        return all(each.suits_any_groups() for each in self.metrics)
+
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         sample, (codes,) = rows.sample.without([("level", 0)])
         n_groups, metrics = len(sample.groups), self.metrics

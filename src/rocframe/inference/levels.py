@@ -75,6 +75,9 @@ class Levels(Contrast):
 
     tests_jointly = True
 
+    def suits_any_groups(self) -> bool:
+        return self.metric.suits_any_groups()
+
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         sample, codes = rows.sample.without([("level", place) for place in range(len(self.factors))])
         closed_form = closed_form if self.metric.has_closed_form else None

@@ -63,17 +63,18 @@ class Limits(ABC):
             return z
         from scipy.optimize.elementwise import find_root
 
-        def excess(bounded: Array, places: Array) -> Array:
+        def excess(log_z: Array, places: Array) -> Array:
+            """A limit's reach is about proportional to z, so in logarithms a few steps find it."""
             trial = np.ones(len(gap))
-            trial[places] = bounded / (1 - bounded)
+            trial[places] = np.exp(log_z)
             low, high = self.at(trial)
-            excess: Array = np.clip(np.where(gap > 0, null - low, high - null)[places], -1e300, 1e300)
-            return excess
+            short = np.where(gap > 0, low - null, null - high)[places] / np.abs(gap[places])
+            return np.asarray(np.log(np.clip(1 - short, 1e-300, 1e300)))
 
-        bracket = (1e-12, _LARGEST_Z / (1 + _LARGEST_Z))
-        root = find_root(excess, bracket, args=(unsolved,), tolerances={"xatol": 1e-12, "xrtol": 0})
+        bracket = (np.log(1e-12), np.log(_LARGEST_Z))
+        root = find_root(excess, bracket, args=(unsolved,), tolerances={"xatol": 1e-11, "xrtol": 0, "fatol": 1e-13})
         beyond = np.where(root.f_bracket[1] < 0, np.inf, np.where(root.f_bracket[0] > 0, 0, np.nan))
-        z[unsolved] = np.sign(gap[unsolved]) * np.where(root.success, root.x / (1 - root.x), beyond)
+        z[unsolved] = np.sign(gap[unsolved]) * np.where(root.success, np.exp(root.x), beyond)
         return z
 
 

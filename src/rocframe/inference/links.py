@@ -41,9 +41,11 @@ LOGIT = Link(logit, expit, lambda p: p * (1 - p))
 
 
 def stacked(links: Sequence[Link]) -> Link:
-    """The link of a statistic that has one measure, with a link of its own, at each place of its first axis."""
+    """The link of figures by measure, threshold and group, where each measure has its own."""
 
     def each(part: str) -> Callable[[Array], Array]:
-        return lambda values: np.array([getattr(link, part)(own) for link, own in zip(links, values, strict=True)])
+        return lambda values: np.stack(
+            [getattr(link, part)(own) for link, own in zip(links, np.moveaxis(values, -3, 0), strict=True)], axis=-3
+        )
 
     return Link(each("forward"), each("inverse"), each("slope"))

@@ -57,6 +57,9 @@ class Paired(Contrast):
 
     tests_jointly = True
 
+    def suits_any_groups(self) -> bool:
+        return all(each.suits_any_groups() for each in self.metrics)
+
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         samples, count = by_model(rows.sample, len(self.metrics)), len(self.metrics)
         has_variance = closed_form is not None and self.metrics[0].has_closed_form

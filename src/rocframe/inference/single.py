@@ -36,6 +36,9 @@ class Each(Contrast):
     statistics: Sequence[Statistic]
     null: float | None = None
 
+    def suits_any_groups(self) -> bool:
+        return all(each.suits_any_groups() for each in self.statistics)
+
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         return iter(self._measured(rows, closed_form))
 

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.core.sample import DATA_SET, Sample
 from rocframe.core.segments import Segments
 from rocframe.core.text import Text
 from rocframe.inference.design import Variance, spread_of_differences
@@ -42,14 +41,6 @@ class Stacking:
     """The groups of rows within each group of the result."""
     suffix: str
     """What `ci_method` says of the design."""
-
-    def data_sets(self, sample: Sample) -> list[Sample]:
-        """Each has all the groups, of which some may be empty."""
-        if DATA_SET not in sample.columns:
-            return [sample]
-        (sample, (codes,)), count = sample.without([DATA_SET]), len(sample.groups)
-        stacked = sample.by_level(codes, self.imputations.length)
-        return [stacked[slice(place * count, (place + 1) * count)] for place in range(self.imputations.length)]
 
     def combined(self, parts: Sequence[Quantity], sizes: Array, textbook: bool) -> Quantity:
         """One quantity from that of each data set, given the `sizes` of their groups."""
@@ -106,7 +97,7 @@ class _Pool:
 
     def _scale(self, values: Array, link: Link) -> Link:
         """The link, but where some data set's figure is at one of its ends."""
-        is_linked = np.isfinite(self.mean(np.array(list(map(link.forward, values)))))
+        is_linked = np.isfinite(self.mean(link.forward(values)))
         if link is IDENTITY or is_linked.all():
             return link
         return Link(
@@ -119,13 +110,13 @@ class _Pool:
         if len(self.imputations) == 1:
             return self.mean(values)
         scale, (means, present) = self._scale(values, link), self._of_imputations(values)
-        linked = np.where(present, list(map(scale.forward, means)), 0)
+        linked = np.where(present, scale.forward(means), 0)
         return scale.inverse(linked.sum(axis=0) / present.sum(axis=0))
 
     def _deviations(self, values: Array, scale: Link) -> tuple[Array, Array]:
         """Terms whose squares add up to Rubin's (1 + 1/M) B, and the number M of imputations."""
         means, present = self._of_imputations(values)
-        linked, m = np.where(present, list(map(scale.forward, means)), 0), present.sum(axis=0)
+        linked, m = np.where(present, scale.forward(means), 0), present.sum(axis=0)
         deviations = np.where(present, linked - linked.sum(axis=0) / m, 0)
         return deviations * np.sqrt((1 + 1 / m) / np.maximum(m - 1, 1)), m
 
@@ -138,14 +129,13 @@ class _Pool:
             self._scale(values, link),
             (link.inverse(np.full(value.shape, end)) for end in (-np.inf, np.inf)),
         )
+        linked = scale.forward(values)
 
         def within(z: Array) -> Array:
             """The mean squared distances to the lower and the upper limits."""
             of_groups = np.min(z, axis=tuple(range(np.ndim(z) - 1)))  # limits take one critical value for each group
-            reaches = [
-                np.array(list(map(scale.forward, each.at(of_groups * np.sqrt(self.factor))))) - scale.forward(own)
-                for each, own in zip(parts, values, strict=True)
-            ]
+            stretched = of_groups * np.sqrt(self.factor)
+            reaches = scale.forward(np.array([each.at(stretched) for each in parts])) - linked[:, None]
             return np.asarray(self.mean(np.square(reaches)) * (z / of_groups) ** 2)
 
         def at(z: Array) -> Pair:
@@ -161,7 +151,7 @@ class _Pool:
         deviations, m = self._deviations(values, scale)
         between = np.square(deviations).sum(axis=0)
         limits, within = self._limits([each.limits for each in parts], value, link, between)
-        linked = self.mean([each.variance / scale.slope(each.value) ** 2 for each in parts])
+        linked = self.mean(np.array([each.variance for each in parts]) / scale.slope(values) ** 2)
         variance = (self.factor * linked + between) * scale.slope(value) ** 2
         df = None if first.df is None else self.mean([np.broadcast_to(each.df, first.df.shape) for each in parts])  # type: ignore[arg-type]
         share, covariance, freedom = between, None, m - 1

@@ -97,6 +97,9 @@ class Statistic(ABC):
         """The statistic of one group, where it has settings that differ between groups."""
         return self
 
+    def suits_any_groups(self) -> bool:
+        return self.for_group(slice(0, 1)) is self
+
     def merge_keys(self, entries: Entries) -> Array:
         """A key for each entry. Merging neighbours that share a key changes nothing, under any weights."""
         has_pos, numbers = entries.pos > 0, np.arange(2, len(entries.pos) + 2)

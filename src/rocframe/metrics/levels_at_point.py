@@ -38,6 +38,9 @@ class LevelsAtPoint(Contrast):
 
     tests_jointly = True
 
+    def suits_any_groups(self) -> bool:
+        return True
+
     def quantities(self, rows: Observations, closed_form: ClosedForm) -> Iterator[Quantity]:
         sample, codes = rows.sample.without([("level", place) for place in range(len(self.factors))])
         metric, measures, work = self.metric, self.metric.measures, 1 / (1 + 2 * len(codes))

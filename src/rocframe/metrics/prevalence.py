@@ -69,7 +69,7 @@ class AtPrevalence(Metric):
     def for_group(self, group: slice) -> Metric:
         own = self._metric.for_group(group)
         assert isinstance(own, Metric)
-        return AtPrevalence(own, self._prevalence)
+        return self if own is self._metric else AtPrevalence(own, self._prevalence)
 
     def merge_keys(self, entries: Entries) -> Array:
         return self._metric.merge_keys(entries)

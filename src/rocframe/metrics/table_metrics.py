@@ -111,6 +111,9 @@ class TableMeasures(Statistic):
     def traces_rows(self, sample: Sample) -> bool:
         return False
 
+    def suits_any_groups(self) -> bool:
+        return self._df is None
+
     def values(self, cells: Array) -> Array:
         return measures_of(cells, self.names, self.prevalence)
 

@@ -162,8 +162,10 @@ class _Reader:
         key, score = self._keys("imputation", "score")[:2]
         if not key.dtype.is_numeric() or key[int(rows[0])] != 0:
             return
-        lacking = (score.fill_nan(None) if score.dtype.is_float() else score).is_null().to_numpy()
-        counts = np.bincount(data_sets, lacking)
+        lacking = score.is_nan().fill_null(True) if score.dtype.is_float() else score.is_null()
+        if not lacking.any():
+            return
+        counts = np.bincount(data_sets, lacking.to_numpy())
         if len(counts) > 1 and counts[0] > counts[1:].max() == counts[1:].min():
             raise RocError(
                 f"Where {self._name('imputation')} is 0, column {score.name!r} still lacks values, so those rows look "
@@ -208,7 +210,8 @@ class _Reader:
 
 
 def _a_row_of_each(codes: Array) -> Array:
-    rows = np.empty(int(codes.max(initial=0)) + 1, np.int64)
-    for part in parallel.blocks(len(codes)):
+    rows = np.full(int(codes.max(initial=0)) + 1, -1)
+    rows[codes[::64]] = np.arange(0, len(codes), 64)  # a few data sets or folds all show among these
+    for part in parallel.blocks(len(codes)) if rows.min() < 0 else ():
         rows[codes[part].astype(np.intp)] = np.arange(part.start, part.stop)
     return rows
