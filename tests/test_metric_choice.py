@@ -110,7 +110,7 @@ def test_a_ratio_has_the_differences_test_and_the_bootstraps_limits(options):
         assert ratio["ratio"].drop_nulls().to_list() == pytest.approx(
             (ratio["estimate"] / other).drop_nulls().to_list()
         )
-        resampled = VERBS[verb](roc, contrast="ratio", ci="bca", n_boot=400, **options)
+        resampled = VERBS[verb](roc, contrast="ratio", ci="bca", n_boot=4000, **options)
         assert ratio[limits].drop_nulls().to_numpy() == pytest.approx(
             resampled[limits].drop_nulls().to_numpy(), abs=0.05
         )

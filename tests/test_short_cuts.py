@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 
 from rocframe.core import parallel, quadrature, ranking, stand_in_ranks
 from rocframe.core.segments import Segments
+from rocframe.engines.memory.cohort import MemoryCohort
 
 N = 3000
 
@@ -90,3 +91,18 @@ def test_a_condensed_tally_keeps_eight_digits(monkeypatch, kind, options):
         estimates = pl.selectors.by_name("estimate", "observed", require_all=False)
         assert_same(own.select(estimates), exact.select(estimates), 1e-8 if "estimate" in own.columns else 1e-7)
         assert_same(own, exact, 1e-5)
+
+
+@pytest.mark.parametrize("kind", ["plain", "neighbours", "ties", "outliers", "integers"])
+@pytest.mark.parametrize("options", [{}, {"direction": "lower"}, {"ci": "bca", "n_boot": 40}], ids=str)
+@pytest.mark.parametrize("verb", ["auc", "partial_auc"])
+def test_one_sort_groups_and_ranks(monkeypatch, roc, verb, options, kind):
+    rng, used, rank = np.random.default_rng(0), [], MemoryCohort._rank_in_groups
+    site = pl.Series(["b", None, "a", "d", "c"]).gather(rng.zipf(1.8, N) % 5)
+    frame = roc({"y": rng.random(N) < 0.4, "s": scores_of(kind, rng), "site": site, "k": 7 * rng.integers(2, size=N)})
+    monkeypatch.setattr(parallel, "BLOCK", 1024)
+    monkeypatch.setattr(MemoryCohort, "_rank_in_groups", lambda self, codes: used.append(rank(self, codes)) or used[-1])
+    fast = getattr(frame, verb)("y", "s", by=["site", "k"], **options)
+    assert used[-1] or kind == "outliers"
+    monkeypatch.setattr(stand_in_ranks, "sort_labels", lambda *arguments: None)
+    assert_same(fast, getattr(frame, verb)("y", "s", by=["site", "k"], **options), 1e-12)

@@ -52,6 +52,27 @@ def groups_of(rising: Array, count: int) -> Segments:
     return Segments.of_sizes(sizes)
 
 
+def a_row_of_each(codes: Array) -> Array:
+    """For each code from 0 to the highest, a row that has it; or -1."""
+    rows = np.full(int(codes.max(initial=0)) + 1, -1)
+    rows[codes[::64]] = np.arange(0, len(codes), 64)  # a few long groups all show among these
+    for part in parallel.blocks(len(codes)) if rows.min() < 0 else ():
+        rows[codes[part].astype(np.intp)] = np.arange(part.start, part.stop)
+    return rows
+
+
+def sizes_of(codes: Array, counts: Array | None = None) -> Array:
+    """The rows that have each code, times their counts."""
+    span = int(codes.max()) + 1
+
+    def partial(rows: slice) -> Array:
+        return np.bincount(codes[rows], None if counts is None else counts[rows], span)
+
+    return np.asarray(
+        np.sum(parallel.over_blocks(partial, len(codes), max(parallel.block(), 8 * span)), axis=0).astype(np.int64)
+    )
+
+
 def number_distinct(values: Array, groups: Segments) -> tuple[Array, Segments]:
     """Number the distinct values of one group after another, from high to low; and give each group's numbers."""
     if values.dtype.kind in "iu":

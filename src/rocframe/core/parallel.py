@@ -176,3 +176,9 @@ def flatnonzero(mask: Array) -> Array:
 
     over_blocks(find, len(mask))
     return rows
+
+
+def extremes(values: Array) -> Array:
+    """The least and the greatest of some values, on threads. Both are NaN if any value is."""
+    ends = np.array(over_blocks(lambda part: (values[part].min(), values[part].max()), len(values)))
+    return np.array([ends[:, 0].min(), ends[:, 1].max()]) if len(ends) > 1 else ends[0]

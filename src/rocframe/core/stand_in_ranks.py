@@ -6,6 +6,7 @@ few rows of such slots are looked up again, and put right by their exact scores.
 """
 
 from math import isfinite, isqrt
+from operator import methodcaller
 
 import numpy as np
 
@@ -18,12 +19,16 @@ _MOST_MIXED = 1 / 32
 """Mixed slots for each row, beyond which it is quicker to sort the exact scores."""
 
 
-def sort_labels(scores: Array, positive: Array, groups: Segments) -> tuple[Array, Array] | None:
+def sort_labels(
+    scores: Array, positive: Array, groups: Segments, owners: Array | None = None
+) -> tuple[Array, Array] | None:
     """Falling ranks, and each group's labels from its high scores to its low; or None if many scores are close.
 
-    Rows share a rank where their scores are tied, unless they are all of one class.
+    Rows share a rank where their scores are tied, unless they are all of one class. With `owners`, which has each
+    row's group, the rows may come in any order.
     """
-    if not parallel.block() // 8 <= len(scores) < _SLOTS or (copies := _keys(scores, positive, groups)) is None:
+    is_long = parallel.block() // 8 <= len(scores) < _SLOTS // 16
+    if not is_long or (copies := _keys(scores, positive, groups, owners)) is None:
         return None
     keys, ordered = copies
     ordering.sort(ordered)
@@ -43,34 +48,38 @@ def sort_labels(scores: Array, positive: Array, groups: Segments) -> tuple[Array
         lambda part: ranks.__setitem__(part, np.arange(-part.start, -part.stop, -1, dtype=np.int32)), len(ranks)
     )
     if len(rows):
-        order, exact = ordering.argsort(scores.take(rows), among := groups.select(rows))
-        slots = slots.take(order)
-        in_slot, tied = among.runs(slots)[0], among.runs(exact)[0]
-        places = in_slot.indices_from(ordered.searchsorted(slots.take(in_slot.starts)))
+        by_slot, slots = ordering.argsort(slots, Segments.whole(len(rows)), rising=True)
+        rows, in_slot = rows.take(by_slot), Segments.whole(len(rows)).runs(slots)[0]
+        order, exact = ordering.argsort(scores.take(rows), in_slot)
+        places, tied = in_slot.indices_from(ordered.searchsorted(slots.take(in_slot.starts))), in_slot.runs(exact)[0]
         labels[places], ranks[places] = positive.take(rows.take(order)), -tied.broadcast(places.take(tied.starts))
     return ranks, labels
 
 
-def _keys(scores: Array, positive: Array, groups: Segments) -> tuple[Array, Array] | None:
-    """Each row's group, slot and label, twice. A sample of the scores sets the scale, and shows any crowding."""
+def _keys(scores: Array, positive: Array, groups: Segments, owners: Array | None) -> tuple[Array, Array] | None:
+    """Each row's slot and label, twice. A sample of the scores sets the scale, and shows any crowding."""
     some = np.sort(scores[:: max(isqrt(len(scores)) // 8, 1)].astype(float))
-    some, count = some[np.isfinite(some)], _SLOTS // len(groups)
+    some = some[np.isfinite(some)]
     width = float(some[-1]) - float(some[0]) if len(some) else 0
-    if not (width > 1e-290 and isfinite(top := float(some[-1]) + width / 4) and isfinite(2 * width)):
+    if not (width > 1e-290 and isfinite(top := float(some[-1]) + width / 8) and isfinite(2 * width)):
         return None
-    scale = count / (1.5 * width)
+    span = 1.25 * width
     # In a sample of this size, 32 pairs would meet if every row shared its slot with one other.
-    if np.count_nonzero(np.diff(some) * scale < 1 / len(groups)) > 8:
+    if np.count_nonzero(np.diff(some) < span / _SLOTS) > 8:
         return None
+    # Each group has slots in proportion to its rows.
+    firsts = (groups.offsets * (_SLOTS // len(scores))).astype(np.uint32)
+    scales = (np.diff(firsts) - 1.0) / span
     keys, copy = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
 
     def pack(part: slice) -> None:
+        of_rows = groups.block(part).broadcast if owners is None else methodcaller("take", owners[part].astype(np.intp))
         depths = np.subtract(top, scores[part], dtype=float)
-        depths *= scale
-        key = depths.clip(0, count - 1, out=depths).astype(np.int32).view(np.uint32)
+        depths.clip(0, span, out=depths)
+        depths *= of_rows(scales)
+        key = depths.astype(np.int32).view(np.uint32)
         if len(groups) > 1:
-            block = groups.block(part)
-            key += block.groups.broadcast(np.arange(block.which.start, block.which.stop, dtype=np.uint32) * count)
+            key += of_rows(firsts)
         key += key
         copy[part] = np.bitwise_or(key, positive[part], out=keys[part])
 

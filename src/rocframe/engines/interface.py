@@ -37,6 +37,8 @@ class Call:
     work: Callable[[Cohort], Result]
     read: Callable[[Inputs, Data], Cohort] | None = None
     """For a verb that reshapes its columns, or reads its outcome, in a way of its own."""
+    needs_only_order: bool = False
+    """Whether the work depends on the shape of each group's ROC curve alone, so that ranks may replace the scores."""
 
 
 class Engine(Protocol):

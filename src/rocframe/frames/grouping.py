@@ -25,6 +25,14 @@ class Grouping:
     def in_place(groups: Segments) -> Grouping:
         return Grouping(slice(0, groups.length), groups)
 
+    @staticmethod
+    def by_codes(codes: Array) -> Grouping:
+        whole = Segments.whole(len(codes))
+        if arranging.is_rising(codes):
+            return Grouping.in_place(whole.runs(codes)[0])
+        rows, ordered = ordering.argsort(codes, whole, rising=True)
+        return Grouping(rows, whole.runs(ordered)[0])
+
     def __getitem__(self, which: slice) -> Grouping:
         """Some neighbouring groups."""
         if which.stop - which.start == len(self.groups):
@@ -55,10 +63,7 @@ class Grouping:
 def group_rows(keys: list[pl.Series], height: int) -> Grouping:
     if not keys:
         return Grouping.in_place(Segments(np.array([0, height] if height else [0])))
-    if arranging.is_rising(codes := key_codes(keys)):
-        return Grouping.in_place(Segments.whole(height).runs(codes)[0])
-    rows, ordered = ordering.argsort(codes, Segments.whole(height), rising=True)
-    return Grouping(rows, Segments.whole(height).runs(ordered)[0])
+    return Grouping.by_codes(key_codes(keys))
 
 
 def match_groups(known: list[pl.Series], keys: list[pl.Series], height: int) -> Array:

@@ -34,11 +34,8 @@ def read_levels(column: pl.Series) -> tuple[Array, pl.Series]:
     codes = _codes(column)
     if _span(codes) > max(len(codes), 256):
         codes = packed(codes)
-    rows = np.full(_span(codes), -1)
-    for part in parallel.blocks(len(codes), max(parallel.block() // 8, len(rows))):
-        rows[codes[part].astype(np.intp)] = np.arange(part.start, part.stop)
-        if rows.min() >= 0:  # usually every code shows early
-            return codes, gather(column, rows)
+    if (rows := arranging.a_row_of_each(codes)).min() >= 0:
+        return codes, gather(column, rows)
     return parallel.take(((rows >= 0).cumsum() - 1).astype(codes.dtype), codes), gather(column, rows[rows >= 0])
 
 
@@ -92,11 +89,8 @@ def _span(codes: Array) -> int:
 
 def packed(codes: Array) -> Array:
     """In the same order, with no number left out."""
-    if (span := _span(codes)) <= len(codes) // 8:
-        is_present = np.zeros(span, bool)
-        parallel.over_blocks(lambda rows: is_present.__setitem__(codes[rows].astype(np.intp), True), len(codes))
-        if is_present.all():
-            return codes
+    if _span(codes) <= len(codes) // 8 and arranging.a_row_of_each(codes).min() >= 0:
+        return codes
     falling, numbers = arranging.number_distinct(codes, Segments.whole(len(codes)))
     return np.subtract(numbers.length - 1, falling, out=falling).view(f"u{falling.itemsize}")
 
@@ -125,11 +119,8 @@ def _offsets(key: pl.Series) -> Array | None:
     """Each value's distance above the lowest, unless that and null cannot fit in 63 bits."""
     physical = key.cast(pl.UInt8) if key.dtype == pl.Boolean else key.to_physical()
     values = (physical.fill_null(strategy="max") if key.null_count() else physical).to_numpy()
-    lows, highs = zip(
-        *parallel.over_blocks(lambda rows: (values[rows].min(), values[rows].max()), len(values)), strict=True
-    )
-    lowest = min(lows)
-    span = int(max(highs)) - int(lowest) + 1
+    lowest, highest = parallel.extremes(values)
+    span = int(highest) - int(lowest) + 1
     if span >> 63:
         return None
     codes = parallel.fill(
@@ -149,19 +140,24 @@ def _dictionary(key: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
     bits, width = max(len(key).bit_length() - 2, 10), index_type(len(key))
     table = np.zeros(1 << bits, width)
 
+    def slots_of(some: pl.Series) -> Array:
+        return np.asarray((some.hash(seed).to_numpy() >> 64 - bits).view(np.int64))
+
     def claim(rows: slice) -> Array:
-        slots: Array = (key[rows].hash(seed).to_numpy() >> 64 - bits).view(np.int64)
-        table[slots] = np.arange(rows.start + 1, rows.stop + 1, dtype=width)
+        table[slots := slots_of(key[rows])] = np.arange(rows.start + 1, rows.stop + 1, dtype=width)
         return slots
 
-    places = parallel.fill(claim, len(key), width)
+    sampled = np.arange(0, len(key), 64, dtype=width)
+    table[slots_of(gather(key, sampled))] = sampled + 1
+    has_few = len(key) > parallel.block() and np.count_nonzero(table) < len(sampled) // 4  # then the sample has most
+    places = np.empty(len(key), width) if has_few else parallel.fill(claim, len(key), width)
     claimed = np.flatnonzero(table > 0)
-    values = key.gather(table[claimed] - 1).rechunk()
+    values = gather(key, table[claimed] - 1).rechunk()
     table[claimed] = np.arange(len(claimed))
 
     def strays(rows: slice) -> Array:
-        places[rows] = own = table.take(places[rows])
-        differs = key[rows].ne_missing(values.gather(own.view(f"u{own.itemsize}")))
+        places[rows] = own = table.take(slots_of(key[rows]) if has_few else places[rows])
+        differs = key[rows].ne_missing(gather(values, own.view(f"u{own.itemsize}")))
         return rows.start + np.flatnonzero(differs.to_numpy()) if differs.any() else np.empty(0, np.intp)
 
     if len(rest := np.concatenate(parallel.over_blocks(strays, len(key)))):

@@ -131,11 +131,14 @@ def build(
     keys = [key for key in by if str(key.name) in result.keys]
     rows = result.key_rows if result.groups is None else result.key_rows[result.groups]
     columns: dict[Hashable, Any] = {key.name: _taken(key, rows) for key in keys}
-    for name, column in result.columns.items():
+
+    def converted(name: str) -> tuple[Hashable, Any]:
+        column = result.columns[name]
         if name in periods and isinstance(column, Thresholds):
-            columns[periods[name].name] = _periods(column.values, _from_arrow(periods[name]))
-        else:
-            columns[name] = _array(concatenate(column.pieces) if isinstance(column, Chunks) else column, score_dtype)
+            return periods[name].name, _periods(column.values, _from_arrow(periods[name]))
+        return name, _array(concatenate(column.pieces) if isinstance(column, Chunks) else column, score_dtype)
+
+    columns.update(parallel.each(converted, list(result.columns)) if result.is_long else map(converted, result.columns))
     frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
     frame.columns = _header(*columns).copy()
     return frame
@@ -332,4 +335,6 @@ def _thresholds(values: pl.Series, score_dtype: Any) -> Any:
         return text_array(values)
     if zone := getattr(values.dtype, "time_zone", None):
         return pd.DatetimeIndex(values.to_numpy(), tz="UTC").tz_convert(getattr(score_dtype, "tz", zone)).array
+    if values.dtype.is_float():  # twice as fast as letting polars fill in the nulls
+        return values.fill_null(np.nan).to_numpy(writable=True)
     return values.to_numpy(writable=True)

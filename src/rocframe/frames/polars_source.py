@@ -15,7 +15,7 @@ from rocframe.core.text import Text
 from rocframe.errors import RocError
 from rocframe.frames.given import Named, as_series, check_indexes, check_length, is_array, spelled_out
 from rocframe.frames.pandas_source import as_polars
-from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds, length
+from rocframe.frames.result import Chunks, Result, ResultColumn, Thresholds
 from rocframe.frames.source import Extension, Inputs, Loaded, Roles, check_new_columns, no_such_column, not_a_name
 from rocframe.frames.values import gather
 
@@ -213,8 +213,7 @@ def build(result: Result, inputs: Inputs) -> pl.DataFrame:
 
     makers = [partial(key_column, key) for key in inputs["by"] if key.name in result.keys]
     makers += [partial(to_series, name, column) for name, column in result.columns.items()]
-    is_long = length(next(iter(result.columns.values()))) > parallel.block()
-    first, *others = parallel.each(call, makers) if is_long else map(call, makers)
+    first, *others = parallel.each(call, makers) if result.is_long else map(call, makers)
     return first.to_frame().hstack(others)  # the constructor takes three times as long
 
 

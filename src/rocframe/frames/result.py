@@ -58,6 +58,11 @@ class Result:
     """The group of each row, unless there are no keys or each group has exactly one row."""
     columns: dict[str, ResultColumn | Chunks]
 
+    @property
+    def is_long(self) -> bool:
+        """Whether its columns are worth building on threads."""
+        return length(next(iter(self.columns.values()))) > parallel.block()
+
 
 def assemble(parts: list[Rows], keys: Sequence[str], key_rows: Array, n_scores: int) -> Result:
     """It may empty `parts`, so that each column is freed once it has been copied."""

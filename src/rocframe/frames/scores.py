@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from rocframe.core import parallel
 from rocframe.core.arrays import Array
 from rocframe.core.ordering import reversed_scores
 from rocframe.errors import RocError, listed
@@ -137,7 +138,7 @@ class Score:
         """The least and the greatest value; nothing, if all are missing."""
         if not self._extremes:
             present = self.array if self.missing is None else self.array[~self.missing]
-            self._extremes.append(np.array([present.min(), present.max()]) if len(present) else present)
+            self._extremes.append(parallel.extremes(present) if len(present) else present)
         return self._extremes[0]
 
     def thresholds(self, oriented: Array, null_rows: Array) -> pl.Series:

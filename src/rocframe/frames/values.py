@@ -92,23 +92,24 @@ def too_wide(name: object) -> RocError:
     return RocError(f"Column {name!r} has integers beyond 64 bits. Rank or rescale it first.")
 
 
-def _amounts(column: pl.Series, role: str) -> Values:
-    """Finite numbers, zero or more, with 1 in the missing rows."""
+def _amounts(column: pl.Series, role: str) -> tuple[Values, float]:
+    """Finite numbers, zero or more, with 1 in the missing rows; and the largest of them."""
     values = to_values(as_numbers(column, role))
     array = values.array if values.missing is None else np.where(values.missing, 1, values.array)
-    if len(array) and not (array.min() >= 0 and np.isfinite(array.max())):
+    least, most = parallel.extremes(array) if len(array) else (0, 0)
+    if not (least >= 0 and np.isfinite(most)):
         raise RocError(
             f"Column {column.name!r} has negative or infinite {role}: "
             f"{listed(np.unique(array[(array < 0) | np.isinf(array)]).tolist())}. Correct or remove those rows."
         )
-    return Values(array, values.missing)
+    return Values(array, values.missing), float(most)
 
 
 def read_weights(column: pl.Series) -> tuple[Values, float]:
     """The weights, and the unit that they are in: 1, unless their squares would overflow or vanish."""
-    values = _amounts(column, "weights")
+    values, most = _amounts(column, "weights")
     weights = values.array.astype(np.float64, copy=False)
-    largest = weights.max(initial=0) if values.missing is None else weights[~values.missing].max(initial=0)
+    largest = most if values.missing is None else weights[~values.missing].max(initial=0)
     if largest == 0 or 1e-30 < largest < 1e30:
         return Values(weights, values.missing), 1.0
     unit = float(np.ldexp(0.5, np.frexp(largest)[1]))  # dividing by a power of two is exact
@@ -116,7 +117,7 @@ def read_weights(column: pl.Series) -> tuple[Values, float]:
 
 
 def read_counts(column: pl.Series) -> Values:
-    values = _amounts(column, "counts")
+    values, _ = _amounts(column, "counts")
     counts = values.array
     if counts.dtype.kind == "f" and (fractional := counts != np.floor(counts)).any():
         raise RocError(

@@ -22,7 +22,10 @@ class Points:
 
     def rate(self, running: Array) -> Array:
         """A running sum as a share of its last value, so that every curve ends at exactly 1."""
-        rate: Array = running / self.groups.broadcast(self.groups.last(running))
+        ends, rate = self.groups.last(running), np.empty(len(running))
+        parallel.over_blocks(
+            lambda at: np.divide(running[at], self.groups.block(at).broadcast(ends), out=rate[at]), len(rate)
+        )
         return rate
 
 
@@ -63,7 +66,10 @@ def _join(tallies: Tallies, parts: list[Points], corners: bool) -> Points:
         rows = slice(firsts[0], firsts[0] + len(part.tp)) if whole else part.groups.indices_from(firsts)
         curve.thresholds[rows] = part.thresholds
         for column, own, start in zip((curve.tp, curve.fp), (part.tp, part.fp), above[number], strict=True):
-            column[rows] = own + part.groups.broadcast(start)
+            if whole:
+                np.add(own, start, out=column[rows])
+            else:
+                column[rows] = own + part.groups.broadcast(start)
 
     parallel.each(fill, range(len(parts)))
     return curve

@@ -79,11 +79,14 @@ class Verbs(PublicMethods, Generic[FrameT]):
         work: Work,
         more_roles: Roles | None = None,
         read: Callable[[Inputs, Data], Cohort] | None = None,
+        needs_only_order: bool = False,
     ) -> FrameT:
         data = data.under(self._design)
         run = self._runner(verb, data, progress)
         roles = {**roles_of(data), **(more_roles or {})}
-        frame: FrameT = self._engine.run(Call(verb, data, roles, lambda cohort: run(cohort, work), read))
+        frame: FrameT = self._engine.run(
+            Call(verb, data, roles, lambda cohort: run(cohort, work), read, needs_only_order)
+        )
         return frame
 
     def _runner(self, verb: str, data: Data, progress: bool | None) -> Callable[[Cohort, Callable[[Job], Any]], Any]:

@@ -83,7 +83,7 @@ class RankingVerbs(Verbs[FrameT]):
             interval = interval_columns(auc, "se", *LIMITS, "ci_method", "p_value")
             return model.rows({"auc": auc.value, **interval, **notes.closing_columns(model, auc.remarks)})
 
-        return self._run("auc", data, progress, each_model(work, is_light=True))
+        return self._run("auc", data, progress, each_model(work, is_light=True), needs_only_order=True)
 
     def partial_auc(
         self,
@@ -137,7 +137,7 @@ class RankingVerbs(Verbs[FrameT]):
             columns = {"partial_auc": area.value, "standardized": metric.standardized(area.value)}
             return model.rows(columns | interval_columns(area, *LIMITS) | notes.closing_columns(model, area.remarks))
 
-        return self._run("partial_auc", data, progress, each_model(work, is_light=True))
+        return self._run("partial_auc", data, progress, each_model(work, is_light=True), needs_only_order=True)
 
     def average_precision(
         self,

@@ -1,6 +1,7 @@
 """The engine for rows in memory: polars frames, eager or lazy, and pandas frames."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rocframe.engines.interface import Call
@@ -16,7 +17,8 @@ class MemoryEngine:
     """The frame itself, or columns that have been read from it already."""
 
     def run(self, call: Call) -> Any:
-        return self.runner.run(call.roles, lambda inputs: call.work((call.read or MemoryCohort)(inputs, call.data)))
+        read = call.read or partial(MemoryCohort, needs_only_order=call.needs_only_order)
+        return self.runner.run(call.roles, lambda inputs: call.work(read(inputs, call.data)))
 
     def scan(self, data: Data, roles: Roles) -> None:
         return None

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rocframe.core import parallel
+from rocframe.core import arranging, parallel, stand_in_ranks
 from rocframe.core.arrays import Array
 from rocframe.core.segments import Segments
 from rocframe.engines.interface import Batch, Cohort
@@ -18,7 +18,7 @@ from rocframe.engines.memory.batch import MemoryBatch, Shared, union
 from rocframe.engines.memory.study_design import read_design
 from rocframe.errors import RocError
 from rocframe.frames.grouping import Grouping, group_rows
-from rocframe.frames.keys import describe_lookalikes
+from rocframe.frames.keys import describe_lookalikes, key_codes, packed
 from rocframe.frames.labels import Outcome, read_outcome, read_status
 from rocframe.frames.roles import check_arity
 from rocframe.frames.source import Inputs
@@ -39,8 +39,12 @@ class MemoryCohort(Cohort):
         grouping: Grouping | None = None,
         read_truth: Callable[[pl.Series], Outcome] | None = None,
         input_rows: Array | None = None,
+        needs_only_order: bool = False,
     ) -> None:
-        """`read_truth` replaces the usual reading of the outcome. `input_rows` is where reshaped inputs came from."""
+        """`read_truth` replaces the usual reading of the outcome. `input_rows` is where reshaped inputs came from.
+
+        For `needs_only_order`, see `Call`.
+        """
         check_arity(inputs)
         if inputs["counts"] and (rows := _counted_rows(inputs)) is not None:
             inputs = {role: [gather(each, rows) for each in inputs[role]] for role in inputs}
@@ -76,17 +80,34 @@ class MemoryCohort(Cohort):
         for score in self.scores:
             self._note_gaps(score.name, score.missing)
         self._refuse_gaps(data)
-        self._group(len(truth), grouping)
+        self._group(len(truth), grouping, needs_only_order)
         self.n_rows = int(columns["counts"].sum()) if "counts" in columns else len(truth)
         self.n_data_sets = design.imputations.length if design.imputations else 1
 
-    def _group(self, height: int, grouping: Grouping | None) -> None:
+    def _group(self, height: int, grouping: Grouping | None, needs_only_order: bool) -> None:
         by, over = self.inputs["by"], self.inputs.get("over", [])
-        self.grouping = grouping or group_rows(by + over, height)
-        self._firsts = self.grouping.first_rows()
+        codes = key_codes(by + over) if by + over and grouping is None else None
+        if not (needs_only_order and codes is not None and self._rank_in_groups(codes)):
+            self.grouping = grouping or (group_rows([], height) if codes is None else Grouping.by_codes(codes))
+            self._firsts = self.grouping.first_rows()
         self._outer = Segments.equal(len(self), 1)
         if over:
             self._outer = group_rows([gather(key, self._firsts) for key in by], len(self)).groups
+
+    def _rank_in_groups(self, codes: Array) -> bool:
+        """For one score of plain rows, a single sort can both group and rank them. Say whether it has."""
+        (score, *others), shared = self.scores, self._shared
+        if others or list(shared.columns) != ["truth"] or self.gaps() or len(codes) <= parallel.block():
+            return False
+        owners = packed(codes)
+        groups = Segments.of_sizes(arranging.sizes_of(owners))
+        found = stand_in_ranks.sort_labels(score.orient(score.array), shared.columns["truth"], groups, owners)
+        if found is None:
+            return False
+        self.scores = [replace(score, array=found[0], lower=False)]
+        self._shared = replace(shared, columns={"truth": found[1]})
+        self.grouping, self._firsts = Grouping.in_place(groups), arranging.a_row_of_each(owners)
+        return True
 
     def __len__(self) -> int:
         return len(self.grouping.groups)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rocframe.core import ordering, parallel
+from rocframe.core.arranging import a_row_of_each, sizes_of
 from rocframe.core.arrays import Array, index_type
 from rocframe.core.clusters import Strata
 from rocframe.core.sample import DATA_SET, FOLD
@@ -126,7 +127,7 @@ class _Reader:
             )
         if len(data_sets) == 0:
             return Segments.whole(1)
-        rows = _a_row_of_each(data_sets)
+        rows = a_row_of_each(data_sets)
         if "imputation" not in self.given:
             return Segments.whole(count)
         self._check_no_original(data_sets, rows)
@@ -138,13 +139,13 @@ class _Reader:
         if len(data_sets) == 0:
             return False
         counts = next((each.to_numpy() for each in self._keys("counts") if each.dtype.is_numeric()), None)
-        rows, sizes = _a_row_of_each(data_sets), np.bincount(data_sets, counts).astype(np.int64)
+        rows, sizes = a_row_of_each(data_sets), sizes_of(data_sets, counts)
         if sizes.min() == sizes.max():
             keys = (key_codes([key]) for key in self._keys("by"))
             return any(np.ptp(codes[rows]) > 0 and (codes == codes[rows][data_sets]).all() for codes in keys)
         if self.inputs["by"]:
             cells = self._codes("by", *STACKING)
-            groups = self._codes("by")[_a_row_of_each(cells)]
+            groups = self._codes("by")[a_row_of_each(cells)]
             if (np.diff(np.bincount(cells, counts))[np.diff(groups) == 0] == 0).all():
                 return True
         role = "imputation" if "imputation" in self.given else "repeat"
@@ -175,7 +176,7 @@ class _Reader:
     def _stratum_sizes(self, of_row: Array, clusters: Array, n_data_sets: int) -> Array:
         if len(of_row) == 0:
             return np.array([2])
-        sizes = np.bincount(of_row[_a_row_of_each(clusters)])
+        sizes = np.bincount(of_row[a_row_of_each(clusters)])
         if "cluster" not in self.given:  # a person has a row in each data set, and for each model of a long table
             models = next((key.n_unique() for key in self._keys("by") if key.name == "model"), 1)
             sizes = -(-sizes // (n_data_sets * models))
@@ -183,7 +184,7 @@ class _Reader:
             unit = "cluster" if "cluster" in self.given else "row"
             raise RocError(
                 f"In {self._name('strata')}, these strata have just one {unit}, so their variance is unknown: "
-                f"{self._shown('strata', _a_row_of_each(of_row)[sizes < 2])}. Merge each with a similar stratum. "
+                f"{self._shown('strata', a_row_of_each(of_row)[sizes < 2])}. Merge each with a similar stratum. "
                 "To study part of a survey, pass the whole of it and pick the part out with by=."
             )
         return sizes
@@ -198,7 +199,7 @@ class _Reader:
             )
         if "cluster" in self.given and len(folds):
             clusters = self._codes("by", *STACKING, "strata", "cluster")
-            rows = _a_row_of_each(clusters)
+            rows = a_row_of_each(clusters)
             if (is_split := folds != folds[rows][clusters]).any():
                 raise RocError(
                     f"Some clusters of {self._name('cluster')} have rows in several folds of {self._name('fold')}: "
@@ -207,11 +208,3 @@ class _Reader:
                     "If the table holds several repeats, pass their column as repeat=."
                 )
         return count / n_data_sets
-
-
-def _a_row_of_each(codes: Array) -> Array:
-    rows = np.full(int(codes.max(initial=0)) + 1, -1)
-    rows[codes[::64]] = np.arange(0, len(codes), 64)  # a few data sets or folds all show among these
-    for part in parallel.blocks(len(codes)) if rows.min() < 0 else ():
-        rows[codes[part].astype(np.intp)] = np.arange(part.start, part.stop)
-    return rows
