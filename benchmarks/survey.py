@@ -171,8 +171,8 @@ class Case:
             (self.ci in verb.intervals if verb.intervals else self.ci == "auto")
             and (verb.takes_time or self.design != "censored")
             and groups * 10 <= shape.rows
-            and shape.rows * self.models * (REPLICATES if self.resamples else 1) <= 20_000_000
-            and groups * self.models * (200 if self.resamples else verb.rows_out) <= 3_000_000
+            and shape.rows * self.models * (REPLICATES if self.resamples else 1) <= 3_000_000
+            and groups * self.models * (200 if self.resamples else verb.rows_out) <= 1_000_000
             and (self.models == 1 or (not isinstance(self.scores, dict) and groups <= 100))
             and (self.interface != "chart" or (groups == 1 == self.models and verb.name not in UNDRAWN))
         )
@@ -209,25 +209,25 @@ def plain_auc(rows: int) -> float:
     return best_time(lambda: frame.roc.auc("y", "s"))[0]
 
 
-def sampled_cases() -> list[Case]:
+def sampled_cases(seed: int) -> list[Case]:
     """Taking the verbs in turn, so that each is timed however soon the run ends."""
-    scores, keys = ("probabilities", "sorted", "1,000 distinct"), ("integer", "text", "unequal")
+    scores, keys = ("probabilities", "float32", "sorted", "1,000 distinct"), ("integer", "text", "unequal")
     shapes = {
         Shape(rows, kind, groups=groups, keys=key if groups else "integer")
-        for rows, kind, groups, key in product((1000, 100_000, 10_000_000), scores, (0, 100, 100_000), keys)
+        for rows, kind, groups, key in product((700, 60_000, 3_000_000), scores, (0, 7, 300, 40_000), keys)
     }
-    rng, by_verb = random.Random(0), []
+    rng, by_verb = random.Random(seed), []
     for verb in VERBS:
-        options = product(sorted(shapes, key=str), INTERFACES, DESIGNS | STUDY_DESIGNS, INTERVALS, (1, 200))
+        options = product(sorted(shapes, key=str), INTERFACES, DESIGNS | STUDY_DESIGNS, INTERVALS, (1, 12))
         cases = [case for each in options if (case := Case(verb, *each)).is_possible()]
         cases = [case if verb.intervals else Case(**vars(case) | {"ci": "default"}) for case in cases]
         by_verb.append(rng.sample(cases, 100))
     return [case for turn in zip(*by_verb, strict=True) for case in turn]
 
 
-def rank(minutes: float, only: str) -> None:
+def rank(minutes: float, only: str, seed: int) -> None:
     deadline, timed, refused = time.monotonic() + 60 * minutes, [], 0
-    for case in sampled_cases():
+    for case in sampled_cases(seed):
         if time.monotonic() > deadline:
             break
         if only in str(case):
@@ -277,12 +277,13 @@ def main() -> None:
     parser.add_argument("kind", nargs="?", choices=["rank", "growth"], default="rank")
     parser.add_argument("--only", default="", help="text that a case's name must contain")
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--seed", type=int, default=0, help="another seed draws other cases")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", rocframe.RocWarning)
     for verb in VERBS:  # so that no case pays for a lazy import
         with suppress(rocframe.RocError):  # there may be no slice to draw
             Case(verb, Shape(1000), "polars" if verb.name in UNDRAWN else "chart").seconds()
-    growth(arguments.only) if arguments.kind == "growth" else rank(arguments.minutes, arguments.only)
+    growth(arguments.only) if arguments.kind == "growth" else rank(arguments.minutes, arguments.only, arguments.seed)
 
 
 if __name__ == "__main__":

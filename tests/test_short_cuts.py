@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from rocframe.core import parallel, quadrature, ranking, stand_in_ranks
 from rocframe.core.segments import Segments
 from rocframe.engines.memory.cohort import MemoryCohort
+from rocframe.inference import critical_values
 
 N = 3000
 
@@ -106,3 +107,19 @@ def test_one_sort_groups_and_ranks(monkeypatch, roc, verb, options, kind):
     assert used[-1] or kind == "outliers"
     monkeypatch.setattr(stand_in_ranks, "sort_labels", lambda *arguments: None)
     assert_same(fast, getattr(frame, verb)("y", "s", by=["site", "k"], **options), 1e-12)
+
+
+@pytest.mark.parametrize(
+    "reach",
+    [lambda z: z, np.sqrt, np.tanh, np.expm1, lambda z: z + 0.3, np.floor, lambda z: np.maximum(z - 1, 0) ** 3],
+)
+def test_critical_values_against_bisection(reach):
+    gaps = np.append(np.geomspace(1e-5, 3e4, 200), np.nan)
+    low, high = np.full((2, len(gaps)), [[1e-12], [1e4]])
+    with np.errstate(all="ignore"):
+        for _ in range(200):
+            is_short = reach(middle := np.sqrt(low * high)) < gaps
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        expected = np.select([np.isnan(gaps), reach(1e4) < gaps, reach(1e-12) > gaps], [np.nan, np.inf, 0], high)
+        found = critical_values.solve(lambda z: reach(z) / gaps, np.zeros(len(gaps)))
+    np.testing.assert_allclose(found, expected, rtol=1e-9)

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rocframe.core.arrays import Array
-from rocframe.inference import intervals, small_sample
+from rocframe.inference import critical_values, intervals, small_sample
 from rocframe.inference.intervals import Alternative
 from rocframe.inference.links import IDENTITY, Link
 
@@ -23,7 +23,6 @@ Pair: TypeAlias = tuple[Array, Array]
 Distance: TypeAlias = Callable[[Array], Array]
 """From supposed true values to the critical values at which the limits meet them."""
 
-_LARGEST_Z = 1e4
 _TABULATED_Z = (1e-6, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6)
 
 
@@ -47,7 +46,7 @@ class Limits(ABC):
             for place, step in enumerate(np.diff(_TABULATED_Z)):
                 start, end = (np.where(is_below, low[each], high[each]) for each in (place, place + 1))
                 passed = np.fmax(np.where(is_below, start - supposed, supposed - start) / np.abs(end - start), 0)
-                z = z + step * np.minimum(passed, 1 if place < len(_TABULATED_Z) - 2 else _LARGEST_Z)
+                z = z + step * np.minimum(passed, 1 if place < len(_TABULATED_Z) - 2 else critical_values.LARGEST_Z)
             return np.where(np.isnan(low[0]), np.nan, z)
 
         return of
@@ -61,20 +60,16 @@ class Limits(ABC):
         z, unsolved = 0 * gap, np.flatnonzero(among & (np.abs(gap) > 0))
         if len(unsolved) == 0:
             return z
-        from scipy.optimize.elementwise import find_root
 
-        def excess(log_z: Array, places: Array) -> Array:
-            """A limit's reach is about proportional to z, so in logarithms a few steps find it."""
+        def share_at(own: Array) -> Array:
+            """How far the limit has come on its way to the null."""
             trial = np.ones(len(gap))
-            trial[places] = np.exp(log_z)
+            trial[unsolved] = own
             low, high = self.at(trial)
-            short = np.where(gap > 0, low - null, null - high)[places] / np.abs(gap[places])
-            return np.asarray(np.log(np.clip(1 - short, 1e-300, 1e300)))
+            return np.asarray(1 - np.where(gap > 0, low - null, null - high)[unsolved] / np.abs(gap[unsolved]))
 
-        bracket = (np.log(1e-12), np.log(_LARGEST_Z))
-        root = find_root(excess, bracket, args=(unsolved,), tolerances={"xatol": 1e-11, "xrtol": 0, "fatol": 1e-13})
-        beyond = np.where(root.f_bracket[1] < 0, np.inf, np.where(root.f_bracket[0] > 0, 0, np.nan))
-        z[unsolved] = np.sign(gap[unsolved]) * np.where(root.success, np.exp(root.x), beyond)
+        rounding = np.nan_to_num(1e-15 * np.abs(self.value[unsolved] / gap[unsolved]))
+        z[unsolved] = np.sign(gap[unsolved]) * critical_values.solve(share_at, rounding)
         return z
 
 
