@@ -72,7 +72,7 @@ def test_each_unit_is_drawn_a_binomial_number_of_times(sizes):
 
 
 def test_poisson_counts_reach_tails_finer_than_their_table():
-    counts = PoissonTable(1.0).draw(np.random.default_rng(0), PoissonTable.places(np.ones(1000, int)), 10_000)
+    counts = PoissonTable(1.0).draw(np.random.default_rng(0), np.ones(1000, int), 10_000)
     for least in (6, 7, 8):
         expected = counts.size * stats.poisson.sf(least - 1, 1)
         assert np.count_nonzero(counts >= least) == approx(expected, abs=4 * np.sqrt(expected))

@@ -52,7 +52,7 @@ class _Stratum:
             self._unit_of_row[start : (start := start + len(own))] = own
         # In steps, so that strata of about one size share a table.
         self._rate = max(1 - 2 ** (math.ceil(4 * math.log2(_SHORTFALL / math.sqrt(self.rows))) / 4), 0)
-        self._places, self._large = PoissonTable.places(sizes), np.flatnonzero(sizes > MOST_ROWS)
+        self._large = np.flatnonzero(sizes > MOST_ROWS)
 
     def draw(self, rng: np.random.Generator, replicates: int) -> Array:
         """How many rows each replicate draws from each unit."""
@@ -76,7 +76,7 @@ class _Stratum:
             return np.zeros((replicates, len(self.sizes)), self._width), np.full(replicates, self.rows)
         drawn, table = np.empty((replicates, len(self.sizes)), self._width), PoissonTable.at(self._rate)
         for units in parallel.blocks(len(self.sizes)):
-            drawn[:, units] = table.draw(rng, self._places[units], replicates)
+            drawn[:, units] = table.draw(rng, self.sizes[units], replicates)
         if len(self._large):
             drawn[:, self._large] = rng.poisson(self._rate * self.sizes[self._large], (replicates, len(self._large)))
         return drawn, self.rows - drawn.sum(axis=1, dtype=index_type(2 * self.rows))
@@ -109,7 +109,7 @@ class Draws:
     def __init__(self, strata: Sequence[Array | RaoWu]) -> None:
         self._strata = [each if isinstance(each, RaoWu) else _Stratum(each) for each in strata]
         self._cost = max(1, sum(stratum.cost for stratum in self._strata))
-        self._elements = max(self.n_units, 1)
+        self._elements, self._goes_alone = max(self.n_units, 1), False
 
     @property
     def n_units(self) -> int:
@@ -123,6 +123,7 @@ class Draws:
     def with_replicate_size(self, elements: int) -> Self:
         """Allow for a replicate's taking this many array elements, if that is more than its draws do."""
         self._cost = self._elements = max(self._cost, elements)
+        self._goes_alone = elements > 4 * parallel.block()  # it then has all the threads to itself
         return self
 
     def evaluated_on(self, elements: int) -> Self:
@@ -150,7 +151,8 @@ class Draws:
 
             return parallel.each(run_portion, parallel.blocks(block.stop - block.start, portion), at_once)
 
-        blocks = parallel.each(run_block, parallel.blocks(n_boot, max(1, parallel.block() // self._cost)), at_once)
+        sizes = parallel.blocks(n_boot, max(1, parallel.block() // self._cost))
+        blocks = list(map(run_block, sizes)) if self._goes_alone else parallel.each(run_block, sizes, at_once)
         return [values for block in blocks for values in block]
 
     def left_out(self, drawn: list[Array]) -> list[Array]:

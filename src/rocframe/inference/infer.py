@@ -71,7 +71,7 @@ def infer(
     stacking: Stacking | None = None,
 ) -> Iterator[Quantity]:
     """Each of the contrast's quantities with its interval. `advance` is told of each share of a bootstrap."""
-    resamples, clusters = inference.resamples, rows.sample.clusters
+    resamples, sample, clusters = inference.resamples, rows.sample, rows.sample.clusters
     closed_form: ClosedForm = "delong" if inference.ci == "delong" else "auto"
     if inference.ci is None or (resamples and not contrast.tests_jointly):
         closed_form = None
@@ -91,7 +91,7 @@ def infer(
     def settled(quantity: Quantity, interval: Interval | None) -> Quantity:
         if interval is None or inference.ci is None:
             return quantity
-        remarks = _remarks(quantity, interval, quantity.sample or rows.sample, inference.ci)
+        remarks = _remarks(quantity, interval, quantity.sample or sample, inference.ci)
         interval = replace(interval, method=interval.method.suffixed(suffix)) if suffix else interval
         return replace(quantity, interval=interval, remarks={**quantity.remarks, **remarks}, resample=None)
 
@@ -102,7 +102,7 @@ def infer(
         return map(by_itself, contrast.quantities(rows, closed_form))
     refuse(inference.ci == "bca", "stacked bca")
     found, sizes = data_sets.of_each(
-        rows.sample,
+        sample,
         stacking.imputations.length,
         lambda some: contrast.quantities(InMemory(some), closed_form),
         contrast.suits_any_groups() and not resamples,

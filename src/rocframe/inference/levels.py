@@ -192,8 +192,10 @@ class _Split:
             rest, correlation = remaining.without(batch)
             return rest.value, rest.evidence() if self.closed_form else None, correlation
 
-        work = Segments.of_sizes(np.where(remaining.serves, whole.bins.n_entries, size + 1))
-        return parallel.each(rivals, work.batches(size), at_once=2 if whole.bins.n_entries > size else None)
+        batches = Segments.of_sizes(np.where(remaining.serves, whole.bins.n_entries, size + 1)).batches(size)
+        if whole.bins.n_entries > 4 * size:
+            return list(map(rivals, batches))
+        return parallel.each(rivals, batches, at_once=2 if whole.bins.n_entries > size else None)
 
     def _stacked(self, masks: Iterable[Array]) -> tuple[Array, Segments]:
         """The rows of each mask, as groups of their own."""

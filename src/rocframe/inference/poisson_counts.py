@@ -33,16 +33,12 @@ class PoissonTable:
     def at(rate: float) -> "PoissonTable":
         return PoissonTable(rate)
 
-    @staticmethod
-    def places(sizes: Array) -> Array:
-        """Where the cells of units of these sizes begin. Those that are too large get no counts."""
-        return (sizes * (sizes <= MOST_ROWS)).astype(np.uint16) << _BITS
-
-    def draw(self, rng: np.random.Generator, places: Array, replicates: int) -> Array:
-        size = replicates * len(places)
+    def draw(self, rng: np.random.Generator, sizes: Array, replicates: int) -> Array:
+        """By replicate and unit. Units that are too large get no counts."""
+        size = replicates * len(sizes)
         cells = rng.bit_generator.random_raw(-(-size // 4)).view(np.uint16)[:size].reshape(replicates, -1)
         cells >>= 16 - _BITS
-        cells |= places
+        cells |= (sizes * (sizes <= MOST_ROWS)).astype(np.uint16) << _BITS
         counts: Array = self._counts.take(cells)
         unsure = (counts.ravel() < 0).nonzero()[0]
         within = cells.take(unsure) + rng.random(len(unsure)) * (1 - 1e-10)  # rounding must not reach the next cell

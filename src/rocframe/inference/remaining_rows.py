@@ -16,7 +16,7 @@ from rocframe.core.arrays import Array
 from rocframe.core.observations import InMemory
 from rocframe.core.sample import Sample
 from rocframe.core.segments import Segments
-from rocframe.core.tally import LocalTallies, Tally
+from rocframe.core.tally import Entries, LocalTallies, Tally
 from rocframe.inference.design import Design, Products
 from rocframe.inference.measured import Measured
 from rocframe.inference.remaining_clusters import ByCluster, RemainingClusters
@@ -66,7 +66,10 @@ class Whole:
 
     def _agrees_with(self, exact: Measured, has_intervals: bool) -> bool:
         """Whether the bins serve for all the rows. They do not where the scores all but separate the classes."""
-        own, sample = _measured(self.bins, self.bins.whole[:, None], self.by_cluster, slice(0, 1))[0], exact.sample
+        own, sample = (
+            _measured(self.bins, self.bins.entries(self.bins.whole[:, None]), self.by_cluster, slice(0, 1))[0],
+            exact.sample,
+        )
         if not (self.bins.is_coarse or np.allclose(own.value, exact.value, 1e-7, 1e-10, equal_nan=True)):
             return False
         # A regression's own variance has no more than five digits.
@@ -121,7 +124,9 @@ class Remaining:
         bins, rows = self._whole.bins, self._order[self._rows.span(batch)]
         sums = bins.sums(rows, self._rows[batch])
         sums[:, ~self._has_name[batch]] = 0
-        rest, correlation = _measured(bins, np.subtract(self._named[:, None], sums, out=sums), self._by_cluster, batch)
+        entries = bins.entries(np.subtract(self._named[:, None], sums, out=sums))
+        del sums
+        rest, correlation = _measured(bins, entries, self._by_cluster, batch)
         if self._values is not None:
             rest.fit = replace(rest.fit, estimate=np.where(np.isnan(rest.value), np.nan, self._values[batch].ravel()))
         return rest, correlation
@@ -146,11 +151,10 @@ class _Summed(Sample):
 
 
 def _measured(
-    bins: ScoreBins, sums: Array, by_cluster: ByCluster | None, batch: slice
+    bins: ScoreBins, entries: Entries, by_cluster: ByCluster | None, batch: slice
 ) -> tuple[Measured, Array | None]:
-    """The metric of sets of rows, from their sums. Each set has all the groups."""
-    metric, entries, count = bins.metric, bins.entries(sums), sums.shape[1]
-    tallies = LocalTallies.of(entries)
+    """The metric of the rows that remain without each of a batch of levels, from their tally."""
+    metric, count, tallies = bins.metric, batch.stop - batch.start, LocalTallies.of(entries)
     moments, tallies.is_condensed = np.array([tallies.totals] * 3), True
     if entries.powers is not None:
         moments[::2] = entries.groups.sum(np.array([entries.powers(0), entries.powers(2)]))

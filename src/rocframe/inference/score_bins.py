@@ -122,7 +122,7 @@ class ScoreBins:
         if is_smooth:
             scores, amounts = self._points(sums, amounts)
         else:
-            scores = np.tile(self._highest, count)
+            scores = self._highest if count == 1 else np.tile(self._highest, count)
         (pos, neg), *others = (each.reshape(-1, 2).T.copy() for each in amounts)
         return Entries(scores, pos, neg, groups, (lambda power: tuple(others[power // 2])) if others else None)
 

@@ -155,7 +155,10 @@ class Stability:
 def stability(sample: Sample, rule: Rule, wanted: Array, bootstrap: Bootstrap) -> Stability:
     def of_group(group: slice, replicate: Replicate) -> tuple[Array, Array, Array]:
         part = sample[group]
-        source, scores = resampler(part, [View(part.score)], [rule]), np.unique(part.score)
+        source = resampler(part, [View(part.score)], [rule])
+        fields = np.dtype(
+            [("flags_nobody", bool), ("threshold", part.score.dtype), ("sensitivity", float), ("specificity", float)]
+        )
 
         def evaluate(drawn: list[Array]) -> Array:
             (inside,), (outside,) = source.tallies(drawn), source.tallies(source.draws.left_out(drawn))
@@ -166,14 +169,20 @@ def stability(sample: Sample, rule: Rule, wanted: Array, bootstrap: Bootstrap) -
                 return tally.groups.sum(np.array([tally.pos, tally.neg]) * passes)
 
             tpr, fpr = outside.sum(passing) / outside.totals
-            rank = np.where(choice.n_optimal > 0, np.searchsorted(scores, choice.thresholds), len(scores))
-            return np.where(inside.has_both, [rank, tpr, 1 - fpr], np.nan)
+            columns = [choice.n_optimal == 0, choice.thresholds, tpr, 1 - fpr]
+            return np.asarray(np.rec.fromarrays(columns, fields)[inside.has_both])
 
-        replicates = replicate(source.draws, evaluate)
-        counts, tail = np.count_nonzero(~np.isnan(replicates), axis=1), np.array((1 - bootstrap.inference.level) / 2)
-        ranks = np.array(order_statistics(np.sort(replicates[0]), counts[0], tail, tail))
-        limits = scores.take(np.nan_to_num(ranks).astype(int), mode="clip")
-        return limits, ranks < len(scores), np.nansum(replicates[1:], axis=1) / counts[1:]
+        replicates, tail = replicate(source.draws, evaluate), np.array((1 - bootstrap.inference.level) / 2)
+        if len(replicates) == 0:
+            return np.zeros(2, part.score.dtype), np.zeros(2, bool), np.full(2, np.nan)
+        order = np.lexsort((replicates["threshold"], replicates["flags_nobody"]))
+        limits = replicates[np.array(order_statistics(order, np.array(len(order)), tail, tail))]
+        rates = np.array([replicates["sensitivity"], replicates["specificity"]])
+        return (
+            limits["threshold"],
+            ~limits["flags_nobody"],
+            np.nansum(rates, axis=1) / np.count_nonzero(rates == rates, axis=1),
+        )
 
     shape, wanted = (2, len(wanted)), wanted & can_resample(sample)
     result = Stability(np.zeros(shape, sample.score.dtype), np.zeros(shape, bool), np.full(shape, np.nan))

@@ -99,6 +99,13 @@ class OperatingPoint:
         def partial(tally: Tally) -> tuple[Array, Array, Array]:
             groups, own_scales = tally.groups, scales[:, tally.which]
             columns = (tally.pos, tally.neg, *(() if tally.powers is None else tally.powers(2)))
+            scores = tally.scores if len(tally) else np.zeros(1, tally.scores.dtype)
+            whole = np.array(list(map(groups.sum, columns)), float)[:, None]
+            before, after = ((each * own_scales).sum(axis=0) for each in (tally.above, tally.above + whole[:2, 0]))
+            all_pass, none_pass = after < limits[:, tally.which] - 1e-9, before > limits[:, tally.which] + 1e-9
+            if (all_pass | none_pass).all():  # as in most parts of a long tally
+                last = np.broadcast_to(scores.take(groups.ends - 1, mode="clip"), all_pass.shape)
+                return np.array([whole * all_pass, whole * none_pass]), last, groups.sizes * all_pass
             running = [groups.running(each) if len(tally) else np.zeros(1) for each in columns]
 
             def first(count: Array, sums: Array) -> Array:
@@ -113,7 +120,6 @@ class OperatingPoint:
             count = bisected(groups, len(limits), is_flagged)
             passing = np.array([first(count, each) for each in running])
             failing = np.array([first(groups.sizes, each) for each in running])[:, None] - passing
-            scores = tally.scores if len(tally) else np.zeros(1, tally.scores.dtype)
             return np.array([passing, failing]), scores.take(groups.starts + count - 1, mode="clip"), count
 
         sums, lowest, counts = zip(*tallies.map(partial), strict=True)

@@ -137,7 +137,9 @@ class _BacktestPlan:
         # Tied risks leave some bins empty, and the others are numbered without gaps.
         is_filled = binning.binned(tallies, cutting).rows.sum(axis=0) > 0
         numbers = is_filled[::-1].cumsum(axis=0)[::-1] - 1
-        codes = model.sample.column(lambda rows, own: numbers[own, rows.groups.owners()], falling)
+        codes = model.sample.column(
+            lambda rows, own: rows.groups.fill(lambda at: numbers[own[at.rows], at.owners()], np.int32), falling
+        )
         return [str(each + 1) for each in range(self.bins)], codes
 
     def _columns(

@@ -159,9 +159,11 @@ def _smooth(inference: Inference, job: Job, model: Model) -> Rows:
         nearest = np.rint((places - tally.broadcast(start)) / tally.broadcast(step)).astype(np.int64)
         return np.asarray(tally.binned(nearest, _SMOOTH_POINTS, [np.add(*tally.power(0))])[0])
 
-    (found,) = job.infer(Each([SplineAt(grid)]), tallied, inference)
-    job.remark(explained(found, model, inference))
     rows = everyone.sum(nearby).astype(np.int64)
+    fitted = job.infer(Each([SplineAt(grid)]), tallied, inference)
+    del tallied, everyone  # a bootstrap makes its own
+    (found,) = fitted
+    job.remark(explained(found, model, inference))
     tables = {
         "predicted": grid,
         "observed": found.value,
@@ -250,6 +252,7 @@ def _isotonic(inference: Inference, job: Job, model: Model) -> Rows:
     rising = groups.broadcast(groups.starts + groups.ends - 1) - np.arange(groups.length)
 
     figures = {name: values[rising] for name, values in _of_blocks(blocks, tallies).items()}
+    del tallies
     figures["n"] = model.per_data_set(figures["n"], groups)
     columns = {"predicted": figures.pop("predicted"), "observed": blocks.risk[rising]}
     if inference.ci is not None:

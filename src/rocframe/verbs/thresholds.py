@@ -243,6 +243,7 @@ def _cutoff(
     columns |= dict(zip(_RATES, measures_of(cells, _RATES, prevalence), strict=True))
     columns |= cell_columns(cells, model, job.cohort) | {"n_optimal": choice.n_optimal}
     remarks = notes.absent_classes(model, tallies.totals) | {failure: defined & (choice.n_optimal == 0)}
+    del tallies
     if inference.ci is not None:
         job.cohort.allow("resampling")
         refuse(job.batch.stacking is not None, "stacked cutoff")
