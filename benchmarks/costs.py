@@ -29,6 +29,11 @@ METRICS = {
     "average precision": ({"metric": "average_precision"}, 50),
     "calibration slope": ({"metric": "calibration_slope"}, 50),
 }
+IN_DESIGNS = {
+    "AUC with weights": {"weights": "w"},
+    "Brier score with weights": {"metric": "brier", "weights": "w"},
+    "Brier score with clusters": {"metric": "brier", "cluster": "unit"},
+}
 DESIGNS = {
     "folds": ({"fold": "k10"}, {"by": "k10"}),
     "repeats": ({"fold": "k10", "repeat": "repeat"}, {"by": ["repeat", "k10"]}),
@@ -51,6 +56,9 @@ def all_costs() -> Iterator[Cost]:
         yield Cost(f"`subgroups` of 50 levels, {name}", (*columns, "k50"), some, target)
         if target == 10:
             yield Cost(f"`subgroups` of 200 levels, {name}", (*columns, "k5", "k200"), many, 2, "5 levels", few, True)
+    for name, options in IN_DESIGNS.items():
+        few, many = (methodcaller("subgroups", "y", "s", each, **options) for each in ("k5", "k200"))
+        yield Cost(f"`subgroups` of 200 levels, {name}", ("w", "unit", "k5", "k200"), many, 2, "5 levels", few, True)
     variables = [f"v{number}" for number in range(1, 11)]
     yield Cost(
         "`subgroups` of 10 variables", ("y", "s", *variables), methodcaller("subgroups", "y", "s", variables), 20

@@ -88,6 +88,31 @@ LIMITS = {
     "repeats or imputations, on 1M rows": (10_000, lambda n: rows(10**6, n).roc.design(imputation="g").auc("y", "s")),
     "total of `counts=` in strata without clusters": (100_000_000, counted_units),
     "labels, on 10,000 rows": (1000, labels),
+    "operating points, on 10,000 rows": (2000, lambda n: rows(10**4).roc.metrics("y", "s", fpr=grid(n))),
+    "thresholds in `compare`, on 10,000 rows": (
+        2000,
+        lambda n: rows(10**4, 1, 2).roc.compare("y", ["s", "s2"], metric="ppv", threshold=grid(n)),
+    ),
+    "prevalences in `calibration`, on 10,000 rows": (
+        2000,
+        lambda n: rows(10**4).roc.calibration("y", "s", prevalence=grid(n) + 0.01),
+    ),
+    "horizons, on 10,000 rows": (
+        10_000,
+        lambda n: make(Shape(10**4), ("y", "s", "time")).roc.auc("y", "s", time="time", horizon=grid(n) + 0.01),
+    ),
+    "prevalences in a report, on 10,000 rows": (
+        60,
+        lambda n: rows(10**4).roc.report("y", "s", prevalence=grid(n) + 0.01),
+    ),
+    "levels under weights and clusters, on 1M rows": (
+        10_000,
+        lambda n: (
+            make(Shape(10**6), ("y", "s", "w", "unit"))
+            .with_columns(g=pl.int_range(10**6) % n)
+            .roc.subgroups("y", "s", "g", weights="w", cluster="unit")
+        ),
+    ),
     "levels in `fairness`, on 1M rows": (200, lambda n: rows(10**6, n).roc.fairness("y", "s", "g", threshold=0.3)),
     "features in `slices`, on 100,000 rows": (500, searched),
     "`depth` of `slices`, with 20 features": (4, lambda n: searched(depth=n)),

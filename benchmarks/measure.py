@@ -1,5 +1,6 @@
 """Time and peak memory of one call."""
 
+import cProfile
 import multiprocessing
 import re
 import tempfile
@@ -28,6 +29,24 @@ def best_time(call: Callable, budget: float = 0.3, once_over: float = 0.7) -> tu
         if times[0] > once_over:
             break
     return min(times), answer
+
+
+def profile(call: Callable, runs: int) -> str:
+    """The steps in which the calling thread spends most time. It has its share of all work that is done on threads."""
+    with cProfile.Profile() as profiler:
+        for _ in range(runs):
+            call()
+    entries = sorted(profiler.getstats(), key=lambda each: -each.inlinetime)
+    total, calls = sum(each.inlinetime for each in entries), sum(each.callcount for each in entries) // runs
+
+    def name(code) -> str:
+        return (
+            re.findall(r"[\w.]+", code)[1 + code.startswith("<built-in") * 2]
+            if isinstance(code, str)
+            else f"{Path(code.co_filename).stem}.{code.co_name}"
+        )
+
+    return ", ".join(f"`{name(each.code)}` {each.inlinetime / total:.0%}" for each in entries[:6]) + f" | {calls:,}"
 
 
 def extra_memory(frame: pl.DataFrame, call: Callable) -> float:

@@ -19,13 +19,16 @@ from pathlib import Path
 import numpy as np
 from costs import Cost, all_costs
 from data import Shape, make
-from measure import MEMORY_BOUND, best_time, extra_memory, size_of
+from measure import MEMORY_BOUND, best_time, extra_memory, profile, size_of
 
 import rocframe
 
 USUAL = {"scores": "probabilities", "prevalence": 0.3}
 MEMORY_FLOOR = 16e6
 """Below this many bytes, a fixed working set for each thread outweighs the data."""
+
+PROFILES = {}
+"""For each job that is too slow, where the time of its worst input goes."""
 
 
 @lru_cache(1)
@@ -67,6 +70,9 @@ def run(job, peer_times: dict, with_memory: bool) -> bool:
             cells += [f"{fastest} {milliseconds(theirs)}", milliseconds(ours)]
     lazy, _ = best_time(lambda: job.call(kinds["polars"].lazy().roc).collect(), budget=0, once_over=0.1)
     cells += [*map(times, ratios), times(job.target), milliseconds(lazy)]
+    if (shortfall := job.target / min(ratios)) > PROFILES.get(key := (job.name, job.shape.rows), (1,))[0]:
+        runs = 200 if job.shape.rows <= 1000 else 3
+        PROFILES[key] = shortfall, job.shape, profile(lambda: job.call(kinds["polars"].roc), runs)
     # Each measurement takes a fresh process, so the variants of a job go without.
     is_weighed = with_memory and job.shape.rows >= 100_000 and job.shape == replace(job.shape, **USUAL)
     return finish(cells, min(ratios) >= job.target, kinds["polars"] if is_weighed else None, job.call)
@@ -83,6 +89,8 @@ def run_cost(cost: Cost, with_memory: bool) -> bool:
         cells += [] if ratios else [f"{cost.unit} {milliseconds(unit)}", milliseconds(ours)]
         ratios.append(ours / unit)
     cells += [*map(times, ratios), *[""] * cost.is_brief, times(cost.target)]
+    if max(ratios) > cost.target:
+        PROFILES[cost.name, 0] = 1, Shape(1_000_000), profile(lambda: cost.call(kinds["polars"].roc), 1)
     read = kinds["polars"].select(cost.columns) if with_memory and not cost.is_brief else None
     return finish(cells, max(ratios) <= cost.target, read, cost.call)
 
@@ -149,6 +157,9 @@ def main() -> None:
     print()
     start_table("job, on 1,000,000 rows", "against, ms", "ms", "cost from polars", "from pandas", "at most")
     met += [run_cost(cost, with_memory) for cost in all_costs() if arguments.only in cost.name]
+    print("\n| job that is too slow | input | its dearest steps | calls |\n|---|---|---|---|")
+    for (name, _), (_, shape, steps) in PROFILES.items():
+        print(f"| {name} | {shape} | {steps} |")
     print(f"\n{report_figures()}\n{import_figure()}" if not arguments.only else "")
     print(f"{sum(met)} of {len(met)} jobs meet their targets. All answers agree.")
 

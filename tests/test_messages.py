@@ -87,3 +87,25 @@ def test_trouble_in_fit_on_is_said_to_be_there(roc):
         roc(FRAME).recalibrate("y", "s", fit_on=FRAME.drop("y"))
     with pytest.warns(RocWarning, match="their group is not in fit_on="):
         roc(FRAME).recalibrate("y", "s", by="g", fit_on=FRAME.filter(g="a"))
+
+
+MANY = np.linspace(0.01, 0.9, 2001)
+
+
+@pytest.mark.parametrize(
+    ("verb", "options", "counted"),
+    [
+        ("metrics", {"fpr": MANY}, "2,001 values in fpr="),
+        ("metrics", {"top": MANY[:50], "prevalence": MANY[:50]}, "2,500 combinations"),
+        ("dca", {"prevalence": MANY}, "2,001 values in prevalence="),
+        ("subgroups", {"variables": "y", "metric": ["ppv", "npv"], "threshold": MANY[:1001]}, "2,002 combinations"),
+        ("fairness", {"variables": "y", "threshold": MANY}, "2,001 combinations"),
+        ("summary", {"metrics": ["auc"] * 2001}, "2,001 metrics in metrics="),
+        ("auc", {"time": "s", "horizon": range(1, 10_002)}, "10,001 times in horizon="),
+        ("report", {"prevalence": MANY[:61]}, "61 combinations"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_too_many_settings_are_refused(verb, options, counted):
+    with pytest.raises(rocframe.RocError, match=f"There are {counted}.*the limit is"):
+        getattr(pl.DataFrame({"y": [1, 0], "s": [0.9, 0.1]}).roc, verb)("y", "s", **options)

@@ -42,6 +42,9 @@ MAX_BINS = 10_000
 MAX_REPLICATES = 1_000_000
 MAX_REPLICATED = 200_000_000
 MAX_TABLE_ROWS = 20_000_000
+MAX_HORIZONS = 10_000
+MAX_SETTINGS = 2000
+"""Operating points, prevalences and metrics. Each combination of them is worked out by itself."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Timing:
             return None
         refuse(horizon is None, "no horizon")
         for each in values_of(horizon):
+            check_how_many("times in horizon=", len(as_list(each)), MAX_HORIZONS)
             check_numbers("horizon", each, "times above 0, in the unit of time=", lambda value: value > 0)
         return Timing(time, horizon, censored, controls, needs_follow_up=True)
 
@@ -277,6 +281,11 @@ def check_whole(name: str, value: int, least: int, most: float = math.inf) -> No
     if not (is_number(value) and isinstance(value, (int, Integral)) and least <= value <= most):
         limits = f"{least:,} or more" if most == math.inf else f"from {least:,} to {most:,}"
         raise RocError(f"{name}={value!r} must be a whole number, {limits}.")
+
+
+def check_how_many(things: str, count: int, most: int = MAX_SETTINGS) -> None:
+    if count > most:
+        raise RocError(f"There are {count:,} {things}, and the limit is {most:,}. Ask for fewer, or use several calls.")
 
 
 def check_table_size(groups: int, rows_each: int, rows_are: str) -> None:

@@ -200,7 +200,11 @@ class Sample:
     def weight_power(self, power: int = 1, rows: Rows = slice(None)) -> Array:
         """What each row adds to a sum of sampling weights, or of a power of them."""
         if self.weights is None or power == 0:
-            return np.ones(len(self.score[rows])) if self.counts is None else self.counts[rows]
+            return (
+                np.ones(len(self.score[rows] if isinstance(rows, slice) else rows))
+                if self.counts is None
+                else self.counts[rows]
+            )
         return self.repeated(self.weights[rows] if power == 1 else self.weights[rows] ** power, rows)
 
     def repeated(self, values: Array, rows: Rows = slice(None)) -> Array:

@@ -23,6 +23,7 @@ from rocframe.options import (
     as_list,
     check_choice,
     check_fraction,
+    check_how_many,
     check_whole,
     refuse,
 )
@@ -33,6 +34,9 @@ from rocframe.verbs.check import bins_by_variable
 from rocframe.verbs.driver import FrameT, Verbs
 from rocframe.verbs.prevalences import Prevalences
 from rocframe.verbs.timeline import Reference
+
+_MAX_SETTINGS = 60
+"""Each has its own part of a table, or its own panel."""
 
 
 class ReportVerbs(Verbs[FrameT]):
@@ -148,6 +152,10 @@ class ReportVerbs(Verbs[FrameT]):
         for each in chosen or [[]]:
             check_choice("sections", each, SECTIONS)
         prevalences, chosen = Prevalences.of(prevalence, data).values, list(dict.fromkeys(chosen))
+        n_points = len(as_list(next((each for each in (fpr, tpr, top) if each is not None), None)))
+        check_how_many(
+            "combinations of an operating point and a prevalence", n_points * len(prevalences), _MAX_SETTINGS
+        )
         request = Request(data, Inference.of(arguments), min_rows, say, chosen, prevalences, arguments)
         more = {"variables": subgroups, "over": over, "features": features, "split": split, "date": date}
         study = study_of(cast(Any, self), data, more, bins_by_variable(bins), min_rows, say, every)

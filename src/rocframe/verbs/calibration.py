@@ -131,7 +131,8 @@ class CalibrationVerbs(Verbs[FrameT]):
         def work(job: Job) -> Result:
             job.cohort.require_probabilities("calibration")
             if method != "isotonic":
-                job.expect(*((_SMOOTH_POINTS, "points") if method == "smooth" else (count_bins(cutting), "bins")))
+                count, rows_are = (_SMOOTH_POINTS, "points") if method == "smooth" else (count_bins(cutting), "bins")
+                job.expect(count * len(prevalences.values), rows_are)
             return prevalences.each_model(job, of_model)
 
         return self._run("calibration", data, progress, work)

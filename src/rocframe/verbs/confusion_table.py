@@ -21,7 +21,7 @@ from rocframe.metrics.operating_point import RATES, OperatingPoint
 from rocframe.metrics.registry import SYNONYMS
 from rocframe.metrics.table_metrics import MEASURES, USUAL, TableMeasures
 from rocframe.metrics.value_recall import VALUE, ValueRecall, ValueRecallAtPoint
-from rocframe.options import Arguments, Inference, as_list, check_choice, values_of
+from rocframe.options import Arguments, Inference, as_list, check_choice, check_how_many, values_of
 from rocframe.verbs import notes, operating_points
 from rocframe.verbs.amounts import amounts
 from rocframe.verbs.estimates import estimates
@@ -79,6 +79,9 @@ class TablePlan:
             operating_points.check_independent_rows(cohort)
         for point in self.points:
             operating_points.check_design(replace(point, prevalence=prevalences.values[0]), cohort)
+        check_how_many(
+            "combinations of an operating point and a prevalence", len(self.points) * len(prevalences.values)
+        )
         most = max(map(len, thresholds.values()), default=len(self.points))
         job.expect(len(self.names) * most * len(prevalences.values), "metrics (for all thresholds)")
         return prevalences.each_model(job, partial(self._rows, thresholds))

@@ -131,7 +131,7 @@ def _run(plans: list["_FairnessPlan"], chosen: VariableChoice, job: Job) -> Resu
                 f"{each.name!r} has {each.n_named:,} levels, and the limit for fairness is {MAX_COMPARED_LEVELS}. "
                 "Merge its rare levels, or bin it with bins=."
             )
-    job.expect(max(each.n_named for each in variables) ** 2 // 2 + 1, "pairs of levels")
+    job.expect((max(each.n_named for each in variables) ** 2 // 2 + 1) * len(plans), "pairs of levels")
     for plan in plans:
         if plan.choice.point is None:
             operating_points.of_each_score(plan.choice.threshold, job.cohort, "fairness")

@@ -36,6 +36,7 @@ from rocframe.options import (
     Timing,
     as_list,
     check_choice,
+    check_how_many,
     check_numbers,
     refuse,
     values_of,
@@ -104,6 +105,7 @@ def check_clip(clip: float | None, choices: Sequence[MetricChoice] = ()) -> None
 def listed_metrics(argument: str, given: Metrics, known: Sequence[str]) -> list[OneMetric]:
     """Names and functions, without repeats."""
     metrics = as_list(given)
+    check_how_many(f"metrics in {argument}=", len(metrics))
     for each in metrics or [[]]:
         if not callable(each):
             check_choice(argument, each, known)
@@ -158,6 +160,8 @@ class MetricChoice:
         def settings(choice: MetricChoice) -> list[dict[str, Any]]:
             return points if choice.known_as in AT_THRESHOLD else [ranges if choice.known_as in OVER_RANGE else {}]
 
+        count = sum(len(settings(choice)) for choice in plain) * len(prevalences.values)
+        check_how_many("combinations of a metric, an operating point and a prevalence", count)
         return [
             replace(choice, prevalence=prevalence, shown=shown, **own)
             for prevalence in prevalences.values

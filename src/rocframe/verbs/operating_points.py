@@ -16,7 +16,7 @@ from rocframe.frames.model import Model
 from rocframe.frames.result import ResultColumn, Thresholds
 from rocframe.frames.scores import Score
 from rocframe.metrics.operating_point import Kind, OperatingPoint
-from rocframe.options import as_list, check_numbers, for_each_score, is_number, values_of
+from rocframe.options import as_list, check_how_many, check_numbers, for_each_score, is_number, values_of
 
 Threshold: TypeAlias = Any
 """A value of the score's type, a list of them, or a mapping from score column to either."""
@@ -40,6 +40,7 @@ def targets(kind: Kind, given: object) -> list[float]:
             f"A range such as {kind}={given!r} would belong to metric='partial_auc'. "
             f"For two operating points, pass the list {kind}={list(given)!r}."
         )
+    check_how_many(f"values in {kind}=", len(as_list(given)))
     return check_numbers(kind, given, *_TARGETS[kind])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rocframe.frames.model import Model
 from rocframe.frames.result import Result, Rows, length
 from rocframe.metrics.prevalence import reweighted
-from rocframe.options import Data, Numbers, as_list, check_fraction, refuse
+from rocframe.options import Data, Numbers, as_list, check_fraction, check_how_many, refuse
 from rocframe.verbs import notes
 from rocframe.verbs.job import Job
 from rocframe.verbs.operating_points import is_several
@@ -27,6 +27,7 @@ class Prevalences:
         if given is None:
             return Prevalences([None], False)
         refuse(data.timing is not None, "prevalence with time")
+        check_how_many("values in prevalence=", len(as_list(given)))
         for each in as_list(given) or [given]:
             check_fraction("prevalence", each)
         return Prevalences(list(dict.fromkeys(map(float, as_list(given)))), is_several(given))
