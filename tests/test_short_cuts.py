@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from rocframe.core import parallel, quadrature, ranking, stand_in_ranks
 from rocframe.core.segments import Segments
 from rocframe.engines.memory.cohort import MemoryCohort
-from rocframe.inference import critical_values
+from rocframe.inference import critical_values, data_sets
 
 N = 3000
 
@@ -123,3 +123,29 @@ def test_critical_values_against_bisection(reach):
         expected = np.select([np.isnan(gaps), reach(1e4) < gaps, reach(1e-12) > gaps], [np.nan, np.inf, 0], high)
         found = critical_values.solve(lambda z: reach(z) / gaps, np.zeros(len(gaps)))
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "design", [{"imputation": "set"}, {"repeat": "set", "fold": "fold", "cluster": "unit"}], ids=str
+)
+@pytest.mark.parametrize(
+    ("verb", "options"),
+    [
+        ("summary", {}),
+        ("metrics", {"threshold": [0.3, 0.6]}),
+        ("compare", {"score": ["s", "t"], "metric": "ppv", "top": 0.3}),
+        ("subgroups", {"variables": "v", "metric": ["auc", "oe_ratio"]}),
+        ("fairness", {"variables": "v", "threshold": 0.4}),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_data_sets_give_together_what_they_do_apart(monkeypatch, verb, options, design):
+    rng, unit = np.random.default_rng(0), np.tile(np.arange(300) // 2, 4)
+    y, level = (np.tile(each, 4) for each in (rng.random(300) < 0.3, rng.integers(3, size=300)))
+    s, t = expit(rng.normal(size=(2, 1200)) + y - 1)
+    columns = {"y": y, "s": s, "t": t, "v": level, "g": unit % 5 == 0, "unit": unit, "fold": unit % 3}
+    verbs = pl.DataFrame(columns | {"set": np.arange(1200) // 300 + 1}).roc.design(**design)
+    options, of_each = {"truth": "y", "score": "s", "by": "g"} | options, data_sets.of_each
+    together = getattr(verbs, verb)(**options)
+    monkeypatch.setattr(data_sets, "of_each", lambda *arguments: of_each(*arguments[:-1], together=False))
+    assert_same(together, getattr(verbs, verb)(**options), 1e-7)

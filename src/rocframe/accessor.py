@@ -50,8 +50,8 @@ class Roc(TidyVerbs[FrameT], ReportVerbs[FrameT]):
     - `missing`: what to do with rows that lack a value: `"warn"` (drop, count and warn), `"drop"` (drop
       and count) or `"raise"`.
     - `ci`, `level`: the interval: `"auto"` (never resamples), `"bootstrap"` (percentile), `"bca"` or `None`.
-    - `n_boot`, `seed`: the bootstrap's replicates. With one version of NumPy, the same call gives the same
-      numbers, whatever the row order, the thread count or the other groups present.
+    - `n_boot`, `seed`: the bootstrap's replicates. With one version of rocframe and NumPy, the same call gives the
+      same numbers, whatever the row order, the thread count or the other groups present.
     - `progress`: `None` shows a bar after two seconds in a terminal or notebook; `True` always; `False` never.
     """
 

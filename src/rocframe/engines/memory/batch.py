@@ -48,6 +48,9 @@ class MemoryBatch(Batch):
                 grouping.arrange(columns["time"]), grouping.groups, rising=True, late=is_censored
             )
             self._stages = stages(times, shared.horizons)
+            # In the times' own precision, as a threshold is in the scores'.
+            horizons = np.array(shared.horizons, times.dtype if times.dtype.kind == "f" else float)
+            self._stage_of = dict(zip(shared.horizons, stages(horizons, shared.horizons).tolist(), strict=True))
             del times, is_censored
             grouping = Grouping(grouping.input_rows(order), grouping.groups)
         self._grouping, groups = grouping, grouping.groups
@@ -123,8 +126,7 @@ class MemoryBatch(Batch):
             return _counted(score, None, sample, n_missing, kept)
         rows, times = self._grouping.rows, shared.columns["time"]
         assert not isinstance(rows, slice)
-        # In the times' own precision, as a threshold is in the scores'.
-        stage = stages(np.array([horizon], times.dtype if times.dtype.kind == "f" else float), shared.horizons).item()
+        stage = self._stage_of[horizon]
         follow_up = FollowUp(self._rows.positive, self._stages, stage, timing.controls == "all", times, rows)
         follow_up = follow_up if kept is None else follow_up.mapped(itemgetter(kept))
         timed = replace(sample, positive=follow_up.cases(), follow_up=follow_up)
