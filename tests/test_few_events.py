@@ -9,6 +9,8 @@ from populations import Population, calibrated, sparsely_sampled
 from pytest import approx
 from scipy import stats
 
+from rocframe.inference.difference import Mover
+from rocframe.inference.limits import Poisson, Wald
 from rocframe.language import catalogue, speaking
 
 pytestmark = pytest.mark.filterwarnings("ignore::rocframe.RocWarning")
@@ -170,3 +172,28 @@ def test_light_positives_beside_the_sparse_scores_do_not_pass_for_heavy_ones():
 def test_ordinary_weights_on_tied_scores_are_not_taken_for_heavy_ones(score):
     frame = Population("five-point", 0.75, 100, 300, weights=0.7).draw(200, seed=12)
     assert frame.roc.auc("y", score, weights="w", by="run")["ci_method"].str.contains("heavy").mean() < 0.03
+
+
+def test_a_negative_correlation_widens_a_difference_with_lopsided_limits():
+    one, z = np.ones(1), np.linspace(0.5, 8, 40)[:, None]
+    sides = Poisson(one, one, one, False), Wald(0.5 * one, 0.01 * one)
+
+    def reaches(r):
+        limits = Mover(0.5 * one, *sides, r * one, one, one < 0, np.array([one, 0.01 * one]))
+        return np.abs(np.array([limits.at(each) for each in z]) - 0.5)
+
+    assert (reaches(-0.3) > reaches(0)).all()
+    assert (np.diff(reaches(-0.3), axis=0) >= 0).all()
+
+
+def test_the_p_value_of_an_infinite_ratio_agrees_with_its_interval():
+    frame = pl.DataFrame({"y": [1] * 3 + [0] * 57, "s": 1, "v": ["a"] * 40 + ["b"] * 20})
+
+    def row(level):
+        return frame.roc.subgroups("y", "s", "v", metric="ppv", threshold=1, contrast="ratio", level=level).row(
+            1, named=True
+        )
+
+    found = row(0.95)
+    assert found["ratio"] == np.inf
+    assert row(1 - found["p_value"])["ratio_low"] == pytest.approx(1)

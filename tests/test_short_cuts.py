@@ -63,9 +63,9 @@ def test_few_scores_are_counted_with_their_strays(monkeypatch, dtype):
     rng, n = np.random.default_rng(0), 40_000
     s = np.where(rng.random(n) < 0.02, rng.normal(size=n) * 900, rng.integers(0, 9, n) * rng.choice([1.0, -1.0], n))
     frame = pl.DataFrame({"y": rng.random(n) < 0.3, "s": np.where(s == 0, s, abs(s)).astype(dtype)})
-    expected, used, condensed = frame.roc.curve("y", "s"), [], ranking._condensed
+    expected, used, as_counts = frame.roc.curve("y", "s"), [], ranking._as_counts
     monkeypatch.setattr(parallel, "BLOCK", 4096)
-    monkeypatch.setattr(ranking, "_condensed", lambda group: used.append(condensed(group)) or used[-1])
+    monkeypatch.setattr(ranking, "_as_counts", lambda group: used.append(as_counts(group)) or used[-1])
     assert_same(frame.roc.curve("y", "s"), expected, 0)
     assert len(used[0].score) < n / 10
 
@@ -149,3 +149,14 @@ def test_data_sets_give_together_what_they_do_apart(monkeypatch, verb, options, 
     together = getattr(verbs, verb)(**options)
     monkeypatch.setattr(data_sets, "of_each", lambda *arguments: of_each(*arguments[:-1], together=False))
     assert_same(together, getattr(verbs, verb)(**options), 1e-7)
+
+
+@pytest.mark.parametrize("least", [0, 5e-324])
+def test_the_tiniest_risks_keep_their_log_loss(least):
+    rng = np.random.default_rng(0)
+    risks = np.append([least, 1e-310], rng.random(20_000))
+    y = np.append([True, True], rng.random(20_000) < risks[2:])
+    with np.errstate(divide="ignore"):
+        expected = -np.log(np.where(y, risks, 1 - risks)).mean()
+    found = pl.DataFrame({"y": y, "s": risks}).roc.summary("y", "s", metrics="log_loss")["estimate"].item()
+    assert found == pytest.approx(expected, rel=1e-9)

@@ -173,7 +173,7 @@ def argsort(
         if late is not None:
             key |= late[part].astype(width) << row_bits
         if among is not None:
-            key |= (among[part].astype(width) - 1) & last_key  # it goes to the others
+            key |= (among[part].astype(width) - 1) & last_key  # so that the rows left out sort last
 
     parallel.over_blocks(pack, len(keys))
     sort(keys)

@@ -21,7 +21,8 @@ _BITS_WITHIN_BIN = 52 - 5
 def bin_starts(tally: Tally, all_entries: int, all_groups: int) -> Array:
     """As `Segments.changes`. Where risks are crowded, further cuts give each group about `_EVEN_BINS` of one size."""
     risks = tally.scores.astype(float, copy=False)
-    is_new = tally.groups.changes(np.minimum(risks, 1 - risks).view(np.int64) >> _BITS_WITHIN_BIN, risks > 0.5)
+    margins = np.minimum(risks, 1 - risks) * 2.0**64  # or the tiniest would share the bits of 0
+    is_new = tally.groups.changes(margins.view(np.int64) >> _BITS_WITHIN_BIN, risks > 0.5)
     is_new[:: max(all_entries // (_EVEN_BINS * all_groups), 1)] = True
     return is_new
 
@@ -40,7 +41,7 @@ def two_points(sums: Array, width: Array) -> tuple[Array, Array]:
 
 def condensed(tallies: Tallies) -> Tallies:
     """The tally itself, if it is short. Squared weights get points of their own, and a bin's points are in no order."""
-    if not (tallies.condensed or tallies.is_condensed) and tallies.n_entries > LONG * tallies.n_groups:
+    if not (tallies.condensed or tallies.has_few_points) and tallies.n_entries > LONG * tallies.n_groups:
         size = tallies.n_entries, tallies.n_groups
         owners, scores, kinds, amounts = map(
             np.concatenate, zip(*tallies.map(lambda own: _points(own, size)), strict=True)
@@ -50,7 +51,7 @@ def condensed(tallies: Tallies) -> Tallies:
         groups = Segments.of_sizes(np.bincount(owners, minlength=tallies.n_groups))
         powers = (lambda power: (squares[0], squares[1])) if kinds.max(initial=0) > 1 else None
         tallies.condensed = LocalTallies.of(Entries(scores[order], pos, neg, groups, powers))
-        tallies.condensed.is_condensed = True
+        tallies.condensed.has_few_points = True
     return tallies.condensed or tallies
 
 

@@ -161,27 +161,27 @@ class Unranked(LocalTallies):
 
 
 def sorted_rows(
-    part: Sample, trace: bool, among: Array | None = None, needs_no_scores: bool = False
+    part: Sample, trace: bool, among: Array | None = None, needs_only_order: bool = False
 ) -> tuple[Sample, Array | None]:
     """Each group (or its rows `among`) from high scores to low; and with `trace`, where each row came from."""
     if among is None and ordering.is_sorted(part.score, part.groups):
         return part, np.arange(len(part.score), dtype=index_type(len(part.score))) if trace else None
     if part.is_plain and not trace:
         is_alone = len(part.groups) == 1
-        needs_no_scores &= not (is_alone and part.score.itemsize <= 4)  # those are short keys already
-        if needs_no_scores and (found := stand_in_ranks.sort_labels(part.score, part.positive, part.groups)):
+        needs_only_order &= not (is_alone and part.score.itemsize <= 4)  # those are short keys already
+        if needs_only_order and (found := stand_in_ranks.sort_labels(part.score, part.positive, part.groups)):
             return Sample(*found, part.groups), None
         if is_alone:
-            if (condensed := _condensed(part)) is None:
+            if (counted := _as_counts(part)) is None:
                 return Sample(*ordering.sort_labelled(part.score, part.positive), part.groups), None
-            part = condensed
+            part = counted
     order, score = ordering.argsort(part.score, part.groups, among=among)
     groups = part.groups if among is None else Segments.of_sizes(part.groups.count(among))
     weights, counts = (None if each is None else parallel.take(each, order) for each in (part.weights, part.counts))
     return Sample(score, parallel.take(part.positive, order), groups, weights, counts), order if trace else None
 
 
-def _condensed(group: Sample) -> Sample | None:
+def _as_counts(group: Sample) -> Sample | None:
     """The same rows as counts, if a sample shows that there are few scores. Those are counted in a hash table."""
     scores, bits = group.score, (parallel.block() // 4).bit_length() - 1
     as_bits = f"u{scores.itemsize}"
@@ -191,24 +191,24 @@ def _condensed(group: Sample) -> Sample | None:
     if len(common := np.unique(some)) >= len(some) // 4:
         return None
 
-    def slots_of(values: Array) -> Array:
-        slots: Array = np.multiply(values.view(as_bits), _GOLDEN_RATIO, dtype=np.uint64)
-        slots >>= 64 - bits
-        return slots.view(np.int64)
+    def buckets_of(values: Array) -> Array:
+        buckets: Array = np.multiply(values.view(as_bits), _GOLDEN_RATIO, dtype=np.uint64)
+        buckets >>= 64 - bits
+        return buckets.view(np.int64)
 
     table = np.full(1 << bits, common[0])
-    table[slots_of(common)] = common
+    table[buckets_of(common)] = common
 
     def counted(rows: slice) -> tuple[Array, Array]:
-        """The rows by slot and class; and the strays, whose score is not their slot's."""
-        cells = slots_of(scores[rows])
+        """The rows by bucket and class; and the strays, whose score is not their bucket's."""
+        cells = buckets_of(scores[rows])
         strays = (table.take(cells).view(as_bits) != scores[rows].view(as_bits)).nonzero()[0]
         cells += cells
         cells += group.positive[rows]
         cells[strays] = 2 * len(table)
         return np.bincount(cells, minlength=2 * len(table) + 1).take(taken), strays + rows.start
 
-    taken = (2 * np.unique(slots_of(common))[:, None] + [0, 1]).ravel()
+    taken = (2 * np.unique(buckets_of(common))[:, None] + [0, 1]).ravel()
     counts, strays = zip(*parallel.over_blocks(counted, len(scores)), strict=True)
     rest = np.concatenate(strays)
     return Sample(

@@ -24,8 +24,8 @@ def sort_labels(
 ) -> tuple[Array, Array] | None:
     """Falling ranks, and each group's labels from its high scores to its low; or None if many scores are close.
 
-    Rows share a rank where their scores are tied, unless they are all of one class. With `owners`, which has each
-    row's group, the rows may come in any order.
+    A positive and a negative share a rank only if their scores are tied. With `owners`, which has each row's group,
+    the rows may come in any order.
     """
     is_long = parallel.block() // 8 <= len(scores) < _SLOTS // 16
     if not is_long or (copies := _keys(scores, positive, groups, owners)) is None:
@@ -64,7 +64,7 @@ def _keys(scores: Array, positive: Array, groups: Segments, owners: Array | None
     if not (width > 1e-290 and isfinite(top := float(some[-1]) + width / 8) and isfinite(2 * width)):
         return None
     span = 1.25 * width
-    # In a sample of this size, 32 pairs would meet if every row shared its slot with one other.
+    # If every row shared its slot with another, a sample of this size would hold about 32 such pairs.
     if np.count_nonzero(np.diff(some) < span / _SLOTS) > 8:
         return None
     # Each group has slots in proportion to its rows.

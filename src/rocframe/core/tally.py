@@ -145,7 +145,8 @@ class Tallies(ABC):
 
     condensed: Tallies | None = None
     """What `quadrature.condensed` has made of it."""
-    is_condensed = False
+    has_few_points = False
+    """Whether its entries stand for many rows already, and so must not be condensed."""
 
     def __init__(self, places: Sequence[slice], class_weights: Sequence[Array], n_entries: int) -> None:
         """For each part, the groups that it covers and each class's weight in them. `n_entries` may be too high."""

@@ -18,7 +18,10 @@ _FREE_STEPS = 8
 
 
 def solve(share_at: Callable[[Array], Array], rounding: Array) -> Array:
-    """Where some rising shares, known but for `rounding`, reach 1. It is 0 or infinite where they never cross it."""
+    """The critical values at which `share_at`, the share of the distance that each limit has come, reaches 1.
+
+    They are 0 or infinite where it never crosses 1. `rounding` is the error in each share.
+    """
     low, high = np.full((2, len(rounding)), [[_LOWEST - _CLOSE / 2], [_HIGHEST + _CLOSE / 2]])
     log_z, is_open, slope, before = np.full(len(low), np.log(2)), np.ones(len(low), bool), np.ones(len(low)), None
     for step in range(100):

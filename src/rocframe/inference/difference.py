@@ -37,7 +37,11 @@ class Mover(Limits):
         imbalance = r * (np.sqrt(l1 * u1) - np.sqrt(l2 * u2)) ** 2
         is_open = np.isinf(np.array([l1, u1, l2, u2])).any(axis=0)  # as a likelihood ratio's limits can be
         r, imbalance = np.where(is_open, 0, r), np.where(is_open, 0, imbalance)
-        down, up = (np.sqrt(np.maximum((1 - r) * (x * x + y * y) + imbalance, 0)) for x, y in ((l1, u2), (u1, l2)))
+        # With a negative correlation our term would narrow lopsided limits, so there it is the published one.
+        down, up = (
+            np.sqrt(np.maximum((1 - r) * (x * x + y * y) + np.where(r < 0, r * (x - y) ** 2, imbalance), 0))
+            for x, y in ((l1, u2), (u1, l2))
+        )
         return self.value - np.where(self.is_wald, wald, down), self.value + np.where(self.is_wald, wald, up)
 
     def signed_z(self, null: float, among: Array) -> Array:

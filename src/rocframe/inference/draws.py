@@ -19,7 +19,7 @@ _BINOMIAL_COST = 3
 _FEW_ROWS = 128
 """Fewer are all drawn one by one."""
 _SHORTFALL = 2.5
-"""Standard deviations. About one replicate in 200 has too many rows even so, and is drawn again."""
+"""The Poisson total is aimed so many standard deviations too low. The few replicates that overshoot are drawn again."""
 _BLOCKS_AT_ONCE = 16
 """Long replicates share this much room, or else go two at a time, so that further threads take no further memory."""
 
@@ -109,7 +109,7 @@ class Draws:
     def __init__(self, strata: Sequence[Array | RaoWu]) -> None:
         self._strata = [each if isinstance(each, RaoWu) else _Stratum(each) for each in strata]
         self._cost = max(1, sum(stratum.cost for stratum in self._strata))
-        self._elements, self._goes_alone = max(self.n_units, 1), False
+        self._elements, self._one_at_a_time = max(self.n_units, 1), False
 
     @property
     def n_units(self) -> int:
@@ -123,7 +123,7 @@ class Draws:
     def with_replicate_size(self, elements: int) -> Self:
         """Allow for a replicate's taking this many array elements, if that is more than its draws do."""
         self._cost = self._elements = max(self._cost, elements)
-        self._goes_alone = elements > 4 * parallel.block()  # it then has all the threads to itself
+        self._one_at_a_time = elements > 4 * parallel.block()  # it then has all the threads to itself
         return self
 
     def evaluated_on(self, elements: int) -> Self:
@@ -152,7 +152,7 @@ class Draws:
             return parallel.each(run_portion, parallel.blocks(block.stop - block.start, portion), at_once)
 
         sizes = parallel.blocks(n_boot, max(1, parallel.block() // self._cost))
-        blocks = list(map(run_block, sizes)) if self._goes_alone else parallel.each(run_block, sizes, at_once)
+        blocks = list(map(run_block, sizes)) if self._one_at_a_time else parallel.each(run_block, sizes, at_once)
         return [values for block in blocks for values in block]
 
     def left_out(self, drawn: list[Array]) -> list[Array]:

@@ -56,7 +56,7 @@ class Contrast(ABC):
     """Whether it has a joint test, which needs closed forms beside a bootstrap too."""
 
     def suits_any_groups(self) -> bool:
-        """Whether it knows nothing of the groups beforehand, and its arrays have all of them for each level."""
+        """Whether further groups can be added to the sample, as stacked data sets are, and get figures of their own."""
         return False
 
     @abstractmethod

@@ -60,15 +60,16 @@ class Limits(ABC):
         z, unsolved = 0 * gap, np.flatnonzero(among & (np.abs(gap) > 0))
         if len(unsolved) == 0:
             return z
+        way = np.nan_to_num(np.abs(gap[unsolved]), posinf=1)  # a ratio may be infinite
 
         def share_at(own: Array) -> Array:
             """How far the limit has come on its way to the null."""
             trial = np.ones(len(gap))
             trial[unsolved] = own
             low, high = self.at(trial)
-            return np.asarray(1 - np.where(gap > 0, low - null, null - high)[unsolved] / np.abs(gap[unsolved]))
+            return np.asarray(1 - np.where(gap > 0, low - null, null - high)[unsolved] / way)
 
-        rounding = np.nan_to_num(1e-15 * np.abs(self.value[unsolved] / gap[unsolved]))
+        rounding = 1e-15 * np.abs(np.nan_to_num(self.value[unsolved], posinf=0, neginf=0)) / way
         z[unsolved] = np.sign(gap[unsolved]) * critical_values.solve(share_at, rounding)
         return z
 

@@ -99,7 +99,7 @@ class Measured:
         return Products(squares), Design(self.sample, self.statistic.fixes_classes, moments)
 
     def _tallies_for(self, fit: Fit) -> Tallies:
-        return quadrature.condensed(self.tallies) if fit.is_smooth else self.tallies
+        return quadrature.condensed(self.tallies) if fit.can_condense else self.tallies
 
     def estimate(self, textbook: bool = False) -> Estimate:
         """By the statistic's own rule; or by Wald's with a normal reference, as textbooks and pROC have it."""

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _LEAST_SHARE = 1e-3
 """Where less of a class's weight remains, a subtraction leaves too few digits."""
 _MUCH_WORK = 16
-"""Blocks of rows, times levels, from which intervals may rest on bins that keep only four digits of their width."""
+"""Up to this many blocks of rows times levels, copying the rows is quick, and no approximate route is taken."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,8 @@ class Whole:
 
     def _agrees_with(self, exact: Measured, has_intervals: bool) -> bool:
         """Whether the bins serve for all the rows. They do not where the scores all but separate the classes."""
-        own, sample = (
-            _measured(self.bins, self.bins.entries(self.bins.whole[:, None]), self.by_cluster, slice(0, 1))[0],
-            exact.sample,
-        )
+        entries, sample = self.bins.entries(self.bins.whole[:, None]), exact.sample
+        own, _ = _measured(self.bins, entries, self.by_cluster, slice(0, 1))
         if not (self.bins.is_coarse or np.allclose(own.value, exact.value, 1e-7, 1e-10, equal_nan=True)):
             return False
         # A regression's own variance has no more than five digits.
@@ -98,12 +96,8 @@ class Remaining:
 
     def _pairwise(self, is_named: Array | None, own: Array, rest: Array) -> Array:
         """The exact mean over the remaining pairs: all pairs, less those of a level's rows, plus those within it."""
-        bins, levels, value, contributions = (
-            self._whole.bins,
-            self._levels,
-            self._whole.value,
-            self._whole.contributions,
-        )
+        bins, levels = self._whole.bins, self._levels
+        value, contributions = self._whole.value, self._whole.contributions
         if is_named is not None:
             named = Measured.of(bins.metric, InMemory(bins.sample.filter(is_named)), trace=True)
             value, contributions = named.value, np.zeros(len(is_named))
@@ -114,10 +108,8 @@ class Remaining:
         )
         within = np.nan_to_num((levels.value.reshape(own[0].shape) - value) * own[0] * own[1])
         change = (within - (own + rest).prod(axis=0) * taken.reshape(own[0].shape)) / rest.prod(axis=0)
-        values = value + change
-        return np.asarray(
-            np.select([np.abs(values - end) < 1e-11 for end in bins.metric.bounds], bins.metric.bounds, values)
-        )
+        values, ends = value + change, bins.metric.bounds
+        return np.select([np.abs(values - end) < 1e-11 for end in ends], ends, values)  # but for rounding
 
     def without(self, batch: slice) -> tuple[Measured, Array | None]:
         """The metric without each of some levels; and under clusters, its correlation with the level's own."""
@@ -134,7 +126,10 @@ class Remaining:
 
 @dataclass(frozen=True, kw_only=True)
 class _Summed(Sample):
-    """Stands in for rows of which only sums are known. Under clusters it has a row for each bin and class."""
+    """Stands in for rows of which only sums are known. Under clusters, a table's cells are read off its rows.
+
+    It then has a row for each bin and class, unless the metric is a smooth one.
+    """
 
     sums: Array
     """By class and group: the rows, their weights, and their squared weights."""
@@ -155,11 +150,11 @@ def _measured(
 ) -> tuple[Measured, Array | None]:
     """The metric of the rows that remain without each of a batch of levels, from their tally."""
     metric, count, tallies = bins.metric, batch.stop - batch.start, LocalTallies.of(entries)
-    moments, tallies.is_condensed = np.array([tallies.totals] * 3), True
+    moments, tallies.has_few_points = np.array([tallies.totals] * 3), True
     if entries.powers is not None:
         moments[::2] = entries.groups.sum(np.array([entries.powers(0), entries.powers(2)]))
-    n_rows = 0 if by_cluster is None or metric.is_smooth else 2
-    scores, groups = entries.scores.repeat(n_rows), Segments(n_rows * entries.groups.offsets)
+    rows_per_entry = 0 if by_cluster is None or metric.is_smooth else 2
+    scores, groups = entries.scores.repeat(rows_per_entry), Segments(rows_per_entry * entries.groups.offsets)
     weights = None if entries.powers is None else np.broadcast_to(1.0, len(scores))
     sample = _Summed(scores, np.tile([True, False], len(scores) // 2), groups, weights, sums=moments)
     of_rows = Measured(metric, sample, tallies, metric.fit(tallies))
@@ -174,13 +169,10 @@ def _measured(
     has_rows = np.stack([entries.pos > 0, entries.neg > 0], axis=-1)  # elsewhere a subtraction would leave rounding
     values = np.where(has_rows, np.concatenate(tallies.map(at_entries)), 0)
     clusters = RemainingClusters(by_cluster, batch)
-    matrix = clusters.by_slot(bins.lines(entries, values, count))
+    matrix = clusters.by_part(bins.lines(entries, values, count))
     correlation = matrix[2, :2].sum(axis=0) / np.sqrt(matrix[2, 2] * matrix[:2, :2].sum(axis=(0, 1)))
     row_squares = entries.groups.sum(values.T * values.T * entries.power(2))
-    squares, sample = (
-        Products(matrix[[0, 1], [0, 1]], 2 * matrix[0, 1], row_squares),
-        replace(sample, clusters=clusters, counts=has_rows[: len(scores)].ravel()),
-    )
-    return Measured(
-        metric, sample, tallies, of_rows.fit, lambda: (squares, Design(sample, metric.fixes_classes))
-    ), correlation
+    squares = Products(matrix[[0, 1], [0, 1]], 2 * matrix[0, 1], row_squares)
+    sample = replace(sample, clusters=clusters, counts=has_rows[:, :rows_per_entry].ravel())
+    design = Design(sample, metric.fixes_classes)
+    return Measured(metric, sample, tallies, of_rows.fit, lambda: (squares, design)), correlation

@@ -139,7 +139,7 @@ class ScoreBins:
         return np.moveaxis(scores, 0, 2).ravel(), [np.moveaxis(each, 0, 2)[..., None] * np.eye(2) for each in spread]
 
     def lines(self, entries: Entries, values: Array, count: int) -> list[Array]:
-        """From each class's values at the entries, those of a row by set and cell: at a depth of 0, and the slope."""
+        """A row's value is a straight line in its depth. These are the intercepts and any slopes, by set and cell."""
         if not self.metric.is_smooth:
             return [values.reshape(count, -1)]
         own = np.einsum("sbpcc->psbc", values.reshape(count, -1, 2, 2, 2))

@@ -42,7 +42,7 @@ class Fit:
     """Figures that are shown beside the estimate and need no interval, such as the cells of a table."""
     workings: Any = None
     """Whatever the statistic's own interval rule needs from the fit."""
-    is_smooth: bool = False
+    can_condense: bool = False
     """Whether the condensed tally serves for sums of the influence values."""
 
     def mapped(self, linear: Callable[[Array], Array]) -> Fit:
@@ -98,6 +98,7 @@ class Statistic(ABC):
         return self
 
     def suits_any_groups(self) -> bool:
+        """Whether it has no settings that differ between groups."""
         return self.for_group(slice(0, 1)) is self
 
     def merge_keys(self, entries: Entries) -> Array:

@@ -38,7 +38,7 @@ class Clipped(Metric):
             own = fit.influence()
             return lambda tally: own(change(tally))
 
-        return replace(fit, influence=fit.influence and prepared, is_smooth=False)
+        return replace(fit, influence=fit.influence and prepared, can_condense=False)
 
     def estimate(self, measured: Measured) -> Estimate:
         return self._metric.estimate(measured)

@@ -35,7 +35,10 @@ def regress(
     ridge: Array | float = 0,
     of_risks: bool = True,
 ) -> Regression:
-    """The coefficients are NaN outside the `wanted` groups. `ridge` pulls them to `start`, per unit of weight."""
+    """The coefficients are NaN outside the `wanted` groups. `ridge` pulls them to `start`, per unit of weight.
+
+    `of_risks` says that the scores are risks, and the predictors smooth in their logit.
+    """
     size, weight = len(start), tallies.totals.sum(axis=0)
     pairs = list(combinations_with_replacement(range(size), 2))
     origin = np.broadcast_to(start, (size, tallies.n_groups))
@@ -44,7 +47,7 @@ def regress(
         close = regress(few, predictors, start, wanted, ridge)
         steepest = np.abs(close.fit.estimate).max(axis=0)
         if of_risks and (steepest[wanted] < _GENTLE).all():
-            return replace(close, fit=replace(close.fit, is_smooth=True))
+            return replace(close, fit=replace(close.fit, can_condense=True))
         accepted = np.where(steepest < 20, close.fit.estimate, origin)
     best, inverse = np.full(tallies.n_groups, -np.inf), np.full((tallies.n_groups, size, size), np.nan)
     active, penalty = wanted.copy(), np.broadcast_to(ridge, len(wanted))

@@ -110,7 +110,7 @@ class LogLoss(ProbabilityMetric):
     def fit(self, tallies: Tallies) -> Fit:
         few = quadrature.condensed(tallies)
         fit = mean_loss(few, lambda tally: (-np.log(risks(tally)), -np.log1p(-risks(tally))))
-        return replace(fit, remarks={"infinite_log_loss": np.isinf(fit.estimate)}, is_smooth=True)
+        return replace(fit, remarks={"infinite_log_loss": np.isinf(fit.estimate)}, can_condense=True)
 
 
 class ObservedToExpected(ProbabilityMetric):

@@ -55,7 +55,7 @@ class Study:
     ) -> None:
         self._roc, self._say = roc, say
         self._loaded = roc._engine.source("report").load({**roles_of(data), **roles})
-        if data.timing is None:  # censored rows are put in order of time
+        if data.timing is None and data.counts is None:  # censored rows go by time, and those counted 0 are not read
             _sort_by_first_score(self._loaded.inputs, data)
         if every is not None:
             self._loaded.inputs["over"] = [period_keys(each, every) for each in self._loaded.inputs["over"]]
