@@ -40,11 +40,9 @@ def profile(call: Callable, runs: int) -> str:
     total, calls = sum(each.inlinetime for each in entries), sum(each.callcount for each in entries) // runs
 
     def name(code) -> str:
-        return (
-            re.findall(r"[\w.]+", code)[1 + code.startswith("<built-in") * 2]
-            if isinstance(code, str)
-            else f"{Path(code.co_filename).stem}.{code.co_name}"
-        )
+        if isinstance(code, str):  # such as "<method 'sort' of 'numpy.ndarray' objects>"
+            return re.search(r"method '?(?:\w+\.)*(\w+)|$", code)[1] or code
+        return f"{Path(code.co_filename).stem}.{code.co_name}"
 
     return ", ".join(f"`{name(each.code)}` {each.inlinetime / total:.0%}" for each in entries[:6]) + f" | {calls:,}"
 

@@ -132,6 +132,7 @@ def test_critical_values_against_bisection(reach):
     ("verb", "options"),
     [
         ("summary", {}),
+        ("calibration", {}),
         ("metrics", {"threshold": [0.3, 0.6]}),
         ("compare", {"score": ["s", "t"], "metric": "ppv", "top": 0.3}),
         ("subgroups", {"variables": "v", "metric": ["auc", "oe_ratio"]}),

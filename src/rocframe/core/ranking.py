@@ -47,46 +47,66 @@ class _Block:
         if self.kept is not None:
             return self.kept
         entries = self._count()
-        if len(entries.scores) <= parallel.block() // 8 or entries.pos.itemsize < 4:  # they take little room
+        is_narrow = self.sample.is_plain and (self.merge or self.are_rows)
+        if is_narrow or len(entries.scores) <= parallel.block() // 8:  # they take little room
             self.kept = entries
         return entries
 
-    def runs(self) -> tuple[Segments, Segments, bool]:
-        """The rows of each entry, the entries of each group, and whether each is known to have one class."""
-        groups, is_pure = self.sample.groups, False
+    def boundaries(self) -> Array:
+        """Where each entry begins, as in `Segments.changes`."""
+        groups = self.sample.groups
         boundary = groups.changes(self.sample.score)
-        if self.merge and self.sample.is_plain:  # summing the weights of short runs costs more than it saves
-            needed = groups.changes(self.sample.positive)
-            if is_pure := not (needed > boundary).any():
-                boundary = needed
-            else:
-                needed[1:-1] |= ~(boundary[:-2] & boundary[2:])  # a tie may hold both classes, so it stands alone
-                boundary &= needed
-        return *groups.split(boundary), is_pure
+        if not (self.merge and self.sample.is_plain):  # summing the weights of short runs costs more than it saves
+            return boundary
+        needed = groups.changes(self.sample.positive)
+        if (needed > boundary).any():  # a tie may hold both classes, so it stands alone
+            needed[1:-1] |= ~(boundary[:-2] & boundary[2:])
+            needed &= boundary
+        return needed
 
     def _count(self) -> Entries:
-        sample, is_pure = self.sample, False
+        sample = self.sample
         runs = groups = sample.groups
         if not (are_rows := self.are_rows):
-            runs, groups, is_pure = self.runs()
+            runs, groups = groups.split(boundary := self.boundaries())
             are_rows = self.are_rows = len(runs) == runs.length
 
         def powers(power: int) -> tuple[Array, Array]:
             pos, neg = sample.by_class(sample.weight_power(power))
-            return (pos, neg) if are_rows else (runs.sum(pos), runs.sum(neg))
+            return (pos, neg) if are_rows else (_sums(pos, runs, boundary), _sums(neg, runs, boundary))
 
         if not sample.is_plain:
             pos, neg = powers(1)
         elif are_rows:
             pos, neg = sample.positive.view(np.int8), (~sample.positive).view(np.int8)
         else:
-            sizes = runs.sizes
-            if is_pure:
-                sizes = sizes.astype(count_type(sizes.max()))
-            pos = sizes * sample.positive.take(runs.starts) if is_pure else runs.count(sample.positive)
-            neg = sizes - pos
+            pos, neg = _class_rows(sample.positive, runs, boundary)
         scores = sample.score if are_rows else sample.score.take(runs.starts)
         return Entries(scores, pos, neg, groups, None if sample.weights is None else powers)
+
+
+def _sums(values: Array, runs: Segments, boundary: Array) -> Array:
+    """`runs.sum`, which is slow where most runs are one row."""
+    if len(runs) < 0.75 * runs.length:
+        return runs.sum(values)
+    sums, further = values.take(runs.starts), (~boundary).nonzero()[0]
+    np.add.at(sums, further - np.arange(1, len(further) + 1), values.take(further))
+    return sums
+
+
+def _class_rows(positive: Array, runs: Segments, boundary: Array) -> tuple[Array, Array]:
+    """Each run's positives and negatives. Most runs keep their first row's class, and are put right where not."""
+    sizes = runs.sizes
+    sizes = sizes.astype(count_type(sizes.max()))
+    flips = ((positive[1:] != positive[:-1]) > boundary[1:-1]).nonzero()[0] + 1
+    if len(flips) > runs.length // 32:
+        pos = runs.count(positive).astype(sizes.dtype)
+        return pos, sizes - pos
+    pos = sizes * positive.take(runs.starts)
+    if len(flips):
+        owners = runs.offsets.searchsorted(flips) - 1
+        np.add.at(pos, owners, ((runs.ends[owners] - flips) * np.where(positive[flips], 1, -1)).astype(pos.dtype))
+    return pos, sizes - pos
 
 
 class Ranking(LocalTallies):
@@ -141,7 +161,11 @@ class Ranking(LocalTallies):
             block = self._blocks[tally.number]
             assert block.rows is not None
             pos, neg = of_entries(tally)
-            entries = block.runs()[0].owners() if len(pos) < len(block.rows) else np.arange(len(pos))
+            entries = (
+                block.sample.groups.split(block.boundaries())[0].owners()
+                if len(pos) < len(block.rows)
+                else np.arange(len(pos))
+            )
             if pos is not neg:
                 entries += len(pos) * block.sample.positive
                 neg = np.concatenate([neg, pos])

@@ -14,7 +14,7 @@ from rocframe.inference.poisson_counts import MOST_ROWS, PoissonTable
 R = TypeVar("R")
 
 _ROWS_PER_BINOMIAL = 16
-"""Where units are larger on average, their counts are drawn outright."""
+"""Where units are larger on average, and few or very large, their counts are drawn outright."""
 _BINOMIAL_COST = 3
 _FEW_ROWS = 128
 """Fewer are all drawn one by one."""
@@ -40,7 +40,7 @@ class _Stratum:
         self.sizes, self.rows = sizes, int(sizes.sum())
         self._width = count_type(most_drawn(int(sizes.max(initial=0))))
         filled = int(np.count_nonzero(sizes))
-        self._is_tabled = 0 < self.rows <= _ROWS_PER_BINOMIAL * filled
+        self._is_tabled = 0 < self.rows <= max(_ROWS_PER_BINOMIAL * filled, min(filled**2, parallel.block()))
         self.cost = len(sizes) // 4 + (min(self.rows, _FEW_ROWS) if self._is_tabled else _BINOMIAL_COST * filled)
         """The room that a replicate takes, in floats."""
         if not self._is_tabled:

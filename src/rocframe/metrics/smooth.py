@@ -88,14 +88,21 @@ class SplineAt(Statistic):
     def traces_rows(self, sample: Sample) -> bool:
         return False
 
+    def suits_any_groups(self) -> bool:
+        return True
+
+    def _grid_of(self, tallies: Tallies) -> Array:
+        """Replicates and stacked data sets repeat the groups."""
+        return np.tile(self._grid, tallies.n_groups // max(self._grid.shape[1], 1))
+
     def fit(self, tallies: Tallies) -> Fit:
-        spline, grid = Spline(tallies), np.broadcast_to(self._grid, (len(self._grid), tallies.n_groups))
-        return Fit(links.expit(spline.logits(grid)), None, workings=spline)
+        spline = Spline(tallies)
+        return Fit(links.expit(spline.logits(self._grid_of(tallies))), None, workings=spline)
 
     def estimate(self, measured: Measured) -> Estimate:
-        spline: Spline = measured.fit.workings
-        variance, design = spline.variances(self._grid, measured)
-        limits = Transformed(measured.value, Wald(spline.logits(self._grid), variance), self.link)
+        spline, grid = measured.fit.workings, self._grid_of(measured.tallies)
+        variance, design = spline.variances(grid, measured)
+        limits = Transformed(measured.value, Wald(spline.logits(grid), variance), self.link)
         return Estimate(limits, variance * self.link.slope(measured.value) ** 2, design.df)
 
 
