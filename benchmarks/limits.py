@@ -64,7 +64,7 @@ LIMITS = {
     "`n_boot`, on 1,000 rows": (1_000_000, lambda n: rows(1000).roc.auc("y", "s", ci="bca", n_boot=n)),
     "rates of a band with 100,000 replicates": (
         2000,
-        lambda n: rows(1000).roc.curve_band("y", "s", fpr=grid(n), n_boot=100_000),
+        lambda n: rows(1000).roc.curve_band("y", "s", fpr=grid(n), ci="bootstrap", n_boot=100_000),
     ),
     "thresholds in 10,000 groups": (2000, lambda n: rows(10**6, 10_000).roc.dca("y", "s", by="g", thresholds=grid(n))),
     "thresholds of `metrics` in 1,000 groups": (
