@@ -319,3 +319,10 @@ def test_bad_periods_and_limits_are_explained(options, message):
     for verb, columns in (("monitor", ("y", "p")), ("stability", ("x",))):
         with pytest.raises(RocError, match=message):
             getattr(frame.roc, verb)(*columns, **MONTHS | options)
+
+
+def test_a_lazy_bootstrap_gives_what_an_eager_one_does():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"y": rng.random(300) < 0.4, "s": rng.random(300), "month": np.arange(300) % 3})
+    options = {"over": "month", "reference": 0, "ci": "bootstrap", "n_boot": 20}
+    assert frame.lazy().roc.monitor("y", "s", **options).collect().equals(frame.roc.monitor("y", "s", **options))

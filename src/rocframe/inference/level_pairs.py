@@ -155,6 +155,8 @@ def _resampled(
     metric: Metric, sample: Sample, codes: Array, pairs: Array, scale: Scale, value: Array, resampling: Bootstrap
 ) -> Interval:
     """The two levels of a pair are drawn together, so that a cluster in both stays whole."""
+    if value.size == 0:
+        return Interval.undefined(value.shape)
     found = []
     for (first, second), own in zip(pairs.T, value.reshape(-1, len(sample.groups)), strict=True):
         kept = (codes == first) | (codes == second)
@@ -162,4 +164,4 @@ def _resampled(
         views = [View(both.score, is_first), View(both.score, ~is_first)]
         plan = bootstrap.plan(both, metric, views, scale.of)
         found.append(resampling.share(1 / pairs.shape[1]).interval(both, plan, own))
-    return Interval.joined(found) if found else Interval.undefined(value.shape)
+    return Interval.joined(found)
