@@ -36,10 +36,8 @@ class Checks(Topic):
     def _of_levels(self, model: Row) -> Iterator[Row]:
         """What `check` finds under `subgroups=` and `over=`, from the tables that other sections show."""
         analysis, study, n_models = self.analysis, self.study, len(self.tables["auc"])
-        key, variables = (
-            {name: model[name] for name in ("model", "horizon") if name in model},
-            study.levels("variables"),
-        )
+        key = {name: model[name] for name in ("model", "horizon") if name in model}
+        variables = study.levels("variables")
         sites = [
             each for each in study.levels("over") if study.names_sites and each.name not in study.columns["variables"]
         ]
